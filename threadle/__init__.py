@@ -1,0 +1,34 @@
+"""All that a plugin or a script may import.
+
+Names load on first use, so that a command pays only for what it touches. `__init__.pyi` lists
+them for type checkers; a test keeps the two alike.
+"""
+
+import importlib
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "agents.cli_provider": "CliProvider Launch StreamParser",
+    "agents.contract": "Access AgentEvent AgentInfo AgentRequest Denied Emit Provider Said "
+    "SessionKnown Spent ToolCalled Usage",
+    "errors": "Refused SkipBranch StepError ThreadleError UnknownSession UsageError UsageLimit",
+    "extensions": "CatalogEntry CommandEntry RunFacts RunOption Service SettingsSection "
+    "StepWrapper Tripwire Verdict",
+    "hookspecs": "hookimpl",
+    "process": "capture",
+    "structuring": "Above Between Matches structure",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'threadle' has no attribute {name!r}")
+    found = globals()[name] = getattr(importlib.import_module(f"threadle.{_HOMES[name]}"), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The provider contract and the one runner of an agent call."""

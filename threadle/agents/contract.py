@@ -1,0 +1,144 @@
+"""What a provider is asked, and what it reports."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import attrs
+
+Access = Literal["read", "ask", "edit", "full"]
+"""What an agent may do, narrowest first.
+
+read  look only; a denied edit is expected, and is only listed
+ask   nothing is granted; nobody is there to ask, so a denied edit fails the call
+edit  change the project's files; other tools only as `allowed_tools` says
+full  no permission checks and no sandbox
+"""
+
+
+@attrs.frozen(kw_only=True)
+class AgentRequest:
+    """One call, as plain data. None means the provider's own choice."""
+
+    prompt: str
+    directory: str
+    folder: str
+    """The call's own place for files. If it holds a call already, that one is followed."""
+    job_id: str
+    started: float
+    """When the call first began, in epoch seconds."""
+    title: str = "threadle"
+    model: str | None = None
+    agent: str | None = None
+    access: Access | None = None
+    allowed_tools: tuple[str, ...] = ()
+    """Rules in Claude Code's form, such as `Bash(npm test:*)` or `WebFetch`."""
+    session: str | None = None
+    """The session to continue."""
+    max_usd: float | None = None
+    """What is left of the budget, for a provider that has a cap of its own."""
+    silence_s: float = 900
+    settings: Mapping[str, Any] = attrs.field(factory=dict)
+
+
+class Usage(NamedTuple):
+    """One model's tokens. The four counts do not overlap; `output` includes reasoning."""
+
+    model: str
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    usd: float | None = None
+    """None if the provider did not say: the tokens are then priced from a table."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+
+class Said(NamedTuple):
+    """A line for the log. `meta` is the provider's own remark, `raw` output not understood."""
+
+    lane: Literal["text", "thinking", "meta", "stderr", "raw"]
+    text: str
+
+
+class ToolCalled(NamedTuple):
+    tool: str
+    detail: str
+    """All of its arguments, as text: a long run of equal calls counts as a loop."""
+
+
+class Denied(NamedTuple):
+    tool: str
+    detail: str
+    is_edit: bool
+
+
+class SessionKnown(NamedTuple):
+    id: str
+
+
+class Spent(NamedTuple):
+    """All that this call has used so far, subagents included; it replaces the one before.
+
+    Empty means that the call is known to have cost nothing. A call that never reports is
+    charged a flat figure.
+    """
+
+    usage: tuple[Usage, ...]
+
+
+AgentEvent = Said | ToolCalled | Denied | SessionKnown | Spent
+Emit = Callable[[AgentEvent], None]
+
+
+class AgentInfo(NamedTuple):
+    name: str
+    source: str
+    scope: str = "builtin"
+    kind: str = ""
+    model: str = ""
+
+
+class Provider(abc.ABC):
+    """One way to call an agent. Only `id` and `call` are required."""
+
+    id: ClassVar[str]
+    rank: ClassVar[int] = 100
+    """The provider `auto` takes the installed one with the lowest rank."""
+    default_access: ClassVar[Access] = "ask"
+    """The most that a node without `access` may do here, and so wherever it is moved to."""
+    read_only_agents: ClassVar[frozenset[str]] = frozenset()
+    """Agents that stay read-only on any provider."""
+    reports_dollars: ClassVar[bool] = False
+    stands_in: ClassVar[bool] = False
+    """Answers every call of a dry run, and no other."""
+
+    @abc.abstractmethod
+    async def call(self, request: AgentRequest, emit: Emit) -> str:
+        """Return the answer, or raise `StepError`. Report through `emit` on the way."""
+
+    def missing(self) -> str | None:
+        """Why it cannot be used on this machine, with the fix; None if it can. Starts nothing."""
+        return None
+
+    def check(self, request: AgentRequest) -> Iterable[str]:
+        """Why a call like this, with an empty prompt, is sure to fail. Starts nothing."""
+        return ()
+
+    def storage(self) -> str | None:
+        """Where it keeps its sessions."""
+        return None
+
+    async def version(self) -> str | None:
+        return None
+
+    async def agents(self, directory: str) -> list[AgentInfo]:
+        return []
+
+    async def models(self, directory: str) -> list[str]:
+        return []

@@ -1,0 +1,74 @@
+"""The small descriptions that hooks return. Node types and providers have their own modules."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from threadle.engine.step import Step
+    from threadle.graph.values import Value
+
+
+class RunFacts(NamedTuple):
+    spend_usd: float
+    elapsed_ms: float
+    failures: int
+    """Nodes that failed without ending the run."""
+
+
+class Verdict(NamedTuple):
+    tripped: bool
+    reason: str
+
+
+class Tripwire(NamedTuple):
+    id: str
+    """The node's `mode`."""
+    config: type
+    """An attrs class, read from the node's data."""
+    evaluate: Callable[[Any, RunFacts, Value], Awaitable[Verdict]]
+
+
+class StepWrapper(NamedTuple):
+    id: str
+    wrap: Callable[[Step, Callable[[Step], Awaitable[Value | None]]], Awaitable[Value | None]]
+    """Gets the step and the next layer inward, which it may call, or answer in place of."""
+    order: int = 50
+
+
+class Service(NamedTuple):
+    id: type
+    """The Protocol by which others ask for it."""
+    implementation: object
+
+
+class CommandEntry(NamedTuple):
+    id: str
+    summary: str
+    target: str
+    """The `threadle.Command` subclass, as `module:Class`."""
+    aliases: tuple[str, ...] = ()
+
+
+class RunOption(NamedTuple):
+    id: str
+    """The flag without its dashes. Steps find its value in `step.options.extra`."""
+    description: str
+    takes_value: bool = False
+
+
+class SettingsSection(NamedTuple):
+    id: str
+    config: type
+    """An attrs class whose fields all have defaults."""
+
+
+class CatalogEntry(NamedTuple):
+    id: str
+    kind: Literal["template", "recipe"]
+    path: Path
+    summary: str
+    level: str = ""
+    needs: str = ""

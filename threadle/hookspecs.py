@@ -1,0 +1,84 @@
+"""The hooks that plugins implement.
+
+Hooks are synchronous, do no I/O and return descriptions. Each is called at most once in a
+process, when its results are first needed, so an implementation should import what it returns
+inside its body. Results are merged. If two plugins give one id, the built-in or else the first by
+name keeps it, and the clash is reported. A plugin that raises is reported and skipped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from threadle.agents.contract import Provider
+    from threadle.extensions import (
+        CatalogEntry,
+        CommandEntry,
+        RunOption,
+        Service,
+        SettingsSection,
+        StepWrapper,
+        Tripwire,
+    )
+    from threadle.nodes import NodeType
+
+hookspec = pluggy.HookspecMarker("threadle")
+hookimpl = pluggy.HookimplMarker("threadle")
+
+
+@hookspec
+def threadle_node_types() -> Iterable[NodeType]:
+    """Return node types: each is a config class, its ports and an async `run`."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_providers() -> Iterable[Provider]:
+    """Return ways to call an agent. Not called for a graph that has no agent."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_tripwires() -> Iterable[Tripwire]:
+    """Return modes for the tripwire node: run facts and input in, a verdict out."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_step_wrappers() -> Iterable[StepWrapper]:
+    """Return async layers round each attempt at a costly step. The lowest `order` is outermost."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_services() -> Iterable[Service]:
+    """Return what this plugin offers to others, each under the Protocol that it implements."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_commands() -> Iterable[CommandEntry]:
+    """Return CLI commands. A command's module is imported only when it is run."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_run_options() -> Iterable[RunOption]:
+    """Return flags of `threadle run`. Their values are stored with the job."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_settings() -> Iterable[SettingsSection]:
+    """Return classes whose fields are keys of `settings.json`, for `threadle config` to check."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_catalog() -> Iterable[CatalogEntry]:
+    """Return templates and recipes. They run without confirmation, like the plugin's own code."""
+    raise NotImplementedError
