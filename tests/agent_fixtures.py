@@ -1,0 +1,66 @@
+"""Fixtures that run the real agent CLIs against the mock model."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from threadle.testing.mock_model import MockModel
+from threadle.testing.real_clis import MODELS, PROGRAMS, scratch_environment
+
+INSTALLED = Path(__file__).parent.parent / ".cache/agent-clis/bin"
+# Taken at import, before any fixture narrows PATH.
+SEARCH_PATH = f"{INSTALLED}{os.pathsep}{os.environ['PATH']}"
+KEPT = ("THREADLE_", "PYTEST_", "PYTHON", "COVERAGE_")
+
+
+class RealCli(NamedTuple):
+    provider: str
+    model: str
+    project: Path
+    """An empty git repository."""
+    home: Path
+
+
+@pytest.fixture
+def mock_model():
+    with MockModel() as model:
+        yield model
+
+
+@pytest.fixture
+def real_cli(mock_model, monkeypatch, tmp_path_factory):
+    """`real_cli("codex")` puts that CLI on PATH and points os.environ at the mock model.
+
+    Call it again to add another CLI: they share one home and one project.
+    """
+    root = tmp_path_factory.mktemp("cli")
+    programs, project = root / "bin", root / "project"
+
+    def enter():
+        programs.mkdir()
+        # Codex's launcher needs node; its folder may hold agent CLIs that nobody asked for.
+        if node := shutil.which("node", path=SEARCH_PATH):
+            (programs / "node").symlink_to(node)
+        path = f"{programs}{os.pathsep}{os.defpath}"
+        for name in [name for name in os.environ if not name.startswith(KEPT)]:
+            monkeypatch.delenv(name)
+        for name, value in scratch_environment(root, mock_model.url, path).items():
+            monkeypatch.setenv(name, value)
+        subprocess.run(["git", "init", "-q", "-b", "main", project], check=True)
+
+    def use(provider):
+        name = PROGRAMS[provider]
+        found = shutil.which(name, path=SEARCH_PATH)
+        if not found:
+            pytest.skip(f"{name} is not installed: run scripts/install-agent-clis")
+        if not programs.exists():
+            enter()
+        if not (programs / name).exists():
+            (programs / name).symlink_to(found)
+        return RealCli(provider, MODELS[provider], project, root / "home")
+
+    return use
