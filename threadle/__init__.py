@@ -9,9 +9,13 @@ import importlib
 __version__ = "0.1.0"
 
 _MODULES = {
+    "agents.agent_files": "agent_files",
     "agents.cli_provider": "CliProvider Launch StreamParser",
     "agents.contract": "Access AgentEvent AgentInfo AgentRequest Denied Emit Provider Said "
     "SessionKnown Spent ToolCalled Usage",
+    "agents.failures": "call_failure no_answer",
+    "agents.tool_rules": "READ_ONLY_GIT ToolRule",
+    "agents.usage": "spent_so_far",
     "errors": "Refused SkipBranch StepError ThreadleError UnknownSession UsageError UsageLimit",
     "extensions": "CatalogEntry CommandEntry RunFacts RunOption Service SettingsSection "
     "StepWrapper Tripwire Verdict",

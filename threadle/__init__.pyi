@@ -1,3 +1,4 @@
+from threadle.agents.agent_files import agent_files as agent_files
 from threadle.agents.cli_provider import CliProvider as CliProvider
 from threadle.agents.cli_provider import Launch as Launch
 from threadle.agents.cli_provider import StreamParser as StreamParser
@@ -13,6 +14,11 @@ from threadle.agents.contract import SessionKnown as SessionKnown
 from threadle.agents.contract import Spent as Spent
 from threadle.agents.contract import ToolCalled as ToolCalled
 from threadle.agents.contract import Usage as Usage
+from threadle.agents.failures import call_failure as call_failure
+from threadle.agents.failures import no_answer as no_answer
+from threadle.agents.tool_rules import READ_ONLY_GIT as READ_ONLY_GIT
+from threadle.agents.tool_rules import ToolRule as ToolRule
+from threadle.agents.usage import spent_so_far as spent_so_far
 from threadle.errors import Refused as Refused
 from threadle.errors import SkipBranch as SkipBranch
 from threadle.errors import StepError as StepError

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import hashlib
 import os
 import signal
 import subprocess
@@ -23,7 +24,8 @@ import trio
 from threadle.errors import StepError
 
 # SIGINT comes first because agent CLIs answer it by reporting their cost and saving the session.
-_ESCALATION = ((signal.SIGINT, 2.0), (signal.SIGTERM, 1.5), (signal.SIGKILL, 2.0))
+# SIGKILL comes twice for what was forked between the listing and the signal.
+_ESCALATION = ((signal.SIGINT, 2.0), (signal.SIGTERM, 1.5), *[(signal.SIGKILL, 1.0)] * 2)
 _PR_SET_CHILD_SUBREAPER = 36
 
 # The program starts only on a line from us, sent once its pid is on record: if we die before
@@ -51,10 +53,10 @@ class FileBackedProcess:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder = folder = folder.resolve()
         self.stdout = folder / "stdout"
         self.stderr = folder / "stderr"
-        self._mark = f"{folder.parent.name}_{folder.name}"
+        self._mark = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
         self._child: trio.Process | None = None
 
     @property
@@ -65,6 +67,11 @@ class FileBackedProcess:
     def exit_code(self) -> int | None:
         """None while it runs, and for ever if it was killed along with its supervisor."""
         return _read_number(self.folder / "exit")
+
+    @property
+    def ended_at(self) -> float | None:
+        """In epoch seconds; None whenever `exit_code` is."""
+        return None if self.exit_code is None else (self.folder / "exit").stat().st_mtime
 
     async def start(
         self, argv: Sequence[str], *, stdin: bytes, cwd: str, env: Mapping[str, str], owner: str
@@ -211,8 +218,10 @@ async def _end(mark: str, roots: list[psutil.Process]) -> None:
             for process in doomed:
                 with contextlib.suppress(psutil.Error):
                     process.send_signal(number)
+            # A shell's background jobs ignore SIGINT, so only the roots are waited for then.
+            awaited = roots if roots and number == signal.SIGINT else doomed
             with trio.move_on_after(grace):
-                while any(map(_alive, doomed)):
+                while any(map(_alive, awaited)):
                     await trio.sleep(0.01)
 
 

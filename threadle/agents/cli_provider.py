@@ -5,8 +5,10 @@ from __future__ import annotations
 import abc
 import contextlib
 import json
+import math
 import re
 import shutil
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,8 +16,18 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 import trio
 
-from threadle.agents.contract import AgentEvent, AgentRequest, Emit, Provider, Said
-from threadle.errors import StepError
+from threadle.agents.contract import (
+    Access,
+    AgentEvent,
+    AgentRequest,
+    Emit,
+    Provider,
+    Said,
+    SessionKnown,
+    Spent,
+)
+from threadle.agents.tool_rules import ToolRule
+from threadle.errors import StepError, UnknownSession
 from threadle.process import FileBackedProcess, capture
 
 LINGER_S = 4.0
@@ -23,7 +35,8 @@ LINGER_S = 4.0
 MAX_LINE_BYTES = 128 << 20
 MAX_STREAM_BYTES = 2 << 30
 _POLL_S = 0.05
-_STORE_POLL_S = 1.0
+_STORE_POLL_S = 0.25
+_FILE_CLOCK_LAG_S = 0.02
 _CHUNK_BYTES = 1 << 20
 
 
@@ -38,10 +51,26 @@ class Launch(NamedTuple):
 
 
 class StreamParser(abc.ABC):
-    """Reads one call's output, and does no I/O. Raising `StepError` ends the call at once."""
+    """Reads one call's output, and does no I/O. Raising `StepError` ends the call at once.
+
+    It may be fed long after the call, in another process, all of stdout before any of stderr.
+    A `SessionKnown` or `Spent` that says nothing new is dropped for it.
+    """
 
     answered: bool = False
-    """True while a full answer is in hand and no subagent is at work."""
+    """True while a full answer is in hand and no subagent is at work. A stop keeps it."""
+    ended_at: float = math.inf
+    """When the CLI exited, once that is known. Later records in its store are another call's."""
+
+    @property
+    def finished(self) -> bool:
+        """True if the CLI has nothing left to do, and so may be ended if it does not exit."""
+        return self.answered
+
+    @property
+    def now(self) -> float:
+        """The time from which to count a message's "try again in 2 hours"."""
+        return min(time.time(), self.ended_at)
 
     @abc.abstractmethod
     def feed(self, record: dict[str, Any]) -> Iterable[AgentEvent]:
@@ -49,6 +78,13 @@ class StreamParser(abc.ABC):
 
     def feed_stderr(self, line: str) -> Iterable[AgentEvent]:
         return [Said("stderr", line)]
+
+    def watch(self, silent_s: float) -> Iterable[AgentEvent]:
+        """Called often while the CLI runs, with all its output fed: the place to end a stuck one.
+
+        A trouble that it has since got over must not fail the call, as it would from `feed`.
+        """
+        return ()
 
     @abc.abstractmethod
     def finish(self, exit_code: int | None, stderr: str) -> str:
@@ -72,10 +108,27 @@ class CliProvider(Provider):
     @abc.abstractmethod
     def parser(self, request: AgentRequest) -> StreamParser: ...
 
+    async def prepare(self, request: AgentRequest) -> None:
+        """Raise `StepError` for what only the CLI can tell ahead. Runs before `launch`."""
+
+    def check(self, request: AgentRequest) -> Iterable[str]:
+        names = {"model": request.model, "agent": request.agent, "session": request.session}
+        for kind, name in names.items():
+            if name is not None and (name[:1] in ("", "-") or not name.isprintable()):
+                yield f"{json.dumps(name)} is no {kind}. Give printable text with no leading dash."
+        for rule in request.allowed_tools:
+            try:
+                ToolRule.parse(rule)
+            except ValueError as error:
+                yield str(error)
+
+    def access(self, request: AgentRequest) -> Access | None:
+        return "read" if request.agent in self.read_only_agents else request.access
+
     def read_store(self, request: AgentRequest, parser: Any) -> Iterable[AgentEvent]:
         """What the stream leaves out and the CLI's own files hold, such as subagents' spend.
 
-        Called in a thread, each second and at the end; never while the parser is being fed.
+        Called in a thread, a few times a second and at the end; never while the parser is fed.
         """
         return ()
 
@@ -110,21 +163,30 @@ class CliProvider(Provider):
                     await self._start(request, emit, process)
                 await stream.follow()
             except BaseException as interruption:
-                await stream.close(failed=True)
+                await stream.close(interrupted=True)
                 # A full answer is paid for, so it outlives a stop. The scope stays cancelled,
                 # and the caller's next checkpoint raises again.
-                if not (isinstance(interruption, trio.Cancelled) and stream.parser.answered):
+                kept = stream.parser.answered and not stream.failure
+                if not (kept and isinstance(interruption, trio.Cancelled)):
                     raise
             else:
-                await stream.close(failed=False)
+                await stream.close(interrupted=False)
+        if stream.failure:
+            raise stream.failure
         return stream.parser.finish(process.exit_code, "\n".join(stream.stderr_tail))
 
     async def _start(self, request: AgentRequest, emit: Emit, process: FileBackedProcess) -> None:
+        program = self._program()
+        if problems := list(self.check(request)):
+            raise StepError(" ".join(problems), retry=False)
+        if not request.prompt.strip():
+            raise StepError("The prompt is empty. Wire some text to the agent.", retry=False)
+        await self.prepare(request)
         launch = self.launch(request)
         for remark in launch.remarks:
             emit(Said("meta", remark))
         await process.start(
-            [self._program(), *launch.args],
+            [program, *launch.args],
             stdin=launch.stdin.encode(errors="replace"),
             cwd=request.directory,
             env=launch.env,
@@ -185,77 +247,122 @@ class _Stream:
     ) -> None:
         self.parser = provider.parser(request)
         self.stderr_tail: deque[str] = deque(maxlen=20)
+        self.failure: StepError | None = None
+        """The first reason to end the call. Reading goes on past it, to learn the cost."""
         self._provider = provider
         self._request = request
         self._emit = emit
         self._process = process
         self._stdout = _Lines(process.stdout, files)
         self._stderr = _Lines(process.stderr, files)
+        self._session: str | None = None
+        self._spent: Spent | None = None
 
     async def follow(self) -> None:
-        heard = unanswered = store_read = trio.current_time()
+        """Return when the CLI has ended or has to be ended."""
+        heard = unfinished = store_read = trio.current_time()
         pause = 0.0
-        while not await self._process.ended(within=pause):
-            before = self._stdout.size
+        while not self.failure and not await self._process.ended(within=pause):
+            size, spent = self._stdout.size, self._spent
             self._read(final=False)
             now = trio.current_time()
-            grown = self._stdout.size - before
-            pause = 0.0 if grown >= _CHUNK_BYTES else _POLL_S
-            if grown:
-                heard = now
-            if not self.parser.answered:
-                unanswered = now
-            elif now - unanswered > LINGER_S:
-                self._emit(Said("meta", "the CLI answered but did not exit — ending it"))
-                return
-            if now - heard > self._request.silence_s:
-                raise StepError(
-                    f"{self._provider.id} printed nothing for {self._request.silence_s:g} s and "
-                    "was ended. If its work is that slow, raise the setting agentSilenceMs."
-                    + (f" Its last message: {self.stderr_tail[-1]}" if self.stderr_tail else "")
-                )
+            pause = 0.0 if self._stdout.size - size >= _CHUNK_BYTES else _POLL_S
             if now - store_read > _STORE_POLL_S:
                 store_read = now
                 await self._read_store()
+            # Some CLIs print nothing while a subagent works, and only its spend moves.
+            if self._stdout.size > size or self._spent != spent:
+                heard = now
+            if pause:
+                with self._noting_failure():
+                    self._report(self.parser.watch(now - heard))
+            if not self.parser.finished:
+                unfinished = now
+            silent = now - heard > self._request.silence_s
+            if now - unfinished > LINGER_S or (silent and self.parser.answered):
+                self._report([Said("meta", "the CLI answered but did not exit — ending it")])
+                return
+            if silent:
+                self.failure = self.failure or self._silence()
 
-    async def close(self, *, failed: bool) -> None:
+    async def close(self, *, interrupted: bool) -> None:
         """End what still runs, and read to the end: the last lines hold the call's cost."""
         with trio.CancelScope(shield=True):
-            if failed or self._process.exit_code is None:
+            if interrupted or self.failure or self._process.exit_code is None:
                 await self._process.end()
             else:
                 await self._process.ended(within=1)
             if not self._process.started:
+                self._report([Spent(())])
                 return
-            try:
-                with contextlib.suppress(*([StepError] if failed else [])):
-                    self._read(final=True)
-            finally:
-                self._emit_all(self.parser.closing_events(self._process.exit_code))
-                await self._read_store()
+            if ended_at := self._process.ended_at:
+                self.parser.ended_at = ended_at + _FILE_CLOCK_LAG_S
+            self._read(final=True)
+            await self._read_store()
+            self._report(self.parser.closing_events(self._process.exit_code))
+
+    def _silence(self) -> StepError:
+        return StepError(
+            f"{self._provider.id} printed nothing for {self._request.silence_s:g} s and "
+            "was ended. If its work is that slow, raise the setting agentSilenceMs."
+            + (f" Its last message: {self.stderr_tail[-1]}" if self.stderr_tail else "")
+        )
 
     def _read(self, *, final: bool) -> None:
-        for line in self._stdout.read(final=final):
-            try:
-                record = json.loads(line)
-                if not isinstance(record, dict):
-                    raise TypeError
-                events = list(self.parser.feed(record))
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-                # A record of a shape that the parser has not met costs that record alone.
-                events = [Said("raw", line)]
-            self._emit_all(events)
-        for line in self._stderr.read(final=final):
-            self.stderr_tail.append(line[:1000])
-            self._emit_all(self.parser.feed_stderr(line))
+        with self._noting_failure():
+            for line in self._stdout.read(final=final):
+                self._report(self._parse(line))
+            for line in self._stderr.read(final=final):
+                plain = re.sub(r"\x1b\[[\d;]*m", "", line)
+                self.stderr_tail.append(plain[:1000])
+                self._report(self.parser.feed_stderr(plain))
+
+    def _parse(self, line: str) -> list[AgentEvent]:
+        events: list[AgentEvent] = []
+        try:
+            record = json.loads(line)
+            if not isinstance(record, dict):
+                return [Said("raw", line)]
+            with self._noting_failure():
+                events.extend(self.parser.feed(record))
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            # A record of a shape that the parser has not met costs that record alone.
+            events.append(Said("raw", line))
+        return events
 
     async def _read_store(self) -> None:
         if type(self._provider).read_store is not CliProvider.read_store:
             read = self._provider.read_store
-            self._emit_all(
-                await trio.to_thread.run_sync(lambda: list(read(self._request, self.parser)))
-            )
+            with self._noting_failure():
+                self._report(
+                    await trio.to_thread.run_sync(lambda: list(read(self._request, self.parser)))
+                )
 
-    def _emit_all(self, events: Iterable[AgentEvent]) -> None:
+    def _report(self, events: Iterable[AgentEvent]) -> None:
         for event in events:
-            self._emit(event)
+            with self._noting_failure():
+                if self._is_news(event):
+                    self._emit(event)
+
+    def _is_news(self, event: AgentEvent) -> bool:
+        if isinstance(event, Spent):
+            before, self._spent = self._spent, event
+            return event != before
+        if not isinstance(event, SessionKnown):
+            return True
+        if self._session is not None:
+            return False
+        self._session = event.id
+        if self._request.session not in (None, event.id):
+            raise UnknownSession(
+                f'{self._provider.id} has no session "{self._request.session}" and began a new '
+                "one. Check the session's id and provider, or start a new one."
+            )
+        return True
+
+    @contextlib.contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StepError as error:
+            self.failure = self.failure or error

@@ -204,7 +204,7 @@ def _anthropic(serial: int, model: str, reply: Reply, tokens: Tokens) -> tuple[J
     if reply.tool:
         name, arguments = reply.tool
         content += [{"type": "tool_use", "id": f"toolu_{serial}", "name": name, "input": arguments}]
-    opening = {**head, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
+    opening: Json = {**head, "content": [], "usage": {**usage, "output_tokens": 1}}
     events: list[Json] = [{"type": "message_start", "message": opening}]
     for index, block in enumerate(content):
         if block["type"] == "text":
