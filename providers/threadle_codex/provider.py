@@ -1,0 +1,99 @@
+"""Starts Codex, and asks it what it offers."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable
+
+from threadle import (
+    Access,
+    AgentEvent,
+    AgentInfo,
+    AgentRequest,
+    CliProvider,
+    Launch,
+    StepError,
+    UnknownSession,
+)
+from threadle_codex.rollouts import sessions_dir
+from threadle_codex.stream import CodexStream
+
+_DEFAULT_AGENTS = (None, "codex", "default", "agent")
+_SANDBOXES = {
+    # A user's "allow" rule runs its command outside the sandbox.
+    "read": ("-s", "read-only", "--ignore-rules"),
+    "ask": ("-s", "read-only"),
+    "edit": ("-s", "workspace-write"),
+    "full": ("-s", "danger-full-access"),
+}
+
+
+class Codex(CliProvider):
+    id = "codex"
+    rank = 30
+    programs = ("codex",)
+    install_hint = "Install it with `npm install -g @openai/codex`."
+
+    def check(self, request: AgentRequest) -> Iterable[str]:
+        yield from super().check(request)
+        if request.agent not in _DEFAULT_AGENTS:
+            yield (
+                f'Codex has no agents, so it cannot be "{request.agent}". '
+                'Use the agent "codex", and put the role in the prompt.'
+            )
+
+    async def prepare(self, request: AgentRequest) -> None:
+        # Codex takes other text for a thread's name, and begins a new thread if none has it.
+        if request.session and not re.fullmatch(r"[\da-f]{8}(-[\da-f]+){4}", request.session):
+            raise UnknownSession(
+                f'codex has no session "{request.session}": its ids are UUIDs. '
+                "Check the session's id and provider, or start a new one."
+            )
+
+    def launch(self, request: AgentRequest) -> Launch:
+        args = ["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"]
+        # Without --cd, a resumed thread works where it began.
+        args += ["--cd", request.directory, *(_SANDBOXES[request.access] if request.access else ())]
+        if request.model:
+            args += ["--model", request.model]
+        if request.session:
+            args += ["resume", request.session]
+        remarks = _remarks(request.access, request.allowed_tools)
+        return Launch([*args, "-"], request.prompt, os.environ, remarks)
+
+    def parser(self, request: AgentRequest) -> CodexStream:
+        return CodexStream(request)
+
+    def read_store(self, request: AgentRequest, parser: CodexStream) -> Iterable[AgentEvent]:
+        if not parser.thread:
+            return ()
+        return parser.feed_store(parser.rollouts.read(parser.thread, parser.ended_at))
+
+    def storage(self) -> str:
+        return str(sessions_dir())
+
+    async def agents(self, directory: str) -> list[AgentInfo]:
+        return [AgentInfo("codex", "builtin")]
+
+    async def models(self, directory: str) -> list[str]:
+        listing = await self.ask("debug", "models", directory=directory)
+        try:
+            return [m["slug"] for m in json.loads(listing)["models"] if m["visibility"] == "list"]
+        except (ValueError, LookupError, TypeError) as error:
+            raise StepError("Codex did not list its models. Update the CLI.") from error
+
+
+def _remarks(access: Access | None, allowed: tuple[str, ...]) -> list[str]:
+    if access == "edit":
+        return [
+            "Codex has no rules for single tools: any command may run in its sandbox, which "
+            "writes only to the project and temporary folders, and has no network"
+        ]
+    if allowed and access != "full":
+        return [
+            f"Codex has no rules for single tools, so {', '.join(allowed)} grants nothing: "
+            'commands run in its sandbox, and one that writes needs access "edit"'
+        ]
+    return []

@@ -1,0 +1,71 @@
+"""Follows the files in which Codex records a thread and its subagents."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+
+def sessions_dir() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "sessions")
+
+
+class Rollouts:
+    """Yields each record once, with the id of the thread whose file holds it."""
+
+    def __init__(self, since: float) -> None:
+        self._since = since
+        self._own: Path | None = None
+        self._offsets: dict[Path, int] = {}
+        self._strangers: set[Path] = set()
+
+    def read(self, thread: str, until: float) -> Iterator[tuple[str, dict[str, Any]]]:
+        # A file that goes away, as on archiving, has nothing more to tell.
+        with contextlib.suppress(OSError):
+            self._find(thread)
+        for path in self._offsets:
+            for line in self._new_lines(path):
+                try:
+                    record = json.loads(line)
+                    at = datetime.fromisoformat(record["timestamp"]).timestamp()
+                except (ValueError, LookupError, TypeError):
+                    continue
+                if self._since <= at <= until:
+                    yield path.stem[-len(thread) :], record
+
+    def _find(self, thread: str) -> None:
+        days = sorted(sessions_dir().glob("*/*/*"), reverse=True)
+        if self._own is None:
+            files = (path for day in days for path in day.glob("*.jsonl"))
+            self._own = next((path for path in files if path.stem.endswith(thread)), None)
+            if self._own is None:
+                return
+            self._offsets[self._own] = 0
+        for day in days[: days.index(self._own.parent) + 1]:
+            for path in day.glob("*.jsonl"):
+                is_new = path not in self._offsets and path not in self._strangers
+                if is_new and path.stat().st_mtime >= self._since:
+                    self._sort(path, thread)
+
+    def _sort(self, path: Path, thread: str) -> None:
+        with path.open("rb") as file, contextlib.suppress(ValueError):
+            match json.loads(file.readline()):
+                # At any depth, a subagent's session is the first thread.
+                case {"payload": {"session_id": session}} if session == thread:
+                    self._offsets[path] = 0
+                case _:
+                    self._strangers.add(path)
+
+    def _new_lines(self, path: Path) -> Iterator[bytes]:
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            file.seek(self._offsets[path])
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return
+                self._offsets[path] += len(line)
+                yield line

@@ -1,0 +1,83 @@
+"""`access` and `allowedTools` as Cursor's permissions, which it takes only from a config file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from threadle import READ_ONLY_GIT, Access, StepError, ToolRule
+
+_CONFIG = "cli-config.json"
+
+
+def config_dir() -> Path:
+    if chosen := os.environ.get("CURSOR_CONFIG_DIR"):
+        return Path(chosen)
+    xdg = os.environ.get("XDG_CONFIG_HOME")
+    return Path(xdg, "cursor") if xdg else Path.home() / ".cursor"
+
+
+def write_config(folder: Path, access: Access | None, allowed: Sequence[ToolRule]) -> list[str]:
+    """Make `folder` a config folder for one call, and return remarks on what it cannot express.
+
+    All but the config file are links to the user's own, so logins and chats stay where they are.
+    """
+    theirs = config_dir().absolute()
+    config = _users_config(theirs / _CONFIG)
+    rules = config.setdefault("permissions", {})
+    allow = [] if access == "read" else rules.get("allow", [])
+    deny = rules.get("deny", [])
+    remarks = []
+    for rule in [*(READ_ONLY_GIT if access else ()), *allowed]:
+        if rule.is_edit and access in ("read", "ask"):
+            remarks.append(f'{rule} is not granted: access is "{access}"')
+        elif tokens := _tokens(rule):
+            allow += tokens
+        else:
+            remarks.append(f"{rule} is not granted: Cursor has no such rule")
+    if access:
+        config["approvalMode"] = "allowlist"
+        deny.append("Shell(git:*--output*)")
+    if access == "edit":
+        allow.append("Write(**)")
+    elif access:
+        deny.append("Write(**)")
+    rules.update(allow=allow, deny=deny)
+
+    (theirs / "chats").mkdir(parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for entry in theirs.iterdir():
+        if entry.name != _CONFIG and not (folder / entry.name).is_symlink():
+            (folder / entry.name).symlink_to(entry)
+    (folder / _CONFIG).write_text(json.dumps(config))
+    return remarks
+
+
+def _users_config(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return {"version": 1, "editor": {"vimMode": False}}
+    except (OSError, ValueError, TypeError) as error:
+        raise StepError(f"cannot read {path}: {error}. Mend or remove it.", retry=False) from error
+
+
+def _tokens(rule: ToolRule) -> list[str]:
+    if rule.tool == "Bash":
+        command, _, arguments = (rule.pattern or "** *").partition(" ")
+        if arguments == "*":
+            return [f"Shell({command})"]
+        # `Shell(make)` would allow any arguments, and `git:diff*` would allow `git difftool`.
+        forms = dict.fromkeys([arguments.removesuffix(" *"), arguments]) if arguments else {}
+        return [f"Shell({command}:{form})" for form in forms]
+    if rule.is_edit or rule.tool == "Read":
+        return [f"{'Write' if rule.is_edit else 'Read'}({rule.pattern or '**'})"]
+    if rule.tool == "WebFetch":
+        return [f"WebFetch({(rule.pattern or '*').removeprefix('domain:')})"]
+    if rule.tool.startswith("mcp__"):
+        server, _, tool = rule.tool.removeprefix("mcp__").partition("__")
+        return [f"Mcp({server}:{tool or '*'})"]
+    return []

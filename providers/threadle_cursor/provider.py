@@ -1,0 +1,61 @@
+"""Starts Cursor's CLI. Written from its docs, and tested only against a stand-in."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from threadle import AgentInfo, AgentRequest, CliProvider, Launch, ToolRule
+from threadle_cursor.permissions import config_dir, write_config
+from threadle_cursor.stream import CursorStream
+
+_MODES = ("agent", "ask", "plan")
+
+
+class Cursor(CliProvider):
+    id = "cursor"
+    rank = 40
+    programs = ("cursor-agent", "agent")
+    install_hint = "Install Cursor's CLI from https://cursor.com/cli."
+    default_access = "edit"
+    read_only_agents = frozenset({"ask", "plan"})
+
+    def check(self, request: AgentRequest) -> Iterable[str]:
+        yield from super().check(request)
+        if request.agent not in (None, "default", *_MODES):
+            yield f'Cursor has no agent "{request.agent}". Choose one of: {", ".join(_MODES)}.'
+
+    def launch(self, request: AgentRequest) -> Launch:
+        access = self.access(request)
+        args = ["-p", "--output-format", "stream-json", "--trust", "--workspace", request.directory]
+        if access == "read":
+            args += ["--mode", "plan" if request.agent == "plan" else "ask"]
+        if request.model:
+            args += ["--model", request.model]
+        if request.session:
+            args += ["--resume", request.session]
+        env, remarks = dict(os.environ), []
+        if access == "full":
+            args += ["--force", "--sandbox", "disabled", "--approve-mcps"]
+        elif access or request.allowed_tools:
+            folder = Path(request.folder, "cursor-config").absolute()
+            allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
+            remarks = write_config(folder, access, allowed)
+            env["CURSOR_CONFIG_DIR"] = str(folder)
+        # It has slash commands too; a newline keeps the prompt from being read as one.
+        prompt = "\n" + request.prompt if request.prompt.startswith("/") else request.prompt
+        return Launch(args, prompt, env, remarks)
+
+    def parser(self, request: AgentRequest) -> CursorStream:
+        return CursorStream(request)
+
+    def storage(self) -> str:
+        return str(config_dir() / "chats")
+
+    async def agents(self, directory: str) -> list[AgentInfo]:
+        return [AgentInfo(mode, "builtin", kind="mode") for mode in _MODES]
+
+    async def models(self, directory: str) -> list[str]:
+        return re.findall(r"^(\S+) - ", await self.ask("models", directory=directory), re.M)

@@ -1,0 +1,74 @@
+"""`access` and `allowedTools` as opencode's permission rules.
+
+The last rule that matches wins. Configs are merged key by key, and a key that the user has
+too stays in its old place. So our keys end in `*`: they are new, and come after all of theirs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from threadle import READ_ONLY_GIT, Access, ToolRule
+
+Rules = dict[str, dict[str, str]]
+
+_DENY = {"*": "deny"}
+_SAME_NAME = ("Glob", "Grep", "Read", "Skill", "Task", "WebFetch", "WebSearch")
+
+
+def permission_rules(access: Access | None, allowed: Sequence[ToolRule]) -> tuple[Rules, list[str]]:
+    """The rules, and remarks on what they cannot express."""
+    if access == "full":
+        return {}, []
+    rules = _limits(access) if access else {}
+    remarks = []
+    for rule in allowed:
+        if rule.is_edit and access == "read":
+            remarks.append(f'{rule} is not granted: access is "read"')
+        elif grant := _grant(rule):
+            rules.setdefault(grant[0], {})[grant[1]] = "allow"
+        else:
+            remarks.append(f"{rule} is not granted: opencode has no such rule")
+    if access and ToolRule("Bash") not in allowed:
+        shell = rules["bash*"]
+        commands = [pattern for pattern, action in shell.items() if action == "allow"]
+        # An allowed command must not become a way to write any file; `2>&1` alone is harmless.
+        shell["*>*"] = "deny"
+        shell |= {f"{command.removesuffix(' *')} *2>&1": "allow" for command in commands}
+        shell |= {"*>*>*": "deny", "git *--output*": "deny"}
+    return rules, remarks
+
+
+def _limits(access: Access) -> Rules:
+    rules = {
+        # MCP tools are named server_tool. This also bars paths outside the project.
+        "*_*": dict(_DENY),
+        "webfetch*": dict(_DENY),
+        "websearch*": dict(_DENY),
+        "bash*": _DENY | {str(rule.pattern): "allow" for rule in READ_ONLY_GIT},
+    }
+    if access == "edit":
+        # `--auto` would approve opencode's own question about these files.
+        rules["read*"] = {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
+    else:
+        # A subagent has rules of its own. An edit is asked for, not denied, under "ask":
+        # a denied tool is hidden, and the model would answer as if it had nothing to do.
+        rules |= {"task*": dict(_DENY), "edit*": {"*": "deny" if access == "read" else "ask"}}
+    return rules
+
+
+def _grant(rule: ToolRule) -> tuple[str, str] | None:
+    """The permission and the pattern that allow what `rule` does, if there are such."""
+    if rule.tool == "Bash":
+        return "bash*", rule.pattern or "*"
+    if rule.is_edit:
+        # In opencode `*` crosses folders, so only a whole tree or one file means the same.
+        path = (rule.pattern or "**").removeprefix("./").replace("**", "\0")
+        return None if "*" in path else ("edit*", path.replace("\0", "*"))
+    if rule.pattern:
+        return None
+    if rule.tool.startswith("mcp__"):
+        server, _, tool = rule.tool.removeprefix("mcp__").partition("__")
+        return f"{server}_{tool or '*'}", "*"
+    name = "Task" if rule.tool == "Agent" else rule.tool
+    return (f"{name.lower()}*", "*") if name in _SAME_NAME else None

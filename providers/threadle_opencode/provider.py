@@ -1,0 +1,142 @@
+"""Starts opencode, and asks it what it offers."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from threadle import AgentEvent, AgentInfo, AgentRequest, CliProvider, Launch, StepError, ToolRule
+from threadle_opencode import store
+from threadle_opencode.permissions import Rules, permission_rules
+from threadle_opencode.stream import OpencodeStream
+
+_INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_DEFAULT_AGENTS = (None, "default")
+_BUILTIN_AGENTS = ("build", "plan")
+_INTERNAL_AGENTS = ("compaction", "summary", "title")
+
+
+class Opencode(CliProvider):
+    id = "opencode"
+    rank = 20
+    programs = ("opencode",)
+    install_hint = "Install it with `npm install -g opencode-ai`."
+    default_access = "edit"
+    read_only_agents = frozenset({"plan"})
+    reports_dollars = True
+
+    def check(self, request: AgentRequest) -> Iterable[str]:
+        yield from super().check(request)
+        if request.model and "/" not in request.model:
+            yield (
+                f'opencode names a model as provider/model, not "{request.model}". '
+                "Choose one that `threadle models` lists."
+            )
+
+    async def prepare(self, request: AgentRequest) -> None:
+        # Giving rules to an agent that does not exist would create it, with no prompt.
+        if request.agent in (*_DEFAULT_AGENTS, *_BUILTIN_AGENTS) or not self._rules(request)[0]:
+            return
+        if request.agent not in _agent_files(request.directory):
+            known = [agent.name for agent in await self.agents(request.directory)]
+            if request.agent not in known:
+                raise StepError(
+                    f'opencode has no agent "{request.agent}". Choose one of: {", ".join(known)}.',
+                    retry=False,
+                )
+
+    def launch(self, request: AgentRequest) -> Launch:
+        rules, remarks = self._rules(request)
+        directory = _directory(request)
+        if Path(directory).resolve() != Path(request.directory).resolve():
+            remarks.append(f"opencode continues this session where it began, in {directory}")
+        # Without a title it makes one more model call, and does not count it.
+        title = "".join(filter(str.isprintable, request.title)).lstrip("- ") or "threadle"
+        args = ["run", "--format", "json", "--dir", directory, "--title", title]
+        args += ["--print-logs", "--log-level", "ERROR"]
+        agent = None if request.agent in _DEFAULT_AGENTS else request.agent
+        # An agent's own rules beat the general ones, so ours need an agent that we can name.
+        agent = agent or ("build" if rules and self.access(request) else None)
+        if agent:
+            args += ["--agent", agent]
+        if request.model:
+            args += ["--model", request.model]
+        if request.session:
+            args += ["--session", request.session]
+        if self.access(request) in ("edit", "full"):
+            args.append("--auto")
+        env = {**os.environ, _INLINE_CONFIG: json.dumps(_config(agent, rules))}
+        return Launch(args, request.prompt, env, remarks)
+
+    def parser(self, request: AgentRequest) -> OpencodeStream:
+        return OpencodeStream(request)
+
+    def read_store(self, request: AgentRequest, parser: OpencodeStream) -> Iterable[AgentEvent]:
+        if not parser.session:
+            return ()
+        try:
+            responses = store.responses(parser.session, request.started, parser.ended_at)
+        except store.Unreadable as error:
+            return parser.miss_store(str(error))
+        return parser.feed_store(responses)
+
+    def storage(self) -> str:
+        return str(store.database())
+
+    async def agents(self, directory: str) -> list[AgentInfo]:
+        listing = await self.ask("agent", "list", directory=directory)
+        files = _agent_files(directory)
+        return [
+            files.get(name, AgentInfo(name, "builtin"))._replace(kind=kind)
+            for name, kind in re.findall(r"^(\S.*) \((primary|all|subagent)\)$", listing, re.M)
+            if name not in _INTERNAL_AGENTS
+        ]
+
+    async def models(self, directory: str) -> list[str]:
+        return re.findall(r"^\S+/\S+$", await self.ask("models", directory=directory), re.M)
+
+    def _rules(self, request: AgentRequest) -> tuple[Rules, list[str]]:
+        allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
+        return permission_rules(self.access(request), allowed)
+
+
+def _directory(request: AgentRequest) -> str:
+    """Resumed anywhere but where it began, a session does its work, prints nothing and hangs."""
+    with contextlib.suppress(store.Unreadable):
+        if began := request.session and store.session_directory(request.session):
+            return began
+    return request.directory
+
+
+def _config(agent: str | None, rules: Rules) -> dict[str, Any]:
+    """The inline config that the user may have set, with ours on top."""
+    try:
+        config = dict(json.loads(os.environ.get(_INLINE_CONFIG) or "{}"))
+    except (ValueError, TypeError) as error:
+        raise StepError(f"{_INLINE_CONFIG} must be a JSON object: {error}", retry=False) from error
+    # Otherwise a refused question ends the run with no answer.
+    config.setdefault("experimental", {})["continue_loop_on_deny"] = True
+    if agent:
+        # An unknown agent falls back to the default one; this makes that fail before any work.
+        config["default_agent"] = agent
+    if rules:
+        own = [config.setdefault("agent", {}).setdefault(agent, {})] if agent else []
+        for scope in [config, *own]:
+            theirs = scope.get("permission", {})
+            scope["permission"] = ({"*": theirs} if isinstance(theirs, str) else theirs) | rules
+    return config
+
+
+def _agent_files(directory: str) -> dict[str, AgentInfo]:
+    from threadle import agent_files
+
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    found = agent_files(
+        directory, [".opencode/agents", ".opencode/agent"], [user / "agents", user / "agent"]
+    )
+    return {agent.name: agent for agent in found}

@@ -1,0 +1,54 @@
+"""Reads opencode's database. It also holds credentials, so only these queries touch it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+_RESPONSES = """
+WITH RECURSIVE family(id) AS (
+    VALUES (?) UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id
+)
+SELECT session_id, data FROM message
+WHERE session_id IN family AND time_created BETWEEN ? AND ?
+ORDER BY time_created, id
+"""
+
+
+class Unreadable(Exception):
+    """The database is there, but locked or of a layout that we do not know."""
+
+
+def database() -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    return data / "opencode" / (os.environ.get("OPENCODE_DB") or "opencode.db")
+
+
+def session_directory(session: str) -> str | None:
+    rows = _query("SELECT directory FROM session WHERE id = ?", session)
+    return rows[0][0] if rows else None
+
+
+def responses(session: str, since: float, until: float) -> list[tuple[str, dict[str, Any]]]:
+    """The assistant messages of a session and its subagents, each with its session's id."""
+    rows = _query(_RESPONSES, session, int(since * 1000), until * 1000)
+    messages = [(owner, json.loads(data)) for owner, data in rows]
+    return [(owner, data) for owner, data in messages if data.get("role") == "assistant"]
+
+
+def _query(sql: str, *values: object) -> list[Any]:
+    import sqlite3
+
+    path = database().absolute()
+    if not path.is_file():
+        return []
+    try:
+        # Not `immutable=1`: that misses the rows of a running call, which are still in the WAL.
+        connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)
+        with contextlib.closing(connection):
+            return connection.execute(sql, values).fetchall()
+    except sqlite3.Error as error:
+        raise Unreadable(f"cannot read {path}: {error}") from error
