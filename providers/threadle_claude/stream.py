@@ -41,6 +41,9 @@ class ClaudeStream(StreamParser):
         self._subagents: set[str] = set()
         self._unheard: set[str] = set()
         """The statuses of subagents that have ended since the main agent last began to speak."""
+        self._commands: dict[str, bool] = {}
+        """Whether each background command runs. The CLI waits for it, then the agent goes on."""
+        self._silence_s = request.silence_s
         self._calls: dict[str, Denied] = {}
         """Each tool call, as its denial would be reported."""
         self._denied: set[str] = set()
@@ -69,12 +72,16 @@ class ClaudeStream(StreamParser):
                 self._resets_at = info.get("resetsAt") if blocked else None
             case {"type": "result"}:
                 yield from self._take_result(record)
-        self.answered = bool(self._answer()) and not self._subagents and not self._unheard
+        self._judge()
 
     def watch(self, silent_s: float) -> Iterable[AgentEvent]:
         # One 401 may be a token to refresh. Left alone, it would try for three minutes.
         if self._retry.get("error_status") == 401 and self._retry.get("attempt", 0) > 2:
             raise self._failure("Failed to authenticate (401)", 401)
+        if silent_s > self._silence_s:
+            # A dev server, say, never ends: the answer in hand is all there will be.
+            self._commands.clear()
+            self._judge()
         return self._spend.so_far() if silent_s > _OPEN_RESPONSE_S else ()
 
     def closing_events(self, exit_code: int | None) -> Iterable[AgentEvent]:
@@ -103,6 +110,14 @@ class ClaudeStream(StreamParser):
             raise StepError("claude-code ended while its subagents were at work. Run it again.")
         raise self._failure(stderr) if exit_code and stderr else no_answer("claude-code", exit_code)
 
+    def _judge(self) -> None:
+        awaited = self._subagents or self._unheard or self._commands
+        self.answered = bool(self._answer()) and not awaited
+
+    def _hear_reports(self) -> None:
+        self._unheard.clear()
+        self._commands = {task: True for task, runs in self._commands.items() if runs}
+
     def _answer(self) -> str:
         result, text = self._result, ""
         if result and not _is_error(result):
@@ -122,7 +137,7 @@ class ClaudeStream(StreamParser):
                 self._spend.open(message)
                 self._begin_response()
                 self._streaming, self._retry = message["id"], {}
-                self._unheard.clear()
+                self._hear_reports()
             case {"type": "message_delta"} if self._streaming:
                 self._spend.update(self._streaming, event.get("usage") or {})
                 self._turn_ended = event["delta"].get("stop_reason") == "end_turn"
@@ -138,7 +153,7 @@ class ClaudeStream(StreamParser):
         if not streamed:
             self._spend.open(message)
             if is_main:
-                self._unheard.clear()
+                self._hear_reports()
             yield from self._spend.so_far()
         for block in message["content"]:
             match block:
@@ -165,8 +180,11 @@ class ClaudeStream(StreamParser):
                 yield Said("meta", f"API error {why}; the CLI's own retry {record['attempt']}")
             case {"subtype": "permission_denied", "tool_use_id": call} if call in self._calls:
                 yield from self._deny(call)
-            # A background command, such as a dev server, may never end.
-            case {"subtype": "task_started"} if record.get("task_type") != "local_bash":
+            case {"subtype": "task_started", "task_type": "local_bash", "task_id": task}:
+                self._commands[task] = True
+            case {"subtype": "task_notification", "task_id": task} if task in self._commands:
+                self._commands[task] = False
+            case {"subtype": "task_started"}:
                 self._subagents.add(record["task_id"])
             case {"subtype": "task_notification", "task_id": task, "status": status} | {
                 "subtype": "task_updated",
