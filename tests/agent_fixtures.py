@@ -1,4 +1,4 @@
-"""Fixtures that run the real agent CLIs against the mock model."""
+"""Fixtures that run the real agent CLIs against the mock model, or stand-ins for them."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.providers.calls import Call, StandIn
 from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import MODELS, PROGRAMS, scratch_environment
 
@@ -64,3 +65,21 @@ def real_cli(mock_model, monkeypatch, tmp_path_factory):
         return RealCli(provider, MODELS[provider], project, root / "home")
 
     return use
+
+
+@pytest.fixture
+def played(tmp_path, monkeypatch):
+    """`played(provider, steps, ...)` gives a call whose CLI is a stand-in, found as `call.cli`."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC", "CLAUDE", "CODEX", "CURSOR", "OPENCODE", "XDG")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.defpath}")
+    (tmp_path / "project").mkdir()
+
+    def make(provider, steps, *prompt, **fields):
+        call = Call(provider, tmp_path / "project", *prompt, **fields)
+        call.cli = StandIn(tmp_path / "bin", provider.programs[0], steps)
+        return call
+
+    return make
