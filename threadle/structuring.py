@@ -8,7 +8,17 @@ import math
 import re
 import types
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import attrs
 import cattrs
@@ -52,6 +62,17 @@ class Matches(NamedTuple):
 
     def problem(self, value: str) -> str | None:
         return None if re.fullmatch(self.pattern, value) else f"must be {self.meaning}"
+
+
+@dataclass_transform(field_specifiers=(attrs.field,))
+def config(cls: type[T]) -> type[T]:
+    """`attrs.define` at half the cost to import, for a class that `structure` builds."""
+    return attrs.define(cls, slots=False, eq=False, repr=False, on_setattr=attrs.setters.NO_OP)
+
+
+@config
+class NoConfig:
+    pass
 
 
 def structure(data: object, cls: type[T], place: str = "") -> T:
@@ -166,6 +187,7 @@ def _dict(cls: Any) -> Hook:
 
 
 def _record(cls: type) -> Hook:
+    attrs.resolve_types(cls, include_extras=True)
     keys = json_keys(cls)
     known = frozenset(keys.values())
     harmless = set(known)

@@ -1,0 +1,1 @@
+"""The graph document: its model, value types, frames, params and portable form. No I/O."""

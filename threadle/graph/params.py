@@ -1,0 +1,51 @@
+"""Workflow params: which a run has, and `{{param:name}}` in text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+
+from threadle.errors import UsageError
+from threadle.graph.model import Graph
+from threadle.graph.value_types import canonical
+from threadle.structuring import suggest
+
+_MARKER = re.compile(r"\{\{param:([a-zA-Z0-9_-]{1,64})\}\}")
+
+
+def names_in(field: object) -> list[str]:
+    """The params that a text, or a map of texts, uses."""
+    if isinstance(field, dict):
+        return [name for value in field.values() for name in names_in(value)]
+    return _MARKER.findall(field) if isinstance(field, str) and "{{param:" in field else []
+
+
+def fill(text: str, params: Mapping[str, str]) -> str:
+    """One pass, so a marker inside a value stays text."""
+    if "{{param:" not in text:
+        return text
+    return _MARKER.sub(lambda marker: params.get(marker[1], marker[0]), text)
+
+
+def resolve(
+    graph: Graph, given: Mapping[str, str], mentioned: Collection[str], needed: Collection[str]
+) -> tuple[dict[str, str], list[str]]:
+    """Each param's value, and the problems. `needed` are those of `mentioned` that will run."""
+    values = {param.name: param.default or "" for param in graph.params}
+    known = sorted({*values, *mentioned})
+    for name in given:
+        if name not in known:
+            has = f"Its params: {', '.join(known)}." if known else "It has none."
+            raise UsageError(f'"{graph.name}" has no param "{name}"{suggest(name, known)} {has}')
+    values.update(given)
+    problems = [
+        f'param "{name}" is used but has no value: pass --param {name}=VALUE'
+        for name in sorted(needed)
+        if name not in values
+    ]
+    for param in graph.params:
+        try:
+            canonical(values[param.name], param.type)
+        except ValueError as error:
+            problems.append(f'param "{param.name}" {error} — pass --param {param.name}=VALUE')
+    return values, problems

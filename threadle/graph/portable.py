@@ -1,0 +1,63 @@
+"""Separates what an author wrote from what a run or a machine added."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from threadle.graph.model import SCHEMA, Document, Graph
+from threadle.nodes import NodeType
+
+_SAVED_ONLY = ("id", "schemaVersion", "createdAt", "updatedAt", "origin", "confirmedAt", "copyOf")
+_RUN_STATE = ("lastRunId", "lastDurationMs")
+_LOCAL_DATA = ("payloadHash", "graphId", "resolved")
+
+
+def authored(graph: Graph, node_types: Mapping[str, NodeType]) -> Document:
+    """The document without what saving it and running it have added."""
+    wired = {edge.target for edge in graph.edges}
+    nodes = []
+    for node, raw in zip(graph.nodes, graph.document["nodes"], strict=True):
+        clean = {**_without(raw, _RUN_STATE), "status": "idle"}
+        kept = node_types[node.type].keeps if node.type in node_types else None
+        if kept and (node.id in wired or node.sub_of in wired or not kept.authored_if_unwired):
+            clean["data"] = _without(node.data, kept.keys)
+        nodes.append(clean)
+    return {**_without(graph.document, ("$schema", *_SAVED_ONLY)), "nodes": nodes}
+
+
+def digest(document: Document) -> str:
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+
+
+def exported(graph: Graph, node_types: Mapping[str, NodeType]) -> Document:
+    """The document with nothing in it that belongs to this machine."""
+    document = authored(graph, node_types)
+    for node in document["nodes"]:
+        if "data" in node:
+            node["data"] = _portable_data(node["data"])
+    return {"$schema": SCHEMA, **document}
+
+
+def _portable_data(data: dict[str, Any]) -> dict[str, Any]:
+    # By key, not by node type: nothing may leak just because a type's plugin is missing here.
+    data = _without(data, _LOCAL_DATA)
+    if isinstance(data.get("path"), str) and re.match(r"[/\\~]|[A-Za-z]:", data["path"]):
+        data["path"] = ""
+    if isinstance(data.get("snapshot"), dict):
+        data["snapshot"] = _without(data["snapshot"], ("projectDir",))
+    if isinstance(data.get("ref"), dict):
+        ref = data["ref"] = dict(data["ref"])
+        if "sessionId" in ref:
+            ref["sessionId"] = ""
+        source = str(ref.get("source", ""))
+        if re.search(r"[/\\]", source) and not re.match(r"[a-z-]{2,}:(?![/\\~])", source):
+            ref["source"] = f"{ref.get('provider')}:file"
+    return data
+
+
+def _without(record: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in keys}

@@ -1,0 +1,58 @@
+"""What travels along a wire."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+NL2 = "\n\n"
+SEP = "\n\n---\n\n"
+
+
+class Session(NamedTuple):
+    provider: str
+    id: str
+    tokens: int = 0
+    """Input and output tokens so far."""
+
+
+class Value(NamedTuple):
+    text: str | None = None
+    items: tuple[Value, ...] | None = None
+    parallel: bool = False
+    """Whether the items may be worked on at the same time."""
+    session: Session | None = None
+    ports: Mapping[str, str] | None = None
+    """The text on each named port. A wire from a port that is left out starves."""
+    attachments: Mapping[str, Any] | None = None
+    """JSON, keyed by plugin. A node passes its inputs' on unless it gives its own."""
+
+    def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = {} if self.text is None else {"text": self.text}
+        if self.items is not None:
+            data["items"] = [item.to_json() for item in self.items]
+            data["parallel"] = self.parallel
+        if self.session:
+            data["session"] = self.session._asdict()
+        if self.ports is not None:
+            data["ports"] = dict(self.ports)
+        if self.attachments:
+            data["attachments"] = dict(self.attachments)
+        return data
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> Value:
+        fields = dict(data)
+        if "items" in data:
+            fields["items"] = tuple(map(Value.from_json, data["items"]))
+        if "session" in data:
+            fields["session"] = Session(**data["session"])
+        return Value(**fields)
+
+
+class Input(NamedTuple):
+    value: Value
+    source_type: str = ""
+    """Empty for an item and for the text that a loop brings back."""
+    port: str | None = None
+    """The named port that it arrives at."""

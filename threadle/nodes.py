@@ -1,0 +1,60 @@
+"""How a plugin describes a node type."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from threadle.agents.contract import Access
+    from threadle.engine.setup import Setup
+    from threadle.engine.step import Step
+    from threadle.graph.values import Value
+
+
+class AgentSpec(NamedTuple):
+    """The agent that a node asks for. The run's flags and the settings have their say later."""
+
+    provider: str
+    name: str | None = None
+    model: str | None = None
+    access: Access | None = None
+    allowed_tools: tuple[str, ...] = ()
+    timeout_ms: int | None = None
+    empty_workspace: bool = False
+
+
+class Keeps(NamedTuple):
+    """What of a node's result is copied into its data in the saved graph."""
+
+    keys: tuple[str, ...]
+    write: Callable[[str], dict[str, Any]]
+    authored_if_unwired: bool = False
+
+
+class NodeType(NamedTuple):
+    id: str
+    summary: str
+    config: type
+    """An attrs class, built from the node's `data` before the run starts."""
+    run: Callable[[Any, Step], Awaitable[Value | str | None]] | None
+    """None for what is only drawn. A result of None leaves the node idle."""
+    prepare: Callable[[Any, Setup], Any] | None = None
+    """The preflight check: raises `Refused`, or returns the config that `run` is to get."""
+    title: Callable[[Any], str] | None = None
+    """Its name in the log, from its config; the type's id otherwise."""
+    outputs: tuple[str, ...] = ()
+    """Named ports, beside the main one. `err` is the error port; `reenter` closes a loop."""
+    templates: tuple[str, ...] = ()
+    """The keys of `data` that `run` passes through `step.fill`."""
+    needs_wire: bool = False
+    needs_text: bool = False
+    """Idle, without being run, if no text arrives."""
+    per_item: bool = False
+    """If items arrive, `run` is called once for each."""
+    pure: bool = False
+    """Quick, with a result that config and inputs alone decide; it is redone, not stored."""
+    asks_user: bool = False
+    is_output: bool = False
+    is_frame: bool = False
+    keeps: Keeps | None = None

@@ -1,0 +1,1 @@
+"""What threadle keeps in the config dir: graph files, settings and the journal."""

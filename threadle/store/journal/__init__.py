@@ -1,0 +1,1 @@
+"""The journal: one SQLite file, and the only record of runs."""

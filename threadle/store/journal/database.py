@@ -1,0 +1,160 @@
+"""The journal's schema, and how a row's data is encoded."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from threadle.errors import ThreadleError
+from threadle.store.files import private_folder
+
+VERSION = 1
+_BUSY_S = 30
+_INLINE_CHARS = 1024
+
+# Text from users and agents lives only in the `data` columns, as ASCII JSON, and in blobs:
+# sqlite3 raises on a lone surrogate.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS jobs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, graph_id TEXT NOT NULL,
+    status TEXT NOT NULL, stop_requested INTEGER NOT NULL DEFAULT 0, data TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS jobs_by_graph ON jobs (graph_id);
+CREATE INDEX IF NOT EXISTS jobs_by_status ON jobs (status);
+CREATE TABLE IF NOT EXISTS events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, time REAL NOT NULL,
+    kind TEXT NOT NULL, data TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS events_by_job ON events (job);
+CREATE TABLE IF NOT EXISTS records (
+    job INTEGER NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (job, kind, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS blobs (hash TEXT PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS blob_uses (
+    job INTEGER NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (job, hash)) WITHOUT ROWID;
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def journal_path(home: Path) -> Path:
+    return home / "journal.db"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    with explained(path):
+        if not path.exists():
+            private_folder(path.parent)
+            path.touch(0o600)
+        db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None, check_same_thread=False)
+        try:
+            db.execute("PRAGMA synchronous = NORMAL")
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise ThreadleError(f"{path} was written by a newer threadle. Upgrade this one.")
+            if version == 0:
+                _create(db)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+
+def _create(db: sqlite3.Connection) -> None:
+    deadline = time.monotonic() + _BUSY_S
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # This one statement ignores the busy timeout when two first runs meet.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    db.executescript(_SCHEMA)
+
+
+@contextlib.contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+@contextlib.contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn a failure of the database into a message with the fix."""
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            fix = "It is damaged: move it aside to start a new one. Saved graphs are not in it."
+        elif code == sqlite3.SQLITE_BUSY:
+            fix = "Another program keeps it locked: close that and try again."
+        else:
+            fix = "Check that the disk is not full and the folder is writable."
+        raise ThreadleError(f"cannot use the journal {path}: {error}. {fix}") from error
+
+
+class Packer:
+    """Encodes one job's data, storing each long text once, by its hash."""
+
+    def __init__(self, job: int) -> None:
+        self._job = job
+        self._encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+        self._stored: set[str] = set()
+        self._new: dict[str, bytes] = {}
+        self._last: tuple[str, dict[str, str]] = ("", {})
+
+    def pack(self, data: dict[str, Any]) -> str:
+        return self._encode(self._shrink(data))
+
+    def store_blobs(self, db: sqlite3.Connection) -> None:
+        """Call it in the transaction that stores the packed rows."""
+        insert_many(db, "INSERT OR IGNORE INTO blobs", list(self._new.items()))
+        insert_many(db, "INSERT OR IGNORE INTO blob_uses", [(self._job, h) for h in self._new])
+        self._stored.update(self._new)
+        self._new.clear()
+
+    def _shrink(self, data: Any) -> Any:
+        if type(data) is str:
+            return data if len(data) <= _INLINE_CHARS else self._reference(data)
+        if type(data) is dict:
+            return {key: self._shrink(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self._shrink(item) for item in data]
+        return data
+
+    def _reference(self, text: str) -> dict[str, str]:
+        # A value often passes unchanged through many nodes; comparing beats hashing it again.
+        if text != self._last[0]:
+            content = text.encode(errors="surrogatepass")
+            name = hashlib.sha256(content).hexdigest()
+            if name not in self._stored:
+                self._new[name] = content
+            self._last = (text, {"$blob": name})
+        return self._last[1]
+
+
+def unpack(db: sqlite3.Connection, packed: str) -> Any:
+    def resolve(record: dict[str, Any]) -> Any:
+        if record.keys() != {"$blob"}:
+            return record
+        found = db.execute("SELECT content FROM blobs WHERE hash = ?", [record["$blob"]]).fetchone()
+        return found[0].decode(errors="surrogatepass") if found else record
+
+    return json.loads(packed, object_hook=resolve if '"$blob"' in packed else None)
+
+
+def insert_many(db: sqlite3.Connection, insert: str, rows: list[Any]) -> None:
+    # `executemany` gives up the GIL for each row, then waits 5 ms for it behind a busy run.
+    for start in range(0, len(rows), 2000):
+        some = rows[start : start + 2000]
+        marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        db.execute(f"{insert} VALUES {marks}", [field for row in some for field in row])

@@ -1,0 +1,200 @@
+"""Reads the journal, and makes the small writes by which any process can steer a job."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from threadle.errors import ThreadleError
+from threadle.store.files import locked, private_folder
+from threadle.store.journal.database import (
+    Packer,
+    connect,
+    explained,
+    journal_path,
+    transaction,
+    unpack,
+)
+
+JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
+RecordKind = Literal["start", "step", "failure", "call", "gate", "answer"]
+ACTIVE = ("running", "waiting")
+
+
+class Job(NamedTuple):
+    number: int
+    id: str
+    graph_id: str
+    status: JobStatus
+    data: dict[str, Any]
+    """Small facts: label, createdAt, finishedAt, error, waitingFor, elapsedS, spend, rehearsal."""
+
+
+class StoredEvent(NamedTuple):
+    id: int
+    job_id: str
+    time: float
+    kind: str
+    data: dict[str, Any]
+
+
+class Journal:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = journal_path(home)
+        self._runs = home / "runs"
+        self._db = connect(self.path)
+
+    def __enter__(self) -> Journal:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def folder(self, job_id: str) -> Path:
+        """Holds the job's agent calls. Whoever has its lock owns the job."""
+        return self._runs / job_id
+
+    def new_job_id(self) -> str:
+        digits, rest = "", time.time_ns() // 1_000_000
+        while rest:
+            rest, digit = divmod(rest, 36)
+            digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+        private_folder(self._runs)
+        counter = 1
+        while True:
+            with contextlib.suppress(FileExistsError):
+                self.folder(job_id := f"job_{digits}_{counter}").mkdir(mode=0o700)
+                return job_id
+            counter += 1
+
+    @contextlib.contextmanager
+    def owning(self, job_id: str) -> Iterator[bool]:
+        """Yields whether this process now owns the job."""
+        # Another process that only probes the lock holds it for an instant, so try a few times.
+        for _ in range(10):
+            with locked(self.folder(job_id), wait=False) as held:
+                if held:
+                    yield True
+                    return
+            time.sleep(0.01)
+        yield False
+
+    def has_owner(self, job_id: str) -> bool:
+        with locked(self.folder(job_id), wait=False, shared=True) as free:
+            return not free
+
+    def begin(self, job_id: str, graph_id: str, data: dict[str, Any], start: dict[str, Any]) -> Job:
+        """Make a job, or take one up again, together with the `start` that a resume needs."""
+        with explained(self.path), transaction(self._db):
+            ((number,),) = self._query(
+                "INSERT INTO jobs (id, graph_id, status, data) VALUES (?, ?, 'running', ?) "
+                "ON CONFLICT (id) DO UPDATE SET status = 'running', stop_requested = 0, "
+                "data = excluded.data RETURNING number",
+                [job_id, graph_id, json.dumps(data)],
+            )
+            packer = Packer(number)
+            record = [number, packer.pack(start)]
+            packer.store_blobs(self._db)
+            self._db.execute("INSERT OR REPLACE INTO records VALUES (?, 'start', '', ?)", record)
+            self._db.execute("DELETE FROM records WHERE job = ? AND kind = 'gate'", [number])
+        return Job(number, job_id, graph_id, "running", data)
+
+    def job(self, job_id: str) -> Job:
+        for job in self._jobs("WHERE id = ?", [job_id]) if job_id.isascii() else ():
+            return job
+        raise ThreadleError(f'there is no job "{job_id}". `threadle jobs` lists them.')
+
+    def recent_jobs(self, limit: int = -1, graph_id: str | None = None) -> list[Job]:
+        """Newest first."""
+        if graph_id is None:
+            return self._jobs("ORDER BY number DESC LIMIT ?", [limit])
+        return self._jobs("WHERE graph_id = ? ORDER BY number DESC LIMIT ?", [graph_id, limit])
+
+    def active_jobs(self) -> list[Job]:
+        """Those that have not ended, newest first. A crash leaves a job among them."""
+        return self._jobs("WHERE status IN (?, ?) ORDER BY number DESC", ACTIVE)
+
+    def events(
+        self, job: Job, *, after: int = 0, kind: str | None = None, limit: int = -1
+    ) -> list[StoredEvent]:
+        condition = "job = ? AND events.id > ? AND kind = coalesce(?, kind) ORDER BY events.id"
+        return self._events(f"{condition} LIMIT ?", [job.number, after, kind, limit])
+
+    def latest_events(self, kind: str, limit: int) -> list[StoredEvent]:
+        """Of all jobs, oldest first."""
+        return self._events("kind = ? ORDER BY events.id DESC LIMIT ?", [kind, limit])[::-1]
+
+    def records(self, job: Job, kind: RecordKind) -> dict[str, Any]:
+        rows = self._query(
+            "SELECT key, data FROM records WHERE job = ? AND kind = ?", [job.number, kind]
+        )
+        with explained(self.path):
+            return {key: unpack(self._db, data) for key, data in rows}
+
+    def record(self, job_id: str, kind: RecordKind, key: str = "") -> Any:
+        """None if there is none."""
+        rows = self._query(
+            "SELECT records.data FROM jobs JOIN records ON job = number "
+            "WHERE id = ? AND kind = ? AND key = ?",
+            [job_id, kind, key],
+        )
+        with explained(self.path):
+            return unpack(self._db, rows[0][0]) if rows else None
+
+    def leave_answer(self, job: Job, gate: str, answer: dict[str, Any]) -> bool:
+        """False if the gate has an answer already: the first one wins."""
+        insert = "INSERT OR IGNORE INTO records VALUES (?, 'answer', ?, ?) RETURNING 1"
+        return bool(self._query(insert, [job.number, gate, json.dumps(answer)]))
+
+    def request_stop(self, job: Job) -> None:
+        self._query("UPDATE jobs SET stop_requested = 1 WHERE number = ?", [job.number])
+
+    def stop_requested(self, job: Job) -> bool:
+        query = "SELECT 1 FROM jobs WHERE number = ? AND stop_requested"
+        return bool(self._query(query, [job.number]))
+
+    def delete(self, job: Job) -> None:
+        with explained(self.path), transaction(self._db):
+            for table in ("events", "records", "blob_uses"):
+                self._db.execute(f"DELETE FROM {table} WHERE job = ?", [job.number])
+            self._db.execute("DELETE FROM jobs WHERE number = ?", [job.number])
+
+    def compact(self) -> None:
+        """Give the space of deleted jobs back to the disk."""
+        self._query("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)", [])
+        # A vacuum shuts writers out for its whole length, which a live run must not suffer.
+        if not any(self.has_owner(job.id) for job in self.active_jobs()):
+            self._query("VACUUM", [])
+            self._query("PRAGMA wal_checkpoint(TRUNCATE)", [])
+
+    def _jobs(self, condition: str, arguments: Sequence[object]) -> list[Job]:
+        select = "SELECT number, id, graph_id, status, data FROM jobs"
+        jobs = []
+        for row in self._query(f"{select} {condition}", arguments):
+            if row[3] == "running" and not self.has_owner(row[1]):
+                # Read again: its owner may have ended it properly since the first look.
+                for again in self._query(f"{select} WHERE number = ?", row[:1]):
+                    row = again
+                if row[3] == "running" and not self.has_owner(row[1]):
+                    row = (*row[:3], "interrupted", row[4])
+            jobs.append(Job._make([*row[:4], json.loads(row[4])]))
+        return jobs
+
+    def _events(self, condition: str, arguments: Sequence[object]) -> list[StoredEvent]:
+        rows = self._query(
+            "SELECT events.id, jobs.id, time, kind, events.data "
+            f"FROM events CROSS JOIN jobs ON jobs.number = job WHERE {condition}",
+            arguments,
+        )
+        with explained(self.path):
+            return [StoredEvent._make([*row[:4], unpack(self._db, row[4])]) for row in rows]
+
+    def _query(self, sql: str, arguments: Sequence[object]) -> list[Any]:
+        with explained(self.path):
+            return self._db.execute(sql, arguments).fetchall()

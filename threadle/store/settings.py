@@ -1,0 +1,40 @@
+"""`settings.json`."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from threadle.errors import Refused
+from threadle.graph.value_types import parse_json
+from threadle.structuring import structure
+
+T = TypeVar("T")
+VERSION = 1
+
+
+class Settings:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        try:
+            values = parse_json(self.path.read_bytes())
+        except FileNotFoundError:
+            return {}
+        except ValueError as error:
+            raise Refused(f"{self.path} is not valid JSON: {error}. Mend or delete it.") from None
+        if not isinstance(values, dict):
+            raise Refused(f"{self.path} must hold a JSON object. Mend or delete it.")
+        if values.get("schemaVersion", VERSION) != VERSION:
+            raise Refused(f"{self.path} was written by a newer threadle. Upgrade this one.")
+        return values
+
+    def section(self, cls: type[T]) -> T:
+        values = self.values
+        try:
+            return structure(values, cls)
+        except Refused as refusal:
+            raise Refused(*(f"{self.path}: {problem}" for problem in refusal.problems)) from None
