@@ -16,12 +16,27 @@ _MODULES = {
     "agents.failures": "call_failure no_answer",
     "agents.tool_rules": "READ_ONLY_GIT ToolRule",
     "agents.usage": "spent_so_far",
+    "actions.forecast": "Forecast forecast",
+    "agents.choice": "AgentChoice",
+    "api": "resume resume_async run run_async",
+    "app": "App",
+    "cli.command": "Command argument flag value",
+    "engine.events": "Event JobChanged Log NodeState Spend SpendChanged",
+    "engine.gates": "Answer Gate",
+    "engine.options": "RunOptions",
+    "engine.result": "RunFailed RunResult",
+    "engine.setup": "Setup",
+    "engine.step": "Step",
+    "graph.value_types": "ValueType canonical compact_json length parse_json trim",
+    "graph.values": "NL2 SEP Input Session Value",
+    "nodes": "AgentSpec Keeps NodeType",
+    "registry": "Registry",
     "errors": "Refused SkipBranch StepError ThreadleError UnknownSession UsageError UsageLimit",
     "extensions": "CatalogEntry CommandEntry RunFacts RunOption Service SettingsSection "
     "StepWrapper Tripwire Verdict",
     "hookspecs": "hookimpl",
     "process": "capture",
-    "structuring": "Above Between Matches structure",
+    "structuring": "Above Between Matches NoConfig config structure suggest",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = sorted(_HOMES)

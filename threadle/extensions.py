@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
+    from threadle.agents.contract import Provider
+    from threadle.app import App
     from threadle.engine.step import Step
     from threadle.graph.values import Value
 
@@ -29,6 +31,8 @@ class Tripwire(NamedTuple):
     config: type
     """An attrs class, read from the node's data."""
     evaluate: Callable[[Any, RunFacts, Value], Awaitable[Verdict]]
+    warning: Callable[[Any], str | None] | None = None
+    """Says before the run if a config cannot work as its author meant."""
 
 
 class StepWrapper(NamedTuple):
@@ -57,6 +61,13 @@ class RunOption(NamedTuple):
     """The flag without its dashes. Steps find its value in `step.options.extra`."""
     description: str
     takes_value: bool = False
+    stand_in: Callable[[Any, App], Provider] | None = None
+    """Makes, from the flag's value, the provider that answers every agent call of the run.
+
+    Such a run is a rehearsal: it is never taken for real results, and leaves saved graphs alone.
+    """
+    inert: bool = False
+    """The run starts no child process: such a node passes its input on."""
 
 
 class SettingsSection(NamedTuple):

@@ -30,6 +30,8 @@ class AgentRequest:
     started: float
     """When the call first began, in epoch seconds."""
     title: str = "threadle"
+    step: str = ""
+    """The node, loop round and item that it is for; the same from one run to the next."""
     model: str | None = None
     agent: str | None = None
     access: Access | None = None
@@ -115,8 +117,6 @@ class Provider(abc.ABC):
     read_only_agents: ClassVar[frozenset[str]] = frozenset()
     """Agents that stay read-only on any provider."""
     reports_dollars: ClassVar[bool] = False
-    stands_in: ClassVar[bool] = False
-    """Answers every call of a dry run, and no other."""
 
     @abc.abstractmethod
     async def call(self, request: AgentRequest, emit: Emit) -> str:

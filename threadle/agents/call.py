@@ -1,0 +1,183 @@
+"""One agent call, from its request to its record in the journal."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+import trio
+
+from threadle.agents import pricing
+from threadle.agents.cli_provider import CliProvider
+from threadle.agents.contract import (
+    AgentEvent,
+    AgentRequest,
+    Denied,
+    Provider,
+    Said,
+    SessionKnown,
+    Spent,
+    ToolCalled,
+    Usage,
+)
+from threadle.agents.settings import AgentSettings
+from threadle.engine.events import Spend
+from threadle.errors import StepError, UsageLimit
+from threadle.process import FileBackedProcess
+
+CallState = Literal["running", "done", "stopped", "failed"]
+"""`stopped` was cut short from outside and can be taken up again; `failed` cannot."""
+
+MOST_EQUAL_TOOL_CALLS = 50
+_TOOL_CHARS = 200
+_SHORT_CALL_S = 1.0
+
+
+class Call:
+    def __init__(
+        self,
+        record: dict[str, Any],
+        settings: AgentSettings,
+        log: Callable[[str, str], None] = lambda line, lane: None,
+        changed: Callable[[Call], None] = lambda call: None,
+    ) -> None:
+        self.record = record
+        """As the journal holds it; see `new_record`."""
+        self._settings = settings
+        self._log = log
+        self._changed = changed
+        self._scope = trio.CancelScope()
+        self._watchdog: str | None = None
+        self._last_tool: ToolCalled | None = None
+        self._repeats = 0
+        self.usd_left: Callable[[], float | None] = lambda: None
+
+    @staticmethod
+    def new_record(
+        number: int, provider: str, request: AgentRequest, **step: object
+    ) -> dict[str, Any]:
+        stored = attrs.asdict(request, filter=lambda field, _: field.name != "settings")
+        return {
+            **{"number": number, "provider": provider, "request": stored, **step},
+            **{"state": "running", "session": request.session, "answer": None, "error": None},
+            **{"usage": None, "spend": Spend(calls=1)._asdict(), "denials": [], "tools": []},
+        }
+
+    @property
+    def spend(self) -> Spend:
+        return Spend(**self.record["spend"])
+
+    @property
+    def usage(self) -> list[Usage] | None:
+        stored = self.record["usage"]
+        return None if stored is None else [Usage(**model) for model in stored]
+
+    async def follow(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
+        """Make the call, or take it up where it runs already. Its cost is always charged."""
+        self._scope.deadline = trio.current_time() + timeout_s
+        self.record.update(denials=[], tools=[])
+        state: CallState = "stopped"
+        try:
+            answer = await self._answer(provider, request, timeout_s)
+            state = "done"
+            self.record["answer"] = answer
+            return answer
+        except Exception as error:
+            self.record["error"] = str(error)
+            state = "stopped" if isinstance(error, UsageLimit) else "failed"
+            if isinstance(error, UsageLimit) and not self.record["usage"]:
+                self.record["usage"] = []
+            raise
+        finally:
+            self._settle(state)
+
+    async def collect(self, provider: Provider | None, values: dict[str, Any]) -> None:
+        """End a call that a crash left behind, and read what it had done and cost."""
+        process = FileBackedProcess(Path(self.record["request"]["folder"]))
+        if process.started:
+            await process.end()
+        elif isinstance(provider, CliProvider):
+            self.record["usage"] = []
+        if provider and process.started:
+            with contextlib.suppress(Exception):
+                await self.follow(provider, self.request(values), 60)
+        if self.record["state"] != "done":
+            self._settle("stopped")
+
+    def request(self, values: dict[str, Any]) -> AgentRequest:
+        stored = self.record["request"]
+        tools = tuple(stored["allowed_tools"])
+        return AgentRequest(**{**stored, "allowed_tools": tools, "settings": values})
+
+    async def _answer(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
+        answer = None
+        with self._scope:
+            answer = await provider.call(request, self._hear)
+        if answer is None and self._scope.cancel_called:
+            why = f"was ended at its time limit of {timeout_s:g} s. Raise the node's timeoutMs."
+            raise StepError(f"{provider.id} {self._watchdog or why}")
+        access = request.access or provider.default_access
+        for tool, detail, is_edit in self.record["denials"]:
+            if is_edit and access != "read":
+                fix = (
+                    '"full", if it must edit outside the project' if access == "edit" else '"edit"'
+                )
+                raise StepError(
+                    f"{provider.id} was denied an edit ({tool}: {detail}), so its work is not "
+                    f'done. Set the node\'s "access" to {fix} (it takes the place of '
+                    'permissionMode and sandbox), or to "read" if it should only look.',
+                    retry=False,
+                )
+        if not answer or not answer.strip():
+            raise StepError(f"{provider.id} ended with no answer")
+        return answer
+
+    def _hear(self, event: AgentEvent) -> None:
+        match event:
+            case Said(lane, text):
+                self._log(text, lane)
+            case ToolCalled(tool, detail):
+                self._log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")
+                if tool not in self.record["tools"]:
+                    self.record["tools"] = [*self.record["tools"], tool]
+                self._repeats = self._repeats + 1 if event == self._last_tool else 1
+                self._last_tool = event
+                if self._repeats >= MOST_EQUAL_TOOL_CALLS:
+                    self._watchdog = (
+                        f"was ended: it made one {tool} call {self._repeats} times in a row"
+                    )
+                    self._scope.cancel()
+            case Denied(tool, detail, is_edit):
+                denial = [tool, detail[:_TOOL_CHARS], is_edit]
+                if denial not in self.record["denials"]:
+                    self._log(f"⊘ denied {tool}: {denial[1]}", "meta")
+                    self.record["denials"] = [*self.record["denials"], denial]
+            case SessionKnown(session) if session != self.record["session"]:
+                self.record["session"] = session
+                self._changed(self)
+            case Spent(usage) if list(usage) != self.usage:
+                self.record["usage"] = [model._asdict() for model in usage]
+                self.record["spend"] = self._running_spend(usage)._asdict()
+                self._changed(self)
+
+    def _running_spend(self, usage: tuple[Usage, ...]) -> Spend:
+        left = self.usd_left()
+        near_ceiling = left is not None and pricing.most_usd(usage) >= left + self.spend.usd
+        if pricing.table_is_ready() or near_ceiling:
+            return pricing.spend_of(usage, self._settings)
+        # A short call need not load the table: most end by giving their dollars.
+        if time.time() - self.record["request"]["started"] > _SHORT_CALL_S:
+            pricing.load_table_meanwhile()
+        known = sum(model.usd or 0 for model in usage)
+        return Spend(max(known, self.spend.usd), sum(model.tokens for model in usage), 1)
+
+    def _settle(self, state: CallState) -> None:
+        spend = pricing.spend_of(self.usage, self._settings)
+        if state == "stopped" and self.usage == []:
+            spend = Spend()
+        self.record.update(state=state, spend=spend._asdict())
+        self._changed(self)

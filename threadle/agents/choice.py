@@ -1,0 +1,167 @@
+"""Decides, before a run, which provider, model and access each agent node gets."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from threadle.agents.contract import Access, AgentRequest, Provider
+from threadle.agents.settings import AgentSettings
+from threadle.engine.plan import Action, PlannedNode
+from threadle.errors import Refused
+from threadle.nodes import AgentSpec
+from threadle.structuring import suggest
+
+if TYPE_CHECKING:
+    from threadle.engine.preflight import Preflight
+
+AUTO = "auto"
+DEFAULT = "default"
+
+
+class AgentChoice(NamedTuple):
+    provider: str
+    name: str | None
+    model: str | None
+    """None is the provider's own choice."""
+    access: Access | None
+    """None is the provider's own default, which is `effective_access`."""
+    effective_access: Access
+    allowed_tools: tuple[str, ...]
+    timeout_s: float
+    silence_s: float
+    empty_workspace: bool
+
+    def __str__(self) -> str:
+        agent = f", agent {self.name}" if self.name else ""
+        tools = f", may use {', '.join(self.allowed_tools)}" if self.allowed_tools else ""
+        model = self.model or DEFAULT
+        return f"{self.provider}{agent}, model {model}, access {self.effective_access}{tools}"
+
+    def request(self, **fields: object) -> AgentRequest:
+        return AgentRequest(
+            model=self.model,
+            agent=self.name,
+            access=self.access,
+            allowed_tools=self.allowed_tools,
+            silence_s=self.silence_s,
+            **fields,  # type: ignore[arg-type]
+        )
+
+
+def choose_agents(preflight: Preflight, *, rehearsal: bool) -> None:
+    chooser = _Chooser(preflight, rehearsal)
+    for node, spec in preflight.agents:
+        node.agent = choice = chooser.choose(node, spec)
+        preflight.actions.append(Action(node.node, str(choice), choice.access == "full"))
+
+
+class _Chooser:
+    def __init__(self, preflight: Preflight, rehearsal: bool) -> None:
+        self._preflight = preflight
+        self._rehearsal = rehearsal
+        self._options = options = preflight.options
+        self._providers = preflight.app.registry.providers
+        self._settings = preflight.app.settings.section(AgentSettings)
+        self._missing: dict[str, str | None] = {}
+        if options.provider and options.provider != AUTO:
+            preflight.provider_must_exist(options.provider)
+        used = {self._destination(spec) for node, spec in preflight.agents if node.executes}
+        self._one_provider = len(used) <= 1
+
+    def choose(self, node: PlannedNode, spec: AgentSpec) -> AgentChoice:
+        destination = self._destination(spec)
+        provider = self._providers.get(destination)
+        moved = spec.provider not in (destination, AUTO)
+        access = self._access(spec, moved)
+        name = None if moved or spec.name == DEFAULT or self._names_a_mode(spec) else spec.name
+        model = self._model(spec, destination, moved)
+        choice = AgentChoice(
+            destination,
+            name,
+            None if model == DEFAULT else model,
+            access,
+            access or (provider.default_access if provider else "ask"),
+            tuple(dict.fromkeys([*spec.allowed_tools, *self._options.allowed_tools])),
+            (spec.timeout_ms or self._settings.agent_timeout_ms) / 1000,
+            self._settings.agent_silence_ms / 1000,
+            spec.empty_workspace,
+        )
+        if not self._rehearsal:
+            for problem in self._problems(provider, choice, has_model=model is not None):
+                self._preflight.block(node, problem)
+        elif model is None and node.executes:
+            warning = f"{node.node.place} has no model: a real run needs one, or --model"
+            self._preflight.warnings.append(warning)
+        return choice
+
+    def _destination(self, spec: AgentSpec) -> str:
+        wanted = self._options.provider or spec.provider
+        if wanted != AUTO:
+            return wanted
+        preferred = self._settings.preferred_provider
+        if preferred and preferred != AUTO:
+            if preferred not in self._providers:
+                raise Refused(
+                    f'the setting preferredProvider names no provider: "{preferred}"'
+                    f"{suggest(preferred, self._providers)}"
+                )
+            return preferred
+        return next((name for name in self._providers if not self._why_missing(name)), AUTO)
+
+    def _why_missing(self, name: str) -> str | None:
+        if name not in self._missing:
+            self._missing[name] = self._providers[name].missing()
+        return self._missing[name]
+
+    def _names_a_mode(self, spec: AgentSpec) -> bool:
+        """Whether a node for any provider names what is a read-only agent on some."""
+        return spec.provider == AUTO and any(
+            spec.name in provider.read_only_agents for provider in self._providers.values()
+        )
+
+    def _access(self, spec: AgentSpec, moved: bool) -> Access | None:
+        home = self._providers.get(spec.provider)
+        if (home and spec.name in home.read_only_agents) or self._names_a_mode(spec):
+            return "read"
+        if spec.access or (home and not moved):
+            return spec.access
+        # Elsewhere, the new provider's default might allow more than the node had.
+        return home.default_access if home else "ask"
+
+    def _model(self, spec: AgentSpec, destination: str, moved: bool) -> str | None:
+        own = DEFAULT if spec.model and moved else spec.model
+        # A model belongs to one provider, so with several it only fills gaps.
+        if self._options.model and (self._one_provider or own in (None, DEFAULT)):
+            return self._options.model
+        if own is None or (moved and spec.model != DEFAULT):
+            return self._settings.models.get(destination) or own
+        return own
+
+    def _problems(
+        self, provider: Provider | None, choice: AgentChoice, *, has_model: bool
+    ) -> list[str]:
+        known = ", ".join(self._providers)
+        if choice.provider == AUTO:
+            return [f"no agent CLI is installed ({known}). Install one, or try --dry-run."]
+        if provider is None:
+            return [
+                f'unknown provider "{choice.provider}"{suggest(choice.provider, self._providers)} '
+                f"Pass --provider with one of {known}."
+            ]
+        problems = []
+        if why := self._why_missing(provider.id):
+            problems.append(f"{why} Or pass --provider with another, or try --dry-run.")
+        if not has_model:
+            problems.append(
+                "no model is set. Set data.model, pass --model (`default` is the CLI's own "
+                f"choice), or run `threadle config models.{provider.id} MODEL`."
+            )
+        sample = choice.request(
+            prompt="",
+            directory=self._options.directory,
+            folder="",
+            job_id="",
+            started=0,
+            settings=self._preflight.app.settings.values,
+        )
+        return [*problems, *provider.check(sample)]

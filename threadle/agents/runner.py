@@ -1,0 +1,205 @@
+"""The one way in which a step calls an agent: slots, budget, pauses, and calls left unfinished."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from threadle.agents import pricing
+from threadle.agents.call import Call
+from threadle.agents.contract import Provider
+from threadle.agents.pauses import Pauses
+from threadle.agents.settings import AgentSettings
+from threadle.engine.events import Spend, SpendChanged
+from threadle.engine.run import Halted, Run
+from threadle.errors import StepError, UnknownSession, UsageLimit
+from threadle.graph.values import Session, Value
+from threadle.process import FileBackedProcess
+from threadle.store.files import private_folder
+
+if TYPE_CHECKING:
+    from threadle.engine.step import Step
+
+Record = dict[str, Any]
+
+CARRY_ON = (
+    "You were interrupted while working on the request below. Check what is already done, "
+    "do not repeat it, finish the rest, and then answer in full.\n\n"
+)
+
+
+class AgentRunner:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._settings = run.app.settings.section(AgentSettings)
+        self._pauses = Pauses(run)
+        self._session_locks: dict[tuple[str, str], trio.Lock] = defaultdict(trio.Lock)
+        self._made: dict[str, list[Record]] = defaultdict(list)
+        self._earlier: dict[str, list[Record]] = defaultdict(list)
+        for record in sorted(run.calls.values(), key=lambda record: record["number"]):
+            self._earlier[record["request"]["step"]].append(record)
+
+    async def call(self, step: Step, prompt: str, session: Session | None) -> Value:
+        if step.agent is None:
+            raise StepError("its plugin calls an agent without `setup.use_agent`", retry=False)
+        provider = step.agent.provider
+        if session and session.provider != provider:
+            session = None
+        key = hashlib.sha256(f"{step.fingerprint}{prompt!a}".encode()).hexdigest()[:32]
+        record = await self._unfinished(step, key)
+        lock = self._session_locks[session[:2]] if session else contextlib.nullcontext()
+        while not (record and record["state"] == "done"):
+            await self._pauses.wait(step, provider)
+            async with lock, step.slot():
+                if record and record["state"] == "running":
+                    await self._reattach(step, record)
+                elif not self._pauses.holds(provider):
+                    record = await self._start(step, key, prompt, session, record)
+        self._made[step.fingerprint].append(record)
+        tokens = sum(model["input"] + model["output"] for model in record["usage"] or ())
+        total = tokens + (session.tokens if session else 0)
+        known = Session(record["provider"], record["session"], total) if record["session"] else None
+        return Value(record["answer"], session=known)
+
+    def forget(self, step: Step) -> None:
+        """The step failed despite these answers, so a resume must not take them again."""
+        for record in self._made.pop(step.fingerprint, ()):
+            record["state"] = "failed"
+            self._store(record)
+
+    async def end_leftovers(self) -> None:
+        for record in list(self._run.calls.values()):
+            await self._collect(record)
+
+    async def _unfinished(self, step: Step, key: str) -> Record | None:
+        """The call that an earlier sitting of this job made for the same work, if any is left."""
+        assert step.agent is not None
+        found = None
+        for record in list(self._earlier[step.place]):
+            same = record["key"] == key
+            if same and (record["provider"] == step.agent.provider or record["state"] == "done"):
+                found = record if record["state"] != "failed" else None
+                self._earlier[step.place].remove(record)
+            else:
+                # It works on an older version of the step, and must not edit beside the new one.
+                await self._collect(record)
+        return found
+
+    async def _collect(self, record: Record) -> None:
+        if record["state"] == "running":
+            provider = self._run.app.registry.providers.get(record["provider"])
+            call = Call(record, self._settings, changed=self._charge)
+            await call.collect(provider, self._run.app.settings.values)
+
+    async def _reattach(self, step: Step, record: Record) -> None:
+        assert step.agent is not None
+        if not FileBackedProcess(Path(record["request"]["folder"])).started:
+            await self._collect(record)
+            return
+        step.log(f"↻ {step.title}: taking up the call that was under way")
+        try:
+            await self._follow(step, record)
+        except StepError as error:
+            step.log(f"↻ {step.title}: that call did not finish — {error}")
+            record.update(state="stopped", died=True)
+            self._store(record)
+
+    async def _start(
+        self, step: Step, key: str, prompt: str, session: Session | None, cut_short: Record | None
+    ) -> Record | None:
+        """Returns the new call's record, or None to have it made again from the beginning."""
+        run, agent = self._run, step.agent
+        assert agent is not None
+        if why := run.budget.forbids_a_call():
+            run.halt(why)
+            raise Halted
+        session_id = session and session.id
+        continues = (
+            cut_short and cut_short["session"] and (cut_short["tools"] or "died" in cut_short)
+        )
+        if cut_short and continues:
+            session_id = cut_short["session"]
+            prompt = CARRY_ON + prompt if cut_short["tools"] else prompt
+        number = len(run.calls) + 1
+        folder = run.journal.folder(run.job.id)
+        request = agent.request(
+            prompt=prompt,
+            directory=str(private_folder(folder / f"empty-{step.planned.rank}"))
+            if agent.empty_workspace
+            else step.directory,
+            folder=str(folder / f"call-{number}"),
+            job_id=run.job.id,
+            started=time.time(),
+            title=f"threadle: {run.plan.graph.name} · {step.title}"[:120],
+            step=step.place,
+            session=session_id,
+            max_usd=run.budget.usd_left,
+        )
+        record = Call.new_record(number, agent.provider, request, node=step.node.id, key=key)
+        self._charge(Call(record, self._settings))
+        step.log(f"▸ {step.title}: {agent}{', continuing its session' if session_id else ''}")
+        await run.flush()
+        if run.ending:
+            record.update(state="stopped", usage=[], spend=Spend()._asdict())
+            self._charge(Call(record, self._settings))
+            raise Halted
+        try:
+            await self._follow(step, record)
+        except UsageLimit as limit:
+            self._pauses.hit(agent.provider, limit)
+            if cut_short and continues:
+                record["tools"] = record["tools"] or cut_short["tools"]
+                self._store(record)
+        except UnknownSession:
+            if not continues:
+                raise
+            return None
+        return record
+
+    async def _follow(self, step: Step, record: Record) -> None:
+        run, agent = self._run, step.agent
+        assert agent is not None
+        provider: Provider = run.plan.stand_in or run.app.registry.providers[agent.provider]
+
+        def log(line: str, lane: str) -> None:
+            step.log(f"{step.title}: {line}", lane)
+
+        call = Call(record, self._settings, log, self._charge)
+        call.usd_left = lambda: run.budget.usd_left
+        request = call.request(run.app.settings.values)
+        if not provider.reports_dollars:
+            pricing.load_table_meanwhile()
+        try:
+            await call.follow(provider, request, agent.timeout_s)
+        except Exception:
+            if not run.stopping:
+                raise
+            record["state"] = "stopped"
+            self._store(record)
+            raise Halted from None
+        finally:
+            if call.spend.usd or call.spend.tokens:
+                step.log(f"$ spend +{call.spend.dollars} (run {run.budget.spend.dollars})")
+        self._pauses.lifted(agent.provider)
+
+    def _charge(self, call: Call) -> None:
+        run, node = self._run, call.record["node"]
+        before = run.budget.spend
+        run.budget.charge(call.record["number"], node, call.spend)
+        self._store(call.record)
+        if run.budget.spend != before:
+            run.emit(SpendChanged(node, run.budget.by_node[node], run.budget.spend))
+            run.store_job()
+            if why := run.budget.crossed():
+                run.halt(why, at_once=True)
+
+    def _store(self, record: Record) -> None:
+        self._run.calls[str(record["number"])] = record
+        # A copy, because the journal's thread reads it later.
+        self._run.writer.record("call", str(record["number"]), dict(record))

@@ -1,0 +1,32 @@
+"""The keys of `settings.json` that bear on every agent call."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import attrs
+
+from threadle.structuring import Above, Between, config
+
+Dollars = Annotated[float, Between(0)]
+
+
+@config
+class Price:
+    """Dollars for a million tokens. A cache price that is left out is that of input."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+@config
+class AgentSettings:
+    preferred_provider: str | None = None
+    models: dict[str, str] = attrs.field(factory=dict)
+    """By provider: the model for a node that names none."""
+    prices: dict[str, Price] = attrs.field(factory=dict)
+    unpriced_call_usd: Dollars = 0.25
+    agent_silence_ms: Annotated[int, Above(0)] = 15 * 60_000
+    agent_timeout_ms: Annotated[int, Above(0)] = 2 * 3_600_000

@@ -1,0 +1,1 @@
+"""The one executor: preflight, plan, scheduler, step policy, gates, budget and events."""

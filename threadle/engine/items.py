@@ -1,0 +1,75 @@
+"""Runs a node once for each item that reaches it."""
+
+from __future__ import annotations
+
+import trio
+
+from threadle.engine.run import Halted, Run
+from threadle.engine.step import Step
+from threadle.engine.step_policy import NotRun, Tally, run_step
+from threadle.errors import SkipBranch, StepError
+from threadle.graph.values import SEP, Input, Value
+
+
+async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
+    node = whole.planned
+    lists = [each.value for each in whole.inputs if each.value.items is not None]
+    beside = [each for each in whole.inputs if each.value.items is None]
+    items = [item for value in lists for item in value.items or ()]
+    parallel = any(value.parallel for value in lists)
+    results: list[Value | None] = [None] * len(items)
+
+    async def do(index: int, previous: Value | None) -> None:
+        step = Step(run, node, [*beside, Input(items[index])], whole.rounds, index, previous)
+        if node.costly:
+            run.log(
+                f"∀{'∥' if parallel else ''} {node.title}: item {index + 1}/{len(items)}", node.id
+            )
+        if step.texts or not node.type.needs_text:
+            results[index] = await run_step(run, step, tally)
+
+    failures: dict[int, Exception] = {}
+    todo = iter(range(len(items)))
+
+    async def work(side_by_side: bool) -> None:
+        previous = None
+        for index in todo:
+            try:
+                await do(index, previous)
+            except (StepError, SkipBranch, NotRun, Halted) as error:
+                failures[index] = error
+                if not side_by_side or isinstance(error, Halted):
+                    return
+            if not side_by_side:
+                previous = results[index] or previous
+
+    if parallel and not node.pure:
+        async with trio.open_nursery() as nursery:
+            # More workers than slots, so that one that backs off leaves no slot empty.
+            for _ in range(min(len(items), 4 * run.plan.graph.settings.ply)):
+                nursery.start_soon(work, True)
+    else:
+        await work(False)
+    if failures:
+        raise _one_error(failures, len(items))
+    done = tuple(result for result in results if result is not None)
+    return Value(
+        SEP.join(result.text for result in done if result.text),
+        done,
+        # An agent's replies go on in order; only its own direct items run side by side.
+        parallel and not node.costly,
+        done[-1].session if done else None,
+    )
+
+
+def _one_error(failures: dict[int, Exception], count: int) -> Exception:
+    for error in failures.values():
+        if not isinstance(error, StepError):
+            return error
+    numbers = [str(index + 1) for index in sorted(failures)]
+    listed = ", ".join(numbers[:20]) + (", …" if len(numbers) > 20 else "")
+    first = failures[min(failures)]
+    which = f"item {listed} of {count} failed"
+    if len(failures) > 1:
+        which = f"{len(failures)} of {count} items failed ({listed}); the first"
+    return StepError(f"{which}: {first}", abort=isinstance(first, StepError) and first.abort)

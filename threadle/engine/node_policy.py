@@ -1,0 +1,117 @@
+"""What happens to one node: mute, starvation, bypass, and what a failure leads to."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+from threadle.engine.events import NodeState
+from threadle.engine.items import run_items
+from threadle.engine.plan import PlannedNode
+from threadle.engine.run import Halted, Run
+from threadle.engine.step import Step
+from threadle.engine.step_policy import NotRun, Tally, run_step
+from threadle.errors import SkipBranch, StepError
+from threadle.graph.model import ERROR, REENTER
+from threadle.graph.values import Input, Value
+
+
+class Skipped(NamedTuple):
+    """No result, and what follows starves."""
+
+    cause: str
+    unknown: bool = False
+    """In a forecast: there would be a result, but only running would tell it."""
+
+
+Outcome = Value | Skipped | None
+
+
+async def run_node(
+    run: Run, node: PlannedNode, inputs: list[Input] | Skipped, round_: tuple[int, ...]
+) -> Outcome:
+    """Raises `Halted` if the run ends before the node does."""
+    held_back = node.costly and run.plan.inert and not node.agent
+    if isinstance(inputs, Skipped) or not node.executes or held_back:
+        return _without_running(run, node, inputs)
+    step = Step(run, node, inputs, round_)
+    has_items = node.type.per_item and any(each.value.items is not None for each in inputs)
+    if node.type.needs_text and not (step.texts or has_items):
+        run.set_state(NodeState(node.id, "idle", "no input"))
+        return None
+    if not node.pure:
+        run.set_state(NodeState(node.id, "queued" if node.costly else "running"))
+
+    tally, started = Tally(), time.perf_counter()
+    try:
+        value = await (run_items if has_items else run_step)(run, step, tally)
+    except NotRun:
+        run.set_state(NodeState(node.id, "idle", "would run"))
+        return Skipped(node.id, unknown=True)
+    except (StepError, SkipBranch) as error:
+        state = NodeState(node.id, "error", str(error), tally.attempts, False, _ms_since(started))
+        return _failed(run, step, error, state)
+    if value is None:
+        run.set_state(NodeState(node.id, "idle", "no input", tally.attempts))
+    else:
+        took, is_output = _ms_since(started), node.type.is_output
+        run.set_state(
+            NodeState(
+                node.id, "success", None, tally.attempts, tally.reused, took, value, is_output
+            )
+        )
+    return value
+
+
+def _ms_since(started: float) -> int:
+    return int((time.perf_counter() - started) * 1000)
+
+
+def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped) -> Outcome:
+    if not node.needed:
+        run.set_state(NodeState(node.id, "idle", "out of scope"))
+        return None
+    if node.node.muted:
+        run.log(f"⊘ {node.title} muted — skipped", node.id)
+        run.set_state(NodeState(node.id, "idle", "muted"))
+        return Skipped(node.id)
+    if isinstance(inputs, Skipped):
+        if not inputs.unknown:
+            run.log(f"∅ {node.title} starved (upstream muted/failed) — skipped", node.id)
+        reason = "input unknown" if inputs.unknown else "starved"
+        run.set_state(NodeState(node.id, "idle", reason, cause=inputs.cause))
+        return inputs
+    if node.seed and not node.node.bypassed:
+        run.log(f"↻ reuse {node.title} (cached)", node.id)
+        run.set_state(node.seed._replace(attempts=0, reused=node.seed.value is not None))
+        return node.seed.value or Skipped(node.id)
+    run.log(f"⤳ {node.title} {'bypassed' if node.node.bypassed else 'not started'}", node.id)
+    values = [each.value for each in inputs]
+    value = next((v for v in values if v.text is not None), values[0] if values else None)
+    if value and value.text is not None and node.outputs:
+        arms = (port for port in node.outputs if port not in (ERROR, REENTER))
+        value = value._replace(ports=dict.fromkeys(arms, value.text))
+    run.set_state(NodeState(node.id, "success", "bypassed", value=value))
+    return value
+
+
+def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeState) -> Outcome:
+    node, message = step.planned, str(error)
+    if isinstance(error, SkipBranch):
+        run.set_state(state)
+        return Skipped(node.id)
+    after = f"{node.title} failed after {state.attempts} attempt(s)"
+    if node.wired(ERROR):
+        run.log(f"⤵ {after} — err port: {message}", node.id)
+        state = state._replace(value=Value(ports={ERROR: message}))
+    elif node.node.continue_on_error:
+        run.log(f"⤼ {after} — continuing: {message}", node.id)
+    else:
+        run.set_state(state)
+        if run.ending:
+            run.log(f"✗ {after}: {message}", node.id)
+        run.halt(f"{node.node.place}: {message}", at_once=error.abort)
+        raise Halted
+    run.count_failure(step.place)
+    run.set_state(state)
+    return state.value or Skipped(node.id)

@@ -1,0 +1,42 @@
+"""Partial runs: which nodes execute, and what stands in for the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+
+from threadle.engine.events import NodeState
+from threadle.engine.options import RunOptions
+from threadle.engine.plan import PlannedNode
+from threadle.engine.wiring import reach
+from threadle.errors import UsageError
+from threadle.structuring import suggest
+
+EarlierStates = Callable[[Collection[str]], Mapping[str, NodeState]]
+"""Gives, for node ids, how each last ended in an earlier job."""
+
+
+def narrow(nodes: Mapping[str, PlannedNode], options: RunOptions, earlier: EarlierStates) -> None:
+    starts = [_named(nodes, name) for name in options.from_nodes]
+    scope = reach(starts, lambda node: (wire.target for wire in (*node.targets, *node.reentries)))
+    scope.update(_named(nodes, name) for name in options.only_nodes)
+    needed = reach(scope, lambda node: (wire.source for wire in node.sources))
+    seeds = earlier([node.id for node in needed - scope])
+    for node in nodes.values():
+        node.in_scope = node in scope
+        node.needed = node in needed
+        if node.needed and not node.in_scope:
+            node.seed = seeds.get(node.id)
+        if not all(wire.target in scope for wire in node.reentries):
+            node.reentries = ()
+
+
+def _named(nodes: Mapping[str, PlannedNode], name: str) -> PlannedNode:
+    if name in nodes:
+        return nodes[name]
+    labelled = [node for node in nodes.values() if node.node.data.get("label") == name]
+    if len(labelled) == 1:
+        return labelled[0]
+    if labelled:
+        ids = ", ".join(node.id for node in labelled)
+        raise UsageError(f'several nodes have the label "{name}". Give an id: {ids}')
+    raise UsageError(f'there is no node "{name}" to run{suggest(name, nodes)}')

@@ -1,0 +1,106 @@
+"""A graph made ready to run: checked configs, resolved wires and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from threadle.engine.events import NodeState
+from threadle.engine.options import RunOptions
+from threadle.graph.model import Graph, Node
+from threadle.nodes import NodeType
+
+if TYPE_CHECKING:
+    from threadle.agents.choice import AgentChoice
+    from threadle.agents.contract import Provider
+
+
+class Wire(NamedTuple):
+    source: PlannedNode
+    target: PlannedNode
+    port: str | None
+    target_port: str | None
+
+
+class PlannedNode:
+    # Most nodes keep most of these defaults, so they cost nothing to make.
+    config: Any = None
+    outputs: tuple[str, ...] = ()
+    costly = False
+    agent: AgentChoice | None = None
+    code: tuple[str, ...] = ()
+    """Hashes of what its result depends on beyond the graph."""
+    loop: Loop | None = None
+    """The innermost one that it is in."""
+    reentries: tuple[Wire, ...] = ()
+    in_scope = True
+    needed = True
+    """False for a node that a partial run can do without."""
+    seed: NodeState | None = None
+    """The earlier result that a partial run takes for it."""
+    rank = 0
+    """Of two ready nodes, the lower starts first."""
+
+    def __init__(self, node: Node, node_type: NodeType) -> None:
+        self.id = node.id
+        self.node = node
+        self.type = node_type
+        self.sources: list[Wire] = []
+        self.targets: list[Wire] = []
+        self.releases: list[PlannedNode] = []
+        """Told when it ends, once for each wire. Those beyond its loop are the loop's to tell."""
+
+    @property
+    def executes(self) -> bool:
+        node = self.node
+        return self.needed and not (node.muted or node.bypassed or self.seed)
+
+    @property
+    def pure(self) -> bool:
+        return self.type.pure and not self.costly
+
+    @property
+    def title(self) -> str:
+        if self.type.title and self.config is not None:
+            return self.type.title(self.config)
+        return self.type.id
+
+    def wired(self, port: str) -> bool:
+        return any(wire.port == port for wire in (*self.reentries, *self.targets))
+
+
+class Loop:
+    def __init__(self, closer: PlannedNode, body: set[PlannedNode]) -> None:
+        self.closer = closer
+        """The node that re-enters. All others in the body lead to it, so it ends each round."""
+        self.body = body
+        self.parent: Loop | None = None
+        self.releases: list[PlannedNode] = []
+        self.inner_wires = {
+            node: sum(wire.source in body for wire in node.sources) for node in body
+        }
+
+
+class Action(NamedTuple):
+    """Something that a graph would execute, as shown before a user confirms it."""
+
+    node: Node
+    what: str
+    elevated: bool = False
+
+
+class Plan(NamedTuple):
+    graph: Graph
+    options: RunOptions
+    nodes: list[PlannedNode]
+    """By rank; without what is only drawn."""
+    params: Mapping[str, str]
+    ceiling: float | None
+    stand_in: Provider | None
+    inert: bool
+    actions: list[Action]
+    warnings: list[str]
+    problems: list[str]
+    """A plan with any may not run."""
+    malformed: list[str]
+    """Those of the problems that are wrong fields in the file."""

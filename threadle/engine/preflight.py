@@ -1,0 +1,190 @@
+"""Turns a graph into a plan, finding every reason not to run it. Starts and writes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from threadle.app import App
+from threadle.engine import wiring
+from threadle.engine.options import RunOptions
+from threadle.engine.plan import Action, Plan, PlannedNode
+from threadle.engine.setup import Setup
+from threadle.errors import Refused, ThreadleError, UsageError
+from threadle.graph import params
+from threadle.graph.frames import expand_frames
+from threadle.graph.model import REENTER, Graph, reading_order
+from threadle.nodes import AgentSpec, NodeType
+from threadle.structuring import structure, suggest
+
+if TYPE_CHECKING:
+    from threadle.agents.contract import Provider
+    from threadle.engine.partial import EarlierStates
+
+_MOST_PLACES = 8
+
+
+class Preflight:
+    def __init__(self, app: App, graph: Graph, options: RunOptions) -> None:
+        self.app = app
+        self.graph = graph
+        self.options = options
+        self.warnings: list[str] = []
+        self.actions: list[Action] = []
+        self.agents: list[tuple[PlannedNode, AgentSpec]] = []
+        self._problems: list[str] = []
+        self._malformed: list[str] = []
+        self._blocked: dict[str, list[PlannedNode]] = {}
+
+    def plan(
+        self,
+        can_answer: Callable[[str], bool],
+        earlier: EarlierStates | None,
+        inherited: Mapping[str, str],
+    ) -> Plan:
+        """`can_answer` says whether someone will answer the gate with that node id.
+
+        `earlier` is for a partial run. `inherited` params count where the graph still has them.
+        """
+        options = self.options
+        if not Path(options.directory).is_dir():
+            self._problems.append(f"the project directory {options.directory} does not exist")
+        stand_in, inert = self._stand_in()
+        by_id = self._wired_nodes()
+        if earlier:
+            from threadle.engine.partial import narrow
+
+            narrow(by_id, options, earlier)
+        nodes = sorted(by_id.values(), key=lambda planned: reading_order(planned.node))
+        for rank, node in enumerate(nodes):
+            node.rank = rank
+            self._prepare(node)
+        if self.agents:
+            from threadle.agents.choice import choose_agents
+
+            choose_agents(self, rehearsal=stand_in is not None)
+        elif options.provider and options.provider != "auto":
+            self.provider_must_exist(options.provider)
+        values = self._params(nodes, inherited)
+        self._problems += [f"{_places(blocked)}: {why}" for why, blocked in self._blocked.items()]
+        gates = [n for n in nodes if n.type.asks_user and n.executes and not can_answer(n.id)]
+        if gates and not options.approve_all:
+            self._problems.append(
+                f"this workflow has {len(gates)} interactive gate(s) and nobody to answer: "
+                f"{_places(gates)}. Run it on a terminal, or pass --approve-all."
+            )
+        self._problems += wiring.arrange(nodes)
+        return Plan(
+            *(self.graph, self.options, nodes, values, self._ceiling(), stand_in, inert),
+            *(self.actions, self.warnings, self._problems, self._malformed),
+        )
+
+    def block(self, node: PlannedNode, why: str) -> None:
+        """Nodes that share a problem share its message."""
+        if node.executes:
+            self._blocked.setdefault(why, []).append(node)
+
+    def provider_must_exist(self, name: str) -> None:
+        known = self.app.registry.providers
+        if name not in known:
+            raise UsageError(
+                f'there is no provider "{name}"{suggest(name, known)} Known: {", ".join(known)}.'
+            )
+
+    def _stand_in(self) -> tuple[Provider | None, bool]:
+        known = self.app.registry.run_options
+        for name in self.options.extra:
+            if name not in known:
+                raise UsageError(f'there is no run option "{name}"{suggest(name, known)}')
+        chosen = [known[name] for name, value in self.options.extra.items() if value]
+        makers = {option.id: option.stand_in for option in chosen if option.stand_in}
+        if len(makers) > 1:
+            raise UsageError(f"--{' and --'.join(makers)} cannot be used together")
+        stand_ins = (make(self.options.extra[name], self.app) for name, make in makers.items())
+        return next(stand_ins, None), any(option.inert for option in chosen)
+
+    def _wired_nodes(self) -> dict[str, PlannedNode]:
+        types = self.app.registry.node_types
+        nodes, frames, drawings = {}, {}, set()
+        for node in self.graph.nodes:
+            node_type = types.get(node.type) or NodeType(node.type, "", object, None)
+            if node_type.run or node.type not in types:
+                nodes[node.id] = PlannedNode(node, node_type)
+            else:
+                drawings.add(node.id)
+                if node_type.is_frame:
+                    frames[node.id] = node
+        edges, problems = expand_frames(self.graph, frames, drawings)
+        self._problems += problems
+        wiring.connect(nodes, edges)
+        return nodes
+
+    def _prepare(self, node: PlannedNode) -> None:
+        node_type = node.type
+        if node_type.run is None:
+            types = self.app.registry.node_types
+            self.block(
+                node,
+                f'unknown node type "{node_type.id}"{suggest(node_type.id, types)} '
+                "Install the plugin that has it, or mute the node.",
+            )
+            return
+        node.outputs = node_type.outputs
+        try:
+            node.config = structure(node.node.data, node_type.config, "data")
+            if node_type.prepare:
+                node.config = node_type.prepare(node.config, Setup(self, node))
+        except Exception as error:
+            if node.config is None and node.executes:
+                self._malformed += [f"{node.node.place}: {why}" for why in _problems_in(error)]
+            node.config = None
+            for problem in _problems_in(error):
+                self.block(node, problem)
+        if node.seed and node.pure and REENTER not in node.outputs:
+            node.seed = None
+        if node_type.needs_wire and not node.sources:
+            self.block(node, "its required input is not wired. Connect it, or mute the node.")
+        if node.costly and not node.in_scope:
+            self.block(node, "it has no earlier result to take. Run the whole graph first.")
+        if node.reentries or any(wire.port for wire in node.targets):
+            for problem in wiring.port_problems(node):
+                self.block(node, problem)
+
+    def _params(self, nodes: list[PlannedNode], inherited: Mapping[str, str]) -> dict[str, str]:
+        mentioned: set[str] = set()
+        needed: set[str] = set()
+        for node in nodes:
+            for key in node.type.templates:
+                if names := params.names_in(node.node.data.get(key)):
+                    mentioned.update(names)
+                    needed.update(names if node.executes else ())
+        known = mentioned.union(param.name for param in self.graph.params)
+        given = {name: inherited[name] for name in known.intersection(inherited)}
+        self.options = self.options._replace(params={**given, **self.options.params})
+        values, problems = params.resolve(self.graph, self.options.params, mentioned, needed)
+        self._problems += problems
+        return values
+
+    def _ceiling(self) -> float | None:
+        own, given = self.graph.settings.spend_tripwire_usd, self.options.max_spend
+        if given is None or own is None or self.options.lifts_ceiling:
+            return own if given is None else given
+        if own < given:
+            self.warnings.append(
+                f"the graph's own ceiling, ${own:g}, is below --max-spend and holds"
+            )
+        return min(own, given)
+
+
+def _problems_in(error: Exception) -> tuple[str, ...]:
+    if isinstance(error, Refused):
+        return error.problems
+    if isinstance(error, ThreadleError):
+        return (str(error),)
+    return (f"its plugin failed: {type(error).__name__}: {error}",)
+
+
+def _places(nodes: list[PlannedNode]) -> str:
+    more = f" and {len(nodes) - _MOST_PLACES} more" if len(nodes) > _MOST_PLACES else ""
+    return ", ".join(node.node.place for node in nodes[:_MOST_PLACES]) + more

@@ -1,0 +1,82 @@
+"""How a run ended."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from threadle.engine.events import NodeState, Spend
+from threadle.errors import ThreadleError
+from threadle.store.journal.jobs import JobStatus
+
+UNFINISHED = ("queued", "running", "waiting")
+
+
+class Denial(NamedTuple):
+    node: str
+    tool: str
+    detail: str
+
+
+class RunResult(NamedTuple):
+    job_id: str
+    graph_id: str
+    status: JobStatus
+    error: str | None
+    nodes: dict[str, NodeState]
+    spend: Spend
+    denials: list[Denial]
+    """Tools that agents were refused."""
+    rehearsal: bool = False
+    """A dry run or a replay: no agent was called."""
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The text of each output node that got one."""
+        return {
+            node: state.value.text
+            for node, state in self.nodes.items()
+            if state.is_output and state.value and state.value.text
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "jobId": self.job_id,
+            "graphId": self.graph_id,
+            "status": self.status,
+            "error": self.error,
+            "outputs": self.outputs,
+            "nodes": {node: _public(state) for node, state in self.nodes.items()},
+            "spend": self.spend.public(),
+            "denials": [denial._asdict() for denial in self.denials],
+            "rehearsal": self.rehearsal,
+        }
+
+    def __repr__(self) -> str:
+        return f"<RunResult {self.job_id} {self.status}, outputs from {list(self.outputs)}>"
+
+
+class RunFailed(ThreadleError):
+    def __init__(self, result: RunResult) -> None:
+        super().__init__(result.error)
+        self.result = result
+
+
+def all_nodes(ids: Iterable[str], states: Mapping[str, NodeState]) -> dict[str, NodeState]:
+    return {node: states.get(node) or NodeState(node, "idle", "not reached") for node in ids}
+
+
+def denials_of(calls: Iterable[Mapping[str, Any]]) -> list[Denial]:
+    found = (Denial(call["node"], *denied[:2]) for call in calls for denied in call["denials"])
+    return list(dict.fromkeys(found))
+
+
+def _public(state: NodeState) -> dict[str, Any]:
+    data: dict[str, Any] = {
+        "status": state.status,
+        "attempts": state.attempts,
+        "reused": state.reused,
+    }
+    if state.reason:
+        data["error" if state.status == "error" else "reason"] = state.reason
+    return data

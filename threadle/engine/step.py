@@ -1,0 +1,186 @@
+"""One node, for one loop round and one item: all that a node's `run` can see and do."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import trio
+
+from threadle.engine.events import NodeState
+from threadle.engine.options import RunOptions
+from threadle.engine.plan import PlannedNode
+from threadle.extensions import RunFacts
+from threadle.graph import params
+from threadle.graph.model import Node
+from threadle.graph.values import Input, Session, Value
+
+if TYPE_CHECKING:
+    from threadle.agents.choice import AgentChoice
+    from threadle.app import App
+    from threadle.engine.run import Run
+
+_LOOKS_ONLY = ("label", "size", "color", "type")
+
+
+class Step:
+    reused = False
+    """Set by a wrapper that answers with an earlier result."""
+    _fingerprint = ""
+
+    def __init__(
+        self,
+        run: Run,
+        planned: PlannedNode,
+        inputs: list[Input],
+        rounds: tuple[int, ...],
+        item: int | None = None,
+        previous: Value | None = None,
+    ) -> None:
+        self.run = run
+        self.planned = planned
+        self.inputs = inputs
+        """In the order of the graph's edges; an item, or a loop's text, comes last."""
+        self.texts = [each.value.text for each in inputs if each.value.text]
+        self.rounds = rounds
+        """How often each loop round the node has re-entered, innermost first."""
+        self.item = item
+        self.previous = previous
+        """The result for the item before, when items run one after another."""
+        self.directory = run.plan.options.directory
+        """Where the step works. A wrapper may move it."""
+
+    @property
+    def node(self) -> Node:
+        return self.planned.node
+
+    @property
+    def app(self) -> App:
+        return self.run.app
+
+    @property
+    def options(self) -> RunOptions:
+        return self.run.plan.options
+
+    @property
+    def job_id(self) -> str:
+        return self.run.job.id
+
+    @property
+    def is_real(self) -> bool:
+        """False in a rehearsal and in a forecast, whose results nobody may keep."""
+        return self.run.plan.stand_in is None and not self.run.forecast
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.run.plan.stand_in is not None
+
+    @property
+    def graph_file(self) -> Path | None:
+        """The file that the user named to run."""
+        return self.run.graph_file
+
+    @property
+    def agent(self) -> AgentChoice | None:
+        return self.planned.agent
+
+    @property
+    def title(self) -> str:
+        return self.planned.title + ("" if self.item is None else f" #{self.item + 1}")
+
+    @property
+    def place(self) -> str:
+        """Names the step in a way that holds from one run to the next."""
+        round_ = f" round {'.'.join(str(n + 1) for n in self.rounds[::-1])}" if self.rounds else ""
+        return self.node.id + round_ + ("" if self.item is None else f" item {self.item + 1}")
+
+    @property
+    def session(self) -> Session | None:
+        """The first that arrives."""
+        return next((each.value.session for each in self.inputs if each.value.session), None)
+
+    @property
+    def has_wires(self) -> bool:
+        return bool(self.planned.sources)
+
+    @property
+    def facts(self) -> RunFacts:
+        run = self.run
+        return RunFacts(run.budget.spend.usd, run.elapsed_s * 1000, len(run.failures))
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of its settings, code, params, inputs, round and item."""
+        if not self._fingerprint:
+            node_type, data, values = self.planned.type, self.node.data, self.run.plan.params
+            ignored = (*_LOOKS_ONLY, *(node_type.keeps.keys if node_type.keeps else ()))
+            facts = [
+                *(self.node.id, self.rounds, self.item, node_type.id, self.planned.code),
+                {key: value for key, value in data.items() if key not in ignored},
+                [
+                    values.get(n)
+                    for key in node_type.templates
+                    for n in params.names_in(data.get(key))
+                ],
+                [(each.value.to_json(), *each[1:]) for each in self.inputs],
+                self.previous and self.previous.to_json(),
+            ]
+            digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
+            self._fingerprint = digest.hexdigest()[:32]
+        return self._fingerprint
+
+    def wired(self, port: str) -> bool:
+        return self.planned.wired(port)
+
+    def fill(self, text: str) -> str:
+        """Put the run's params into `text`."""
+        return params.fill(text, self.run.plan.params)
+
+    def log(self, line: str, lane: str = "meta") -> None:
+        self.run.log(line, self.planned.id, lane)
+
+    def explain(self, why: str) -> None:
+        """Say why the step has to run, for the log and for a forecast."""
+        self.run.explanations.setdefault(self.node.id, why)
+        self.log(f"↻ {self.title} runs — {why}")
+
+    def earlier_result(self, job_id: str, fingerprint: str) -> Value | None:
+        """The result of a step of another job, if the journal still has it."""
+        kept = self.run.history.record(job_id, "step", fingerprint)
+        return Value.from_json(kept["value"]) if kept and kept["value"] is not None else None
+
+    async def sleep(self, seconds: float) -> None:
+        """Wait, except in a forecast."""
+        if not self.run.forecast:
+            await trio.sleep(seconds)
+
+    @contextlib.asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Hold one of the run's `ply` slots, round a child process or another costly call."""
+        with self.run.unless_halted():
+            await self.run.slots.acquire()
+        try:
+            self.run.raise_if_halted()
+            self.run.has_children = True
+            if self.run.states[self.node.id].status != "running":
+                self.run.set_state(NodeState(self.node.id, "running"))
+            yield
+        finally:
+            self.run.slots.release()
+
+    async def call_agent(self, prompt: str, session: Session | None = None) -> Value:
+        """Call the agent that `prepare` declared. The result has its reply and its session."""
+        return await self.run.agents.call(self, prompt, session)
+
+    async def ask(self, text: str, *, parked: str | None = None) -> str:
+        """Wait at a gate, and return the text as the user approved it.
+
+        `parked` says why a node that is not always a gate has become one.
+        """
+        from threadle.engine.gates import pass_gate
+
+        return await pass_gate(self, text, parked)

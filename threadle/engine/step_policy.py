@@ -1,0 +1,118 @@
+"""What happens to one step: an earlier result, wrappers, retries, and storing the result."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Awaitable, Callable
+
+import trio
+
+from threadle.engine.run import Halted, Run
+from threadle.engine.step import Step
+from threadle.errors import SkipBranch, StepError, ThreadleError
+from threadle.graph.values import Value
+
+BACKOFF_S = 0.8
+
+
+class NotRun(Exception):
+    """In a forecast, this step would have cost something."""
+
+
+class Tally:
+    """Over all the steps of a node."""
+
+    attempts = 0
+    """The most that any one step made."""
+    kept = 0
+
+    @property
+    def reused(self) -> bool:
+        return self.kept > 0 and not self.attempts
+
+
+async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
+    node = step.planned
+    if node.pure:
+        return await _attempts(run, step, tally, _run)
+    if kept := run.kept.get(step.fingerprint):
+        tally.kept += 1
+        step.log(f"↻ reuse {step.title} (cached)")
+        return None if kept["value"] is None else Value.from_json(kept["value"])
+    value = await _attempts(run, step, tally, _wrapped(run) if node.costly else _interruptible)
+    record = {"node": node.id, "value": value and value.to_json()}
+    run.writer.record("step", step.fingerprint, record)
+    if node.costly:
+        await run.flush()
+    return value
+
+
+async def _attempts(
+    run: Run, step: Step, tally: Tally, once: Callable[[Step], Awaitable[Value | None]]
+) -> Value | None:
+    allowed, attempt = 1 + step.node.retry, 1
+    while True:
+        if run.ending:
+            raise Halted
+        try:
+            return await once(step)
+        except Exception as raised:
+            error = _as_step_error(raised)
+            if not isinstance(error, StepError):
+                raise error from None
+            if run.stopping:
+                raise Halted from None
+            run.forget_calls(step)
+            if attempt == allowed or not error.retry or run.ending:
+                raise error from None
+            step.log(f"⟳ {step.title} failed (attempt {attempt}/{allowed}) — retrying: {error}")
+        finally:
+            if step.reused:
+                tally.kept += 1
+            elif attempt > tally.attempts:
+                tally.attempts = attempt
+        with run.unless_halted():
+            await trio.sleep(BACKOFF_S * attempt)
+        attempt += 1
+
+
+def _as_step_error(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, StepError | SkipBranch | Halted | NotRun):
+        return error
+    if isinstance(error, ThreadleError):
+        return StepError(str(error), retry=False)
+    return StepError(f"{type(error).__name__}: {error}")
+
+
+def _wrapped(run: Run) -> Callable[[Step], Awaitable[Value | None]]:
+    call: Callable[[Step], Awaitable[Value | None]] = _not_run if run.forecast else _run
+    for wrapper in reversed(run.app.registry.step_wrappers):
+        call = functools.partial(lambda wrap, inner, step: wrap(step, inner), wrapper.wrap, call)
+    return call
+
+
+async def _not_run(step: Step) -> None:
+    raise NotRun
+
+
+async def _interruptible(step: Step) -> Value | None:
+    with step.run.unless_halted():
+        return await _run(step)
+
+
+async def _run(step: Step) -> Value | None:
+    node = step.planned
+    assert node.type.run is not None
+    result = await node.type.run(node.config, step)
+    if result is None:
+        return None
+    value = Value(result) if isinstance(result, str) else result
+    if not isinstance(value, Value):
+        raise StepError(f"its plugin returned a {type(value).__name__}, not text", retry=False)
+    if value.attachments is None:
+        passed = [each.value.attachments for each in step.inputs if each.value.attachments]
+        if passed:
+            return value._replace(attachments={k: v for one in passed for k, v in one.items()})
+    return value

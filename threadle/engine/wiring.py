@@ -1,0 +1,130 @@
+"""Connects planned nodes: wires, order, cycles and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from threadle.engine.plan import Loop, PlannedNode, Wire
+from threadle.graph.model import ERROR, REENTER, Edge
+
+MAX_LOOP_DEPTH = 16
+
+
+def connect(nodes: Mapping[str, PlannedNode], edges: Iterable[Edge]) -> None:
+    for edge in edges:
+        source, target = nodes.get(edge.source), nodes.get(edge.target)
+        if source is None or target is None:
+            continue
+        wire = Wire(source, target, edge.source_port, edge.target_port)
+        if wire.port == REENTER:
+            source.reentries += (wire,)
+        else:
+            source.targets.append(wire)
+            target.sources.append(wire)
+
+
+def port_problems(node: PlannedNode) -> Iterator[str]:
+    ports = {wire.port for wire in (*node.reentries, *node.targets) if wire.port}
+    for port in sorted(ports.difference(node.outputs)):
+        # On a type with no named ports, any other handle stands for the main one.
+        if node.outputs or port in (ERROR, REENTER):
+            has = f"its ports are {', '.join(node.outputs)}" if node.outputs else "it has none"
+            yield f'a wire leaves by the port "{port}", but {has}; correct its sourceHandle'
+
+
+def reach(
+    starts: Iterable[PlannedNode], onward: Callable[[PlannedNode], Iterable[PlannedNode]]
+) -> set[PlannedNode]:
+    found = set(starts)
+    frontier = list(found)
+    while frontier:
+        for node in onward(frontier.pop()):
+            if node not in found:
+                found.add(node)
+                frontier.append(node)
+    return found
+
+
+def arrange(nodes: list[PlannedNode]) -> list[str]:
+    """Find the loops and who tells whom, and return the problems."""
+    order = _topological_order(nodes)
+    if len(order) < len(nodes):
+        return [f"cycle detected — workflow can never finish: {_a_cycle(nodes, order)}"]
+    problems = list(_nest_loops(nodes, order))
+    for node in nodes:
+        for wire in node.targets:
+            teller: PlannedNode | Loop = node
+            loop = node.loop
+            while loop and wire.target not in loop.body:
+                teller, loop = loop, loop.parent
+            teller.releases.append(wire.target)
+    return problems
+
+
+def _topological_order(nodes: list[PlannedNode]) -> dict[PlannedNode, int]:
+    waiting = {node: len(node.sources) for node in nodes}
+    ready = [node for node in nodes if not node.sources]
+    for node in ready:
+        for wire in node.targets:
+            waiting[wire.target] -= 1
+            if not waiting[wire.target]:
+                ready.append(wire.target)
+    return {node: place for place, node in enumerate(ready)}
+
+
+def _a_cycle(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> str:
+    trail: dict[PlannedNode, None] = {}
+    node = next(node for node in nodes if node not in order)
+    while node not in trail:
+        trail[node] = None
+        node = next(wire.source for wire in node.sources if wire.source not in order)
+    walked = list(trail)
+    ids = [f'"{member.id}"' for member in [node, *reversed(walked[walked.index(node) :])]]
+    shown = ids if len(ids) <= 12 else [*ids[:10], "…", ids[-1]]
+    return f"{' → '.join(shown)}. Remove one of these wires, or loop through a re-entry port."
+
+
+def _nest_loops(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> Iterator[str]:
+    loops = []
+    depth = dict.fromkeys(nodes, 0)
+    for closer in nodes:
+        if not (closer.reentries and closer.executes and closer.in_scope):
+            continue
+        starts = [wire.target for wire in closer.reentries]
+        body = _between(starts, closer, order)
+        if stray := next((start for start in starts if start not in body), None):
+            yield (
+                f"{closer.node.place} re-enters {stray.node.place}, which does not lead back to "
+                "it. Wire the re-entry to a node before it."
+            )
+            continue
+        loops.append(Loop(closer, body))
+        for node in body:
+            depth[node] += 1
+            if depth[node] > MAX_LOOP_DEPTH:
+                yield f"{node.node.place} is in over {MAX_LOOP_DEPTH} loops. Use fewer."
+                return
+    for loop in sorted(loops, key=lambda loop: -len(loop.body)):
+        around = {node.loop for node in loop.body}
+        if len(around) > 1:
+            other = next(o for o in loops if o in around and not loop.body <= o.body)
+            yield (
+                f"the loops of {other.closer.node.place} and {loop.closer.node.place} partly "
+                "overlap. Keep them apart, or let one lie wholly inside the other, its "
+                "exhausted port included."
+            )
+            return
+        loop.parent = around.pop()
+        for node in loop.body:
+            node.loop = loop
+
+
+def _between(
+    starts: list[PlannedNode], end: PlannedNode, order: Mapping[PlannedNode, int]
+) -> set[PlannedNode]:
+    """The nodes on paths from `starts` to `end`."""
+    # Looking no further back than the first start keeps a long row of loops linear.
+    first = min(order[start] for start in starts)
+    before = reach([end], lambda n: (w.source for w in n.sources if order[w.source] >= first))
+    inside = (start for start in starts if start in before)
+    return reach(inside, lambda n: (w.target for w in n.targets if w.target in before))
