@@ -9,7 +9,6 @@ from typing import NamedTuple
 import pytest
 
 from tests.providers.calls import Call, StandIn
-from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import MODELS, PROGRAMS, scratch_environment
 
 INSTALLED = Path(__file__).parent.parent / ".cache/agent-clis/bin"
@@ -24,12 +23,6 @@ class RealCli(NamedTuple):
     project: Path
     """An empty git repository."""
     home: Path
-
-
-@pytest.fixture
-def mock_model():
-    with MockModel() as model:
-        yield model
 
 
 @pytest.fixture

@@ -1,1 +1,92 @@
-pytest_plugins = ["tests.agent_fixtures"]
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+
+import threadle
+from tests.graphs import Flow
+
+pytest_plugins = ["threadle.testing", "tests.agent_fixtures"]
+
+THREADLE = [sys.executable, "-m", "threadle"]
+AGENT_VARIABLES = ("ANTHROPIC", "CLAUDE", "CODEX", "CURSOR", "OPENAI", "OPENCODE", "XDG_")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def project(threadle_home, tmp_path_factory, monkeypatch):
+    """Every test works in an empty directory, with a scratch home and no agent CLI on PATH."""
+    root = tmp_path_factory.mktemp("scratch")
+    for name in ("home", "project"):
+        (root / name).mkdir()
+    for name in [name for name in os.environ if name.startswith(AGENT_VARIABLES)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(root / "home"))
+    monkeypatch.setenv("PATH", os.defpath)
+    monkeypatch.chdir(root / "project")
+    return root / "project"
+
+
+@pytest.fixture
+def flow():
+    return Flow()
+
+
+@pytest.fixture
+def run(threadle_app):
+    """Runs a `Flow` or a target in this process, with `scripted` as its agent; failures return."""
+
+    def run(target, **arguments):
+        target = target.document if isinstance(target, Flow) else target
+        return threadle.run(target, **{"app": threadle_app, "check": False, **arguments})
+
+    return run
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Cli:
+    """The real command, in a process of its own."""
+
+    def __init__(self):
+        self.started = []
+
+    def __call__(self, *args, stdin="", timeout=120, **popen):
+        argv = [*THREADLE, *map(str, args)]
+        done = subprocess.run(
+            argv, input=stdin, capture_output=True, encoding="utf-8", timeout=timeout, **popen
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    def start(self, *args, **popen):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        argv = [*THREADLE, *map(str, args)]
+        self.started.append(subprocess.Popen(argv, encoding="utf-8", **{**pipes, **popen}))
+        return self.started[-1]
+
+
+@pytest.fixture
+def cli():
+    yield (cli := Cli())
+    for process in cli.started:
+        with process:
+            process.terminate()

@@ -1,0 +1,22 @@
+"""The built-in node types, one to a module."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from threadle import hookimpl
+
+if TYPE_CHECKING:
+    from threadle import NodeType
+
+_MODULES = (
+    *("prompt", "convert", "data", "delay", "output", "agent", "iterator", "knot", "tripwire"),
+    *("judge", "until", "approval", "group", "note"),
+)
+
+
+@hookimpl
+def threadle_node_types() -> Iterable[NodeType]:
+    return [importlib.import_module(f"{__name__}.{name}").NODE_TYPE for name in _MODULES]

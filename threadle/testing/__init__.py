@@ -1,1 +1,6 @@
-"""Tools for testing graphs and plugins offline."""
+"""Tools for testing graphs and plugins offline.
+
+For the fixtures, put `pytest_plugins = ["threadle.testing"]` in your `conftest.py`.
+"""
+
+pytest_plugins = ["threadle.testing.fixtures"]

@@ -1,0 +1,84 @@
+from typing import Annotated, Literal
+
+import attrs
+
+from threadle import SEP, Above, AgentSpec, NodeType, Setup, Step, Value, config
+
+_Access = Literal["read", "ask", "edit", "full"]
+_ACCESS_OF: dict[str, _Access] = {
+    "plan": "read",
+    "default": "ask",
+    "acceptEdits": "edit",
+    "bypassPermissions": "full",
+    "read-only": "read",
+    "workspace-write": "edit",
+    "danger-full-access": "full",
+}
+_FIRST = {"prompt": 0, "prompt-convert": 1}
+
+
+@config
+class AgentRef:
+    provider: str
+    name: str = "default"
+
+
+@config
+class AgentConfig:
+    ref: AgentRef
+    label: str | None = None
+    model: str | None = None
+    access: Literal["read", "edit", "full"] | None = None
+    allowed_tools: list[str] = attrs.field(factory=list)
+    timeout_ms: Annotated[int, Above(0)] | None = None
+    permission_mode: Literal["", "default", "acceptEdits", "plan", "bypassPermissions"] | None = (
+        None
+    )
+    sandbox: Literal["", "read-only", "workspace-write", "danger-full-access"] | None = None
+    ignore_local_markdown: bool = False
+
+
+def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
+    access: _Access | None = config.access
+    for key, mode, provider in (
+        ("permissionMode", config.permission_mode, "claude-code"),
+        ("sandbox", config.sandbox, "codex"),
+    ):
+        if mode and config.ref.provider in (provider, "auto"):
+            access = access or _ACCESS_OF[mode]
+        elif mode and not config.access and mode != "default":
+            # Left over from another provider, it may narrow what the agent can do, never widen.
+            if _ACCESS_OF[mode] == "read":
+                access = access or "read"
+            else:
+                setup.warn(f"{key} is for {provider} and has no effect here; use access")
+    setup.use_agent(
+        AgentSpec(
+            *(config.ref.provider, config.ref.name or None, config.model or None, access),
+            *(tuple(config.allowed_tools), config.timeout_ms, config.ignore_local_markdown),
+        )
+    )
+    return config
+
+
+async def agent(config: AgentConfig, step: Step) -> Value:
+    # Instructions go before the material that they are about.
+    inputs = sorted(step.inputs, key=lambda each: _FIRST.get(each.source_type, len(_FIRST)))
+    prompt = SEP.join(each.value.text for each in inputs if each.value.text)
+    return await step.call_agent(prompt, step.previous.session if step.previous else None)
+
+
+NODE_TYPE = NodeType(
+    "agent-def",
+    "Sends its input to a coding agent, and passes the answer on.",
+    AgentConfig,
+    agent,
+    prepare,
+    title=lambda config: (
+        config.label or (config.ref.name if config.ref.name != "default" else "agent")
+    ),
+    outputs=("err",),
+    needs_wire=True,
+    needs_text=True,
+    per_item=True,
+)

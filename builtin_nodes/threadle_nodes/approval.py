@@ -1,0 +1,16 @@
+from threadle import NL2, NoConfig, NodeType, Step, Value
+
+
+async def approval(config: NoConfig, step: Step) -> Value:
+    return Value(await step.ask(NL2.join(step.texts)), session=step.session)
+
+
+NODE_TYPE = NodeType(
+    "approval",
+    "Waits for you to approve, edit or reject its input.",
+    NoConfig,
+    approval,
+    needs_wire=True,
+    needs_text=True,
+    asks_user=True,
+)

@@ -1,0 +1,30 @@
+from threadle import NL2, NodeType, Step, config, trim
+
+_MARKER = "{{input}}"
+
+
+@config
+class ConvertConfig:
+    template: str
+
+
+async def convert(config: ConvertConfig, step: Step) -> str:
+    text = NL2.join(step.texts)
+    # Split first, so that a marker inside a param's value stays text.
+    pieces = [step.fill(piece) for piece in config.template.split(_MARKER)]
+    if len(pieces) > 1:
+        return text.join(pieces) if pieces != ["", ""] else text
+    return pieces[0] + NL2 + text if trim(pieces[0]) else text
+
+
+NODE_TYPE = NodeType(
+    "prompt-convert",
+    "Puts its input into a template.",
+    ConvertConfig,
+    convert,
+    templates=("template",),
+    needs_wire=True,
+    needs_text=True,
+    per_item=True,
+    pure=True,
+)

@@ -1,0 +1,30 @@
+from threadle import NL2, Keeps, NodeType, Step, StepError, ValueType, canonical, config
+
+
+@config
+class DataConfig:
+    value: str = ""
+    value_type: ValueType = "text"
+
+
+async def data(config: DataConfig, step: Step) -> str | None:
+    # On a wired node, `value` is only what an earlier run left there.
+    text = NL2.join(step.texts) if step.has_wires else config.value
+    if not text:
+        return None
+    try:
+        text = canonical(text, config.value_type)
+    except ValueError as error:
+        raise StepError(str(error)) from None
+    step.log(f"◇ data → {config.value_type}")
+    return text
+
+
+NODE_TYPE = NodeType(
+    "data",
+    "Holds a typed value, or turns its input into one.",
+    DataConfig,
+    data,
+    pure=True,
+    keeps=Keeps(("value",), lambda text: {"value": text}, authored_if_unwired=True),
+)

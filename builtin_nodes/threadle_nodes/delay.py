@@ -1,0 +1,24 @@
+from typing import Annotated
+
+from threadle import NL2, Between, NodeType, Step, config
+
+
+@config
+class DelayConfig:
+    ms: Annotated[int, Between(0, 300_000)]
+
+
+async def delay(config: DelayConfig, step: Step) -> str:
+    step.log(f"◷ delay {config.ms / 1000:g}s")
+    await step.sleep(config.ms / 1000)
+    return NL2.join(step.texts)
+
+
+NODE_TYPE = NodeType(
+    "delay",
+    "Waits, then passes its input on.",
+    DelayConfig,
+    delay,
+    needs_wire=True,
+    needs_text=True,
+)

@@ -1,0 +1,46 @@
+import re
+from typing import Literal
+
+from threadle import NL2, NodeType, Step, StepError, Value, compact_json, config, parse_json, trim
+
+
+@config
+class IteratorConfig:
+    split_mode: Literal["lines", "blocks", "json"]
+    max_items: float | None = None
+    mode: Literal["serial", "parallel"] = "serial"
+
+
+def _split(text: str, mode: str) -> list[str]:
+    if mode != "json":
+        pieces = text.split("\n") if mode == "lines" else re.split(r"\n[^\S\n]*\n", text)
+        return [item for item in map(trim, pieces) if item]
+    try:
+        items = parse_json(text or "[]")
+    except ValueError:
+        items = None
+    if not isinstance(items, list):
+        raise StepError(f'iterator: input is not a JSON array: "{text[:40]}"')
+    return [item if isinstance(item, str) else compact_json(item) for item in items]
+
+
+async def iterate(config: IteratorConfig, step: Step) -> Value:
+    # No text is no items, rather than no result: an agent with other text wired in must not run.
+    text = NL2.join(step.texts)
+    items = _split(trim(text), config.split_mode)
+    if config.max_items and 1 <= config.max_items < len(items):
+        step.log(f"⚠ iterator: maxItems keeps {int(config.max_items)} of {len(items)} items")
+        items = items[: int(config.max_items)]
+    parallel = config.mode == "parallel"
+    step.log(f"∀ iterator: {len(items)} item(s) ({config.split_mode}{', parallel' * parallel})")
+    return Value(text, tuple(map(Value, items)), parallel)
+
+
+NODE_TYPE = NodeType(
+    "iterator",
+    "Splits text into items; the agents and converters after it run once for each.",
+    IteratorConfig,
+    iterate,
+    needs_wire=True,
+    pure=True,
+)

@@ -1,0 +1,70 @@
+from typing import Literal
+
+from threadle import SEP, NodeType, Setup, Step, Value, config, trim
+
+
+@config
+class Matcher:
+    port: Literal["pass", "fail"]
+    kind: Literal["regex", "contains"]
+    pattern: str
+    case_sensitive: bool = False
+
+
+@config
+class JudgeConfig:
+    matchers: list[Matcher]
+    unmatched: Literal["unsure", "park"] = "unsure"
+    label: str | None = None
+
+
+def prepare(config: JudgeConfig, setup: Setup) -> JudgeConfig:
+    from threadle_nodes import js_regex
+
+    usable = []
+    for matcher in config.matchers:
+        if matcher.kind == "regex" and (why := js_regex.problem(matcher.pattern)):
+            setup.warn(f"the pattern /{matcher.pattern}/ is passed over: {why}")
+        elif trim(matcher.pattern):
+            usable.append(matcher)
+    return JudgeConfig(usable, config.unmatched, config.label)
+
+
+async def _hits(matcher: Matcher, text: str) -> bool:
+    from threadle_nodes import js_regex
+
+    if matcher.kind == "regex":
+        return await js_regex.search(matcher.pattern, text, ignore_case=not matcher.case_sensitive)
+    if matcher.case_sensitive:
+        return matcher.pattern in text
+    return matcher.pattern.lower() in text.lower()
+
+
+async def judge(config: JudgeConfig, step: Step) -> Value:
+    text = SEP.join(step.texts)
+    port: str
+    for matcher in config.matchers:
+        if await _hits(matcher, text):
+            port, pattern = matcher.port, matcher.pattern
+            test = f"/{pattern}/" if matcher.kind == "regex" else f'contains "{pattern}"'
+            step.log(f"? judge → {port} — {test} → {port}")
+            break
+    else:
+        port = "unsure"
+        step.log(f"? judge → unsure — no matcher hit → {config.unmatched}")
+        if config.unmatched == "park":
+            text = await step.ask(text, parked="? judge parked: no matcher hit")
+    return Value(text, session=step.session, ports={port: text})
+
+
+NODE_TYPE = NodeType(
+    "judge",
+    "Sends its input out by pass, fail or unsure; the first matcher that hits decides.",
+    JudgeConfig,
+    judge,
+    prepare,
+    title=lambda config: config.label or "judge",
+    outputs=("pass", "fail", "unsure"),
+    needs_wire=True,
+    needs_text=True,
+)

@@ -1,0 +1,57 @@
+from collections import Counter
+from typing import Literal
+
+from threadle import NL2, SEP, AgentSpec, NodeType, Setup, Step, config, length, trim
+
+_INSTRUCTION = (
+    "Synthesize the candidates above into one answer. Keep what they support, drop repeats, "
+    "and say plainly where they disagree."
+)
+
+
+@config
+class KnotConfig:
+    strategy: Literal["concat", "first", "majority", "synthesize"]
+    label: str | None = None
+    separator: str = SEP
+    provider: str | None = None
+    model: str | None = None
+    agent: str | None = None
+
+
+def prepare(config: KnotConfig, setup: Setup) -> KnotConfig:
+    if config.strategy == "synthesize" and config.provider and config.model:
+        setup.use_agent(AgentSpec(config.provider, config.agent or None, config.model, "read"))
+    elif config.strategy == "synthesize":
+        setup.warn("with no provider and model, it passes on the request to synthesize, unanswered")
+    return config
+
+
+async def merge(config: KnotConfig, step: Step) -> str | None:
+    texts = [text for text in map(trim, step.texts) if text]
+    if not texts:
+        return None
+    step.log(f"⋈ merge {config.strategy}: {len(texts)} inbound")
+    if config.strategy == "concat":
+        return config.separator.join(texts)
+    if config.strategy == "first":
+        return texts[0]
+    if config.strategy == "majority":
+        votes = Counter(texts)
+        return max(votes, key=lambda text: (votes[text], length(text)))
+    blocks = (f"### candidate {number}{NL2}{text}" for number, text in enumerate(texts, 1))
+    request = NL2.join(blocks) + SEP + _INSTRUCTION
+    return (await step.call_agent(request)).text if step.agent else request
+
+
+NODE_TYPE = NodeType(
+    "knot",
+    "Merges several texts into one.",
+    KnotConfig,
+    merge,
+    prepare,
+    title=lambda config: config.label or f"merge ({config.strategy})",
+    needs_wire=True,
+    needs_text=True,
+    pure=True,
+)

@@ -1,0 +1,21 @@
+from threadle import NodeType, Step, StepError, ValueType, canonical, config
+
+
+@config
+class PromptConfig:
+    text: str
+    value_type: ValueType = "text"
+
+
+async def prompt(config: PromptConfig, step: Step) -> str:
+    text = step.fill(config.text)
+    try:
+        canonical(text, config.value_type)
+    except ValueError as error:
+        raise StepError(f"prompt is typed {config.value_type} but {error}") from None
+    return text
+
+
+NODE_TYPE = NodeType(
+    "prompt", "Text that you write.", PromptConfig, prompt, templates=("text",), pure=True
+)

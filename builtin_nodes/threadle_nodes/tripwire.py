@@ -1,0 +1,71 @@
+from typing import Any, Literal, NamedTuple
+
+from threadle import (
+    SEP,
+    NodeType,
+    Refused,
+    Setup,
+    SkipBranch,
+    Step,
+    StepError,
+    Tripwire,
+    Value,
+    config,
+    structure,
+    suggest,
+)
+
+
+@config
+class TripwireConfig:
+    mode: str
+    action: Literal["abort", "skip", "park"]
+    label: str | None = None
+
+
+class Armed(NamedTuple):
+    node: TripwireConfig
+    mode: Tripwire
+    mode_config: Any
+
+
+def prepare(config: TripwireConfig, setup: Setup) -> Armed:
+    modes = setup.app.registry.tripwires
+    if config.mode not in modes:
+        raise Refused(
+            f'data.mode: unknown tripwire mode "{config.mode}"{suggest(config.mode, modes)} '
+            f"Known: {', '.join(modes)}."
+        )
+    mode = modes[config.mode]
+    mode_config: object = structure(setup.node.data, mode.config, "data")
+    if mode.warning and (warning := mode.warning(mode_config)):
+        setup.warn(warning)
+    return Armed(config, mode, mode_config)
+
+
+async def check(armed: Armed, step: Step) -> Value | None:
+    text = SEP.join(step.texts)
+    arrived = Value(text, session=step.session)
+    tripped, reason = await armed.mode.evaluate(armed.mode_config, step.facts, arrived)
+    action = armed.node.action
+    if not tripped:
+        step.log(f"‡ circuit breaker ok — {reason}")
+    else:
+        step.log(f"‡ circuit breaker — {reason} → {action}")
+        if action == "skip":
+            raise SkipBranch(f"‡ circuit breaker: {reason}")
+        if action == "abort":
+            raise StepError(f"‡ circuit breaker: {reason} — run stopped", abort=True)
+        text = await step.ask(text, parked=f"‡ circuit breaker parked: {reason}")
+    return arrived._replace(text=text) if text else None
+
+
+NODE_TYPE = NodeType(
+    "tripwire",
+    "Aborts, skips or parks when a limit is crossed.",
+    TripwireConfig,
+    check,
+    prepare,
+    title=lambda armed: armed.node.label or f"circuit breaker ({armed.node.mode})",
+    needs_wire=True,
+)

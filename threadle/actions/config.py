@@ -1,0 +1,83 @@
+"""Read and change settings."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import attrs
+
+from threadle.agents.settings import AgentSettings
+from threadle.app import App
+from threadle.errors import Refused, UsageError
+from threadle.graph.value_types import parse_json
+from threadle.store.files import json_bytes, locked, write_atomically
+from threadle.store.settings import VERSION, Settings
+from threadle.structuring import json_keys, structure, suggest
+
+
+def effective_settings(app: App) -> dict[str, Any]:
+    """Every known setting, with its default where the user has not set it."""
+    settings = {}
+    for section in _sections(app):
+        defaults = attrs.asdict(section())
+        for name, key in json_keys(section).items():
+            settings[key] = app.settings.values.get(key, defaults[name])
+    return settings
+
+
+def get_setting(app: App, key: str) -> Any:
+    name, entry = _split(app, key)[1:]
+    value = effective_settings(app)[name]
+    return value.get(entry) if entry and isinstance(value, dict) else value
+
+
+def change_setting(app: App, key: str, text: str | None) -> None:
+    """Set `key`, or `map.entry`, from text as typed. None unsets it. Other keys are kept."""
+    section, name, entry = _split(app, key)
+    providers = app.registry.providers
+    provider = {"preferredProvider": text, "models": text and entry}.get(name)
+    if provider and provider not in (*providers, "auto"):
+        raise UsageError(f'there is no provider "{provider}"{suggest(provider, providers)}')
+    value = None if text is None else _typed(section, name, entry, text)
+    with locked(app.home):
+        values = copy.deepcopy(Settings(app.settings.path).values)
+        if entry and not isinstance(values.get(name), dict):
+            values[name] = {}
+        holder = values[name] if entry else values
+        if text is None:
+            holder.pop(entry or name, None)
+        else:
+            holder[entry or name] = value
+        write_atomically(app.settings.path, json_bytes({"schemaVersion": VERSION, **values}))
+
+
+def _sections(app: App) -> list[type]:
+    return [AgentSettings, *(section.config for section in app.registry.settings.values())]
+
+
+def _split(app: App, key: str) -> tuple[type, str, str]:
+    name, _, entry = key.partition(".")
+    owners = {known: section for section in _sections(app) for known in json_keys(section).values()}
+    if name not in owners:
+        raise UsageError(
+            f'there is no setting "{name}"{suggest(name, owners)} See `threadle config`.'
+        )
+    return owners[name], name, entry
+
+
+def _typed(section: type, name: str, entry: str, text: str) -> Any:
+    """The text as JSON if the setting takes that, else as it is."""
+    try:
+        readings = [parse_json(text), text]
+    except ValueError:
+        readings = [text]
+    refusals = []
+    for value in readings:
+        try:
+            structure({name: {entry: value} if entry else value}, section)
+        except Refused as refusal:
+            refusals.append(refusal)
+        else:
+            return value
+    raise UsageError(str(refusals[0]))

@@ -1,0 +1,69 @@
+"""The saved graph that stands for a file or a template, and takes its results."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+
+from threadle.actions.targets import Target
+from threadle.app import App
+from threadle.engine.result import RunResult
+from threadle.errors import Refused
+from threadle.graph.model import Graph
+from threadle.graph.portable import authored, digest
+
+
+def copy_id(target: Target, variant: int | str = 0) -> str:
+    """The same target gets the same id, so that runs do not pile up copies."""
+    if target.kind == "saved":
+        return target.ref
+    return hashlib.sha256(ascii((target.kind, target.ref, variant)).encode()).hexdigest()[:8]
+
+
+def find_copy(app: App, target: Target) -> tuple[str, str | None]:
+    """The id of the target's copy, and its content's digest if it exists.
+
+    A copy that the user has edited is theirs, and is passed over.
+    """
+    for variant in itertools.count():
+        graph_id = copy_id(target, variant)
+        if target.kind == "saved" or not app.graphs.has(graph_id):
+            break
+        try:
+            saved = app.graphs.load(graph_id)
+        except Refused:
+            continue
+        content = digest(authored(saved, app.registry.node_types))
+        if saved.document.get("copyOf") == content:
+            return graph_id, content
+    return graph_id, None
+
+
+def keep_copy(app: App, target: Target) -> str:
+    graph_id, saved = find_copy(app, target)
+    if target.kind != "saved":
+        document = authored(target.graph, app.registry.node_types)
+        if (content := digest(document)) != saved:
+            app.graphs.save(graph_id, {**document, "copyOf": content})
+    return graph_id
+
+
+def write_back(app: App, result: RunResult) -> None:
+    """Copy statuses and outputs into the saved graph as it stands now."""
+
+    def change(graph: Graph) -> None:
+        clean = authored(graph, app.registry.node_types)["nodes"]
+        for index, node in enumerate(graph.nodes):
+            state = result.nodes.get(node.id)
+            if state is None or state.reason == "out of scope":
+                continue
+            raw = graph.document["nodes"][index] = {**clean[index], "status": state.status}
+            if state.attempts or state.reused:
+                raw.update(lastRunId=result.job_id, lastDurationMs=state.duration_ms)
+            node_type = app.registry.node_types.get(node.type)
+            text = state.value and not node.bypassed and state.value.text
+            # Where `authored` left the data alone, it is the user's own and stays as typed.
+            if node_type and node_type.keeps and text and raw.get("data") is not node.data:
+                raw["data"] = {**raw.get("data", {}), **node_type.keeps.write(text)}
+
+    app.graphs.amend(result.graph_id, change)

@@ -1,0 +1,70 @@
+"""Say what a run would do, by running the real executor up to each costly step."""
+
+from __future__ import annotations
+
+import contextlib
+import tempfile
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import trio
+
+from threadle.actions.history import History
+from threadle.actions.running import begin_job, plan_for
+from threadle.actions.targets import TargetName, find_target
+from threadle.app import App
+from threadle.engine.events import NodeState, Spend
+from threadle.engine.executor import execute
+from threadle.engine.options import RunOptions
+from threadle.engine.run import Run
+from threadle.errors import Refused
+from threadle.store.journal.database import journal_path
+from threadle.store.journal.jobs import Journal
+from threadle.store.journal.writer import JobWriter
+
+
+class Forecast(NamedTuple):
+    node: str
+    title: str
+    action: Literal["run", "reuse", "maybe", "skip"]
+    why: str
+    last_spend: Spend | None
+
+
+async def forecast(app: App, name: TargetName, options: RunOptions) -> list[Forecast]:
+    """One entry for each node that costs something. Nothing is spent or stored."""
+    target = find_target(app, name)
+    plan = plan_for(app, target, options._replace(approve_all=True), lambda node: True)
+    if plan.problems:
+        raise Refused(*plan.problems, *app.registry.problems)
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
+        journal = stack.enter_context(Journal(Path(scratch)))
+        job = begin_job(journal, journal.new_job_id(), "", {}, target, plan)
+        writer = stack.enter_context(contextlib.closing(JobWriter(journal.path, job)))
+        run = Run(app, plan, journal, writer, job, lambda event: None)
+        run.forecast, run.graph_file = True, target.file
+        if journal_path(app.home).exists():
+            run.history = stack.enter_context(Journal(app.home))
+        result = await execute(run, trio.Event())
+    if result.error:
+        raise Refused(f"the run would fail at {result.error}")
+    spends = History(app, target, plan.options.directory).last_spends()
+    costly = {node.id: node for node in plan.nodes if node.costly}
+    return [
+        Forecast(node, costly[node].title, *_verdict(state, run.explanations), spends.get(node))
+        for node, state in run.states.items()
+        if node in costly
+    ]
+
+
+def _verdict(
+    state: NodeState, explanations: dict[str, str]
+) -> tuple[Literal["run", "reuse", "maybe", "skip"], str]:
+    if state.reused:
+        return "reuse", "an earlier result holds"
+    if state.reason == "would run":
+        return "run", explanations.get(state.node, "every new run calls its agents")
+    if state.reason == "input unknown":
+        return "maybe", f'depends on what "{state.cause}" gives'
+    return "skip", state.reason or "no items"

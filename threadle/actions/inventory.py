@@ -1,0 +1,73 @@
+"""What the providers on this machine offer."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+import trio
+
+from threadle.agents.contract import Provider
+from threadle.app import App
+from threadle.errors import UsageError
+from threadle.structuring import suggest
+
+Row = dict[str, Any]
+
+
+class Listing(NamedTuple):
+    rows: list[Row]
+    problems: list[str]
+
+
+async def providers(app: App) -> Listing:
+    async def version(provider: Provider) -> list[Row]:
+        return [{"version": await provider.version()}]
+
+    found = await _ask_installed(app, None, version)
+    versions = {row["provider"]: row["version"] for row in found.rows}
+    rows = [
+        {"id": name, "available": provider.missing() is None, "version": versions.get(name)}
+        | {"storage": {"path": provider.storage()}, "missing": provider.missing()}
+        for name, provider in app.registry.providers.items()
+    ]
+    return Listing(rows, found.problems)
+
+
+async def agents(app: App, directory: str, only: str | None) -> Listing:
+    async def ask(provider: Provider) -> list[Row]:
+        return [agent._asdict() for agent in await provider.agents(directory)]
+
+    return await _ask_installed(app, only, ask)
+
+
+async def models(app: App, directory: str, only: str | None) -> Listing:
+    async def ask(provider: Provider) -> list[Row]:
+        return [{"id": model} for model in await provider.models(directory)]
+
+    return await _ask_installed(app, only, ask)
+
+
+async def _ask_installed(
+    app: App, only: str | None, ask: Callable[[Provider], Awaitable[list[Row]]]
+) -> Listing:
+    known = app.registry.providers
+    if only and only not in known:
+        raise UsageError(f'there is no provider "{only}"{suggest(only, known)}')
+    answers: dict[str, list[Row]] = {name: [] for name in known}
+    problems = []
+
+    async def one(provider: Provider) -> None:
+        try:
+            answers[provider.id] = await ask(provider)
+        except Exception as error:
+            problems.append(f"{provider.id}: {error}")
+
+    async with trio.open_nursery() as nursery:
+        for provider in [known[only]] if only else known.values():
+            if (why := provider.missing()) is None:
+                nursery.start_soon(one, provider)
+            elif only:
+                problems.append(why)
+    rows = [{"provider": name, **row} for name, found in answers.items() for row in found]
+    return Listing(rows, problems)

@@ -1,0 +1,119 @@
+"""The base of all commands."""
+
+from __future__ import annotations
+
+import abc
+import pkgutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cleo.exceptions import CleoError
+from cleo.io.inputs.argument import Argument
+from cleo.io.inputs.argv_input import ArgvInput
+from cleo.io.inputs.definition import Definition
+from cleo.io.inputs.option import Option
+
+from threadle.app import App
+from threadle.cli.output import Output
+from threadle.errors import ThreadleError, UsageError
+from threadle.extensions import CommandEntry
+from threadle.structuring import suggest
+
+
+def argument(name: str, description: str, *, optional: bool = False) -> Argument:
+    return Argument(name, required=not optional, description=description)
+
+
+def flag(name: str, description: str, short: str | None = None) -> Option:
+    return Option(name, short, flag=True, description=description)
+
+
+def value(name: str, description: str, *, repeats: bool = False) -> Option:
+    """A flag that takes a value. Start `description` with the value's name and a colon."""
+    return Option(name, flag=False, is_list=repeats, description=description)
+
+
+Words = Sequence[Argument | Option]
+JSON = flag("json", "Print one JSON document on stdout.")
+DIRECTORY = value("dir", "PATH: the project directory (default: the current one).")
+
+
+class Command(abc.ABC):
+    """Declares its words with `threadle.argument`, `flag` and `value`, and does its work in
+    `handle`. It raises `ThreadleError` to fail, and `UsageError` for exit code 2."""
+
+    words: Words = ()
+    details = ""
+    """More for `threadle help`, such as examples."""
+
+    def __init__(self, app: App, entry: CommandEntry) -> None:
+        self.app = app
+        self.entry = entry
+        self.out = Output(sys.stdout)
+        self.err = Output(sys.stderr)
+
+    @abc.abstractmethod
+    def handle(self) -> int | None:
+        """Returns the exit code; None is 0."""
+
+    def all_words(self) -> list[Argument | Option]:
+        return list(self.words)
+
+    def execute_with(self, argv: list[str]) -> int:
+        words = self.all_words()
+        self._input = ArgvInput(["threadle", *argv])
+        see = f"See `threadle help {self.entry.id}`."
+        options = [f"--{word.name}" for word in words if isinstance(word, Option)]
+        try:
+            # `--dir` may go with any command.
+            self._input.bind(Definition(words if "--dir" in options else [*words, DIRECTORY]))
+        except CleoError as error:
+            unknown = (w.partition("=")[0] for w in argv if w.startswith("--"))
+            meant = suggest(next((w for w in unknown if w not in options), ""), options)
+            raise UsageError(f"{str(error).rstrip('.')}{meant} {see}") from None
+        for word in words:
+            if isinstance(word, Argument) and word.is_required() and not self.argument(word.name):
+                raise UsageError(f"missing {word.name}: {word.description} {see}")
+        return self.handle() or 0
+
+    def argument(self, name: str) -> Any:
+        return self._input.argument(name)
+
+    def option(self, name: str) -> Any:
+        return self._input.option(name)
+
+    @property
+    def directory(self) -> str:
+        path = Path(self.option("dir") or ".").expanduser().resolve()
+        if not path.is_dir():
+            raise UsageError(f"--dir {self.option('dir')}: there is no such directory")
+        return str(path)
+
+    def show(self, rows: Sequence[dict[str, Any]], columns: dict[str, Any], what: str) -> None:
+        """JSON if asked for, else a table. A column is a key of the rows, or a function of one."""
+        if self.option("json"):
+            self.out.json(rows)
+            return
+        cells = [
+            [row[c] if isinstance(c, str) else c(row) for c in columns.values()] for row in rows
+        ]
+        self.out.table(list(columns), cells, what)
+
+    def warn(self, problems: Sequence[str]) -> None:
+        for problem in problems:
+            self.err.line(f"⚠ {problem}", "yellow")
+
+
+def load_command(app: App, name: str) -> Command:
+    entries = app.registry.commands
+    by_name = {alias: entry for entry in entries.values() for alias in entry.aliases} | entries
+    if name not in by_name:
+        unknown = f'unknown command "{name}"{suggest(name, by_name)} See `threadle help`.'
+        raise UsageError("\n".join([unknown, *app.registry.problems]))
+    try:
+        command: Command = pkgutil.resolve_name(by_name[name].target)(app, by_name[name])
+    except Exception as error:
+        raise ThreadleError(f'the command "{name}" failed to load: {error!r}') from error
+    return command

@@ -1,0 +1,36 @@
+"""The built-in commands, offered through the same hook as any plugin's."""
+
+from collections.abc import Iterable
+
+from threadle import CommandEntry, hookimpl
+
+_COMMANDS = (
+    ("run", "Run a recipe, template, graph file or saved graph.", "run:Run"),
+    ("resume", "Go on with a job, keeping all that it has finished.", "resume:Resume"),
+    ("jobs", "List recent jobs.", "jobs:Jobs"),
+    ("status", "List jobs that are running or waiting.", "jobs:Status"),
+    ("logs", "Print a job's log, or recent lines of all jobs.", "logs:Logs"),
+    ("attach", "Follow a job until it ends.", "logs:Attach"),
+    ("stop", "Stop a job and all its processes.", "stop:Stop"),
+    ("approve", "Let a job pass the gate that it waits at.", "answer:Approve"),
+    ("reject", "Refuse the gate that a job waits at.", "answer:Reject"),
+    ("prune", "Remove old jobs from the journal.", "prune:Prune"),
+    ("templates", "List the bundled examples.", "catalog:Templates"),
+    ("recipes", "List the bundled jobs.", "catalog:Recipes"),
+    ("graphs", "List saved graphs.", "graphs:Graphs", "workflows"),
+    ("import", "Save a graph file as a new graph.", "import_:Import"),
+    ("export", "Write a graph as a portable file.", "export:Export"),
+    ("providers", "List providers, and whether each is installed.", "inventory:Providers"),
+    ("agents", "List the agents that a project can use.", "inventory:Agents"),
+    ("models", "List the providers' models.", "inventory:Models"),
+    ("config", "Show or change settings.", "config:Config"),
+    ("help", "Show the commands, or one command's flags.", "help:Help"),
+)
+
+
+@hookimpl
+def threadle_commands() -> Iterable[CommandEntry]:
+    return [
+        CommandEntry(name, summary, f"{__name__}.{target}", tuple(aliases))
+        for name, summary, target, *aliases in _COMMANDS
+    ]

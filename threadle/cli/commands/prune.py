@@ -1,0 +1,29 @@
+from threadle.actions.jobs import prune
+from threadle.cli.command import Command, flag, value
+from threadle.cli.run_flags import seconds
+from threadle.errors import UsageError
+from threadle.store.journal.jobs import Journal
+
+
+class Prune(Command):
+    words = (
+        value("older-than", "TIME: the age from which a job goes (default: 30d; 0 for any)."),
+        flag("resumable", "Remove failed and cancelled jobs too."),
+        flag("dry-run", "Only say what would go."),
+    )
+    details = "A removed job takes its log and agent streams along, and --reuse no longer finds it."
+
+    def handle(self) -> None:
+        try:
+            age = seconds(self.option("older-than") or "30d")
+        except ValueError as error:
+            raise UsageError(f"--older-than must be {error}") from None
+        pretend = self.option("dry-run")
+        with Journal(self.app.home) as journal:
+            removed, kept = prune(journal, age, resumable=self.option("resumable"), pretend=pretend)
+        self.out.line(f"✓ {'would remove' if pretend else 'removed'} {len(removed)} job(s)")
+        if kept:
+            self.out.line(
+                f"· kept {len(kept)} that can be resumed. --resumable removes failed and "
+                "cancelled ones; stop a waiting or interrupted one first."
+            )

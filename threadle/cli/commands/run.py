@@ -1,0 +1,28 @@
+from threadle.actions.running import run_target
+from threadle.cli import run_flags
+from threadle.cli.command import argument, flag
+from threadle.cli.foreground import ForegroundCommand
+from threadle.engine.options import RunOptions
+
+_TARGET = "A recipe, a template, a graph file or a saved graph's id."
+
+
+class Run(ForegroundCommand):
+    words = (
+        argument("target", _TARGET, optional=True),
+        *run_flags.CHOICES,
+        *run_flags.PLACE,
+        *run_flags.LIMITS,
+        flag("keep", "Keep a saved copy of the graph, with its results (the default)."),
+        flag("ephemeral", "Keep no saved copy; --keep wins."),
+    )
+    details = """\
+threadle run hello-wire
+threadle run plan-implement-review --param task="Fix the login race" --dir .
+git diff | threadle run flow.json --param-file diff=- --approve-all --print"""
+
+    def handle(self) -> int:
+        target = self.subject("target", _TARGET)
+        ephemeral = self.option("ephemeral") and not self.option("keep")
+        options = RunOptions(**run_flags.option_fields(self), ephemeral=ephemeral)
+        return self.drive(lambda view: run_target(self.app, target, options, view))

@@ -1,0 +1,48 @@
+"""Reads what the user types, without holding up the run."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import sys
+import tempfile
+import termios
+from pathlib import Path
+
+import trio
+
+from threadle.errors import ThreadleError
+
+
+async def read_line(unless: trio.Event | None = None) -> str | None:
+    """In lower case. None at the end of input, or once `unless` is set."""
+    while not (unless and unless.is_set()):
+        with trio.move_on_after(0.1):
+            await trio.lowlevel.wait_readable(sys.stdin)
+            with contextlib.suppress(OSError):
+                if typed := os.read(sys.stdin.fileno(), 4096):
+                    return typed.decode(errors="replace").strip().lower()
+            break
+    return None
+
+
+def discard_typing() -> None:
+    """So that half an answer to one question does not become the answer to the next."""
+    with contextlib.suppress(termios.error):
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+async def edit(text: str) -> str:
+    from threadle.process import run_on_terminal
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="threadle-") as folder:
+        draft = Path(folder, "gate.md")
+        draft.write_text(text + "\n", encoding="utf-8", errors="replace")
+        try:
+            if code := await run_on_terminal([*shlex.split(editor), str(draft)]):
+                raise ThreadleError(f"{editor} exited {code}, so the text is unchanged")
+            return draft.read_text(encoding="utf-8-sig").removesuffix("\n")
+        except (OSError, ValueError) as error:
+            raise ThreadleError(f"cannot edit with {editor}: {error}. Set $EDITOR.") from None

@@ -1,0 +1,107 @@
+"""A run as plain lines."""
+
+from __future__ import annotations
+
+import contextlib
+
+from threadle.actions.running import Frontend, Started
+from threadle.cli.output import Output
+from threadle.engine.events import Event, Log
+from threadle.engine.plan import Plan
+from threadle.engine.result import RunResult
+from threadle.errors import UsageError
+from threadle.structuring import suggest
+
+_TAGS = {"meta": "·", "stderr": "!"}
+_STYLES = {"meta": "dim", "stderr": "yellow", "thinking": "dim", "raw": "dim", "tool": "cyan"}
+
+
+def tagged(log: Log, prefix: str = "") -> str:
+    """Every line carries its lane's tag, so that an agent's text cannot pass for a banner."""
+    start = f"{prefix}{_TAGS.get(log.lane, ' ')} "
+    return start + log.line.replace("\n", "\n" + start)
+
+
+class LogView(Frontend):
+    needs_output = False
+    needs_text_from: str | None = None
+
+    def __init__(self, log: Output, err: Output) -> None:
+        super().__init__()
+        self._log = log
+        self._err = err
+        self._exit = contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self._exit.close()
+
+    def check(self, plan: Plan) -> None:
+        ids = [node.id for node in plan.nodes]
+        if (wanted := self.needs_text_from) and wanted not in ids:
+            raise UsageError(f'--print: there is no node "{wanted}"{suggest(wanted, ids)}')
+        has_output = plan.problems or any(node.type.is_output for node in plan.nodes)
+        if self.needs_output and not wanted and not has_output:
+            raise UsageError("--print: the graph has no output node. Name a node: --print NODE")
+
+    def started(self, started: Started) -> None:
+        self._started = started
+        job, target, plan, resumed = started
+        if any(node.costly for node in plan.nodes):
+            from threadle.process import adopting_orphans
+
+            self._exit.enter_context(adopting_orphans())
+        origin = "" if target.kind == "saved" or resumed else " [imported]"
+        verb = "resuming" if resumed else "running"
+        self.say(f'❯ {verb} "{target.graph.name}" ({job.graph_id}){origin}', "bold")
+        self.say(f"· job {job.id}", "dim")
+        if plan.stand_in:
+            self.say(f"· {plan.stand_in.id}: no agent is called, and nothing is spent", "yellow")
+
+    def listen(self, event: Event) -> None:
+        if type(event) is Log:
+            self.say(tagged(event), _STYLES.get(event.lane))
+
+    def say(self, text: str, style: str | None = None) -> None:
+        # The journal has every line too, so a full disk under the log need not end the run.
+        with contextlib.suppress(OSError):
+            self._log.line(text, style)
+
+    def interrupted(self) -> None:
+        if not self.stop.is_set():
+            self.say("■ stopping…", "yellow")
+        self.stop.set()
+
+    async def refresh(self) -> None:
+        """Runs beside the job, for a view that changes with time."""
+
+    def closing(self, result: RunResult, *, show_outputs: bool) -> None:
+        started = self._started
+        for node, tool, detail in result.denials:
+            self.say(f'· denied: node "{node}" could not use {tool}: {detail}', "yellow")
+        if result.denials:
+            self.say("· to allow a tool, add it to the node's allowedTools, or pass --allow-tool")
+        spend = result.spend
+        if spend.calls and not result.rehearsal:
+            unpriced = (
+                f", {spend.unpriced_calls} with no known price" if spend.unpriced_calls else ""
+            )
+            self.say(f"· spend {spend.dollars} in {spend.calls} call(s){unpriced}")
+        failed = [node for node, state in result.nodes.items() if state.status == "error"]
+        if result.status == "done":
+            if failed:
+                self.say(
+                    f"· went on past {len(failed)} red node(s): {', '.join(failed[:10])}", "yellow"
+                )
+            self.say(f"✓ done — {len(result.outputs)} output node(s) updated", "green")
+        else:
+            self._err.line(f"✗ {result.error}", "red")
+            self.say(f"· to go on: threadle resume {result.job_id}")
+        if stand_in := started.plan.stand_in:
+            self.say(f"· {stand_in.id}: saved graphs and their results are untouched")
+        elif started.target.kind != "saved" and started.plan.options.ephemeral:
+            self.say(f"· ephemeral graph {result.graph_id} removed", "dim")
+        elif started.target.kind != "saved":
+            self.say(f"· graph kept as {result.graph_id} — open with: threadle", "dim")

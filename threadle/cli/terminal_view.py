@@ -1,0 +1,179 @@
+"""A run on a terminal: its log, a live list of the nodes at work, and questions."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import time
+from collections.abc import AsyncIterator
+
+import trio
+
+from threadle.actions.running import Started
+from threadle.cli import keyboard
+from threadle.cli.log_view import LogView
+from threadle.cli.output import Output
+from threadle.engine.events import Event, Log, NodeState, Spend, SpendChanged
+from threadle.engine.gates import Answer, Gate
+from threadle.engine.result import UNFINISHED, RunResult
+from threadle.errors import ThreadleError
+
+_FRAME_S = 0.1
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_MOST_ROWS = 8
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes > 59 else f"{minutes}:{rest:02}"
+    )
+
+
+class TerminalView(LogView):
+    def __init__(self, log: Output, err: Output, *, has_keyboard: bool) -> None:
+        super().__init__(log, err)
+        self._screen = log if log.is_terminal else err
+        self._has_keyboard = has_keyboard
+        self.gatekeeper = self._ask_at_gate if has_keyboard else None
+        self._titles: dict[str, str] = {}
+        self._active: dict[str, tuple[NodeState, float]] = {}
+        self._ended: set[str] = set()
+        self._spends: dict[str, Spend] = {}
+        self._spend = Spend()
+        self._ceiling: float | None = None
+        self._since = time.monotonic()
+        self._drawn = 0
+        self._turn = trio.Lock()
+        self._held: list[tuple[str, str | None]] | None = None
+
+    def __exit__(self, *_: object) -> None:
+        self._erase()
+        super().__exit__()
+
+    def started(self, started: Started) -> None:
+        super().started(started)
+        self._titles = {n.id: n.node.data.get("label") or n.title for n in started.plan.nodes}
+        self._ceiling = started.plan.ceiling
+        self._spend = Spend(**started.job.data.get("spend", {}))
+
+    def listen(self, event: Event) -> None:
+        if isinstance(event, SpendChanged):
+            self._spends[event.node], self._spend = event.of_node, event.of_run
+        elif isinstance(event, NodeState) and event.status in UNFINISHED:
+            self._active[event.node] = (event, time.monotonic())
+        elif isinstance(event, NodeState):
+            self._active.pop(event.node, None)
+            self._ended.add(event.node)
+        elif isinstance(event, Log):
+            super().listen(event)
+
+    def say(self, text: str, style: str | None = None) -> None:
+        if self._held is None:
+            self._erase()
+            super().say(text, style)
+        else:
+            self._held.append((text, style))
+
+    async def refresh(self) -> None:
+        while self._log.can_draw:
+            await trio.sleep(_FRAME_S)
+            if self._held is None and self._active:
+                self._draw()
+
+    def closing(self, result: RunResult, *, show_outputs: bool) -> None:
+        for node, text in result.outputs.items() if show_outputs and self._log.is_terminal else ():
+            self._framed(f"{self._titles[node]} ({node})", text)
+        super().closing(result, show_outputs=show_outputs)
+
+    async def confirm(self, why: str, manifest: list[str]) -> bool | None:
+        if not self._has_keyboard:
+            return None
+        self._screen.line(f"This workflow needs your word: {why}. It would execute:", "bold")
+        for line in manifest:
+            self._screen.line(f"  {line}")
+        self._screen.write("Run it? [y/N] ")
+        return await keyboard.read_line(unless=self.stop) in ("y", "yes")
+
+    async def _ask_at_gate(self, gate: Gate) -> Answer:
+        text = gate.text
+        async with self._floor():
+            while True:
+                self._framed(gate.parked or f"{gate.title} ({gate.node})", text)
+                for plugin, attachment in gate.attachments.items():
+                    self._screen.line(f"{plugin}: {attachment}", "dim")
+                match await self._choice(self._spend):
+                    case "approve":
+                        return Answer(True, text)
+                    case "reject":
+                        return Answer(False)
+                try:
+                    text = await keyboard.edit(text)
+                except ThreadleError as error:
+                    self._screen.line(f"✗ {error}", "red")
+
+    async def _choice(self, spend: Spend) -> str:
+        words = {"approve": "a y yes", "edit": "e", "reject": "r n no refuse"}
+        so_far = f"{spend.dollars} spent. " if spend.calls else ""
+        while True:
+            self._screen.write(f"{so_far}[a]pprove, [e]dit or [r]eject? ")
+            typed = await keyboard.read_line()
+            if typed is None:
+                self._screen.line()
+                return "reject"
+            for choice, short in words.items():
+                if typed in (choice, *short.split()):
+                    return choice
+
+    @contextlib.asynccontextmanager
+    async def _floor(self) -> AsyncIterator[None]:
+        """One question at a time; the log of other nodes waits until it is answered."""
+        async with self._turn:
+            self._erase()
+            held: list[tuple[str, str | None]] = []
+            self._held = held
+            try:
+                yield
+            except trio.Cancelled:
+                keyboard.discard_typing()
+                self._screen.line()
+                raise
+            finally:
+                self._held = None
+                for text, style in held:
+                    self.say(text, style)
+
+    def _framed(self, title: str, text: str) -> None:
+        width = min(shutil.get_terminal_size().columns, 100)
+        self._screen.line(f"── {title} ".ljust(width, "─"), "cyan")
+        self._screen.line(text)
+        self._screen.line("─" * width, "cyan")
+
+    def _draw(self) -> None:
+        now = time.monotonic()
+        spinner = _SPINNER[int(now / _FRAME_S) % len(_SPINNER)]
+        room = max(1, min(_MOST_ROWS, shutil.get_terminal_size().lines - 3))
+        shown = sorted(self._active.values(), key=lambda row: row[0].status == "queued")[:room]
+        rows = []
+        for state, since in shown:
+            mark = spinner if state.status == "running" else "⏸" if state.reason else "…"
+            spend = self._spends.get(state.node)
+            cost = spend.dollars if spend and spend.usd else ""
+            note = state.reason or ("queued" if state.status == "queued" else "")
+            title = " ".join(self._titles[state.node].split())[:30]
+            row = (
+                f"{mark} {title:<24} {_clock(now - since):>7}  {cost:>9}  {' '.join(note.split())}"
+            )
+            rows.append(self._log.styled(row.rstrip(), "cyan"))
+        more = f" · {len(self._active) - room} more at work" if len(self._active) > room else ""
+        limit = "" if self._ceiling is None else f" of ${self._ceiling:g}"
+        total = f"{len(self._ended)}/{len(self._titles)} nodes · {_clock(now - self._since)}"
+        rows.append(self._log.styled(f"  {total} · {self._spend.dollars}{limit}{more}", "bold"))
+        # With wrapping off, each row takes one line whatever its width, so erasing is exact.
+        self._erase(then="\x1b[?7l" + "\n".join(rows) + "\x1b[?7h\n")
+        self._drawn = len(rows)
+
+    def _erase(self, then: str = "") -> None:
+        if self._drawn or then:
+            self._log.write((f"\r\x1b[{self._drawn}A\x1b[J" if self._drawn else "") + then)
+            self._drawn = 0

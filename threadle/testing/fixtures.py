@@ -1,0 +1,54 @@
+"""pytest fixtures. None of them touches your own config dir."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from threadle.actions.targets import TargetName
+from threadle.api import run
+from threadle.app import App
+from threadle.engine.result import RunResult
+from threadle.registry import Registry
+from threadle.testing.mock_model import MockModel
+from threadle.testing.scripted import ScriptedProvider
+
+
+@pytest.fixture
+def threadle_home(
+    tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch
+) -> Path:
+    """A config dir that does not exist yet, for this process and its children."""
+    home = tmp_path_factory.mktemp("threadle") / "config"
+    monkeypatch.setenv("THREADLE_CONFIG_DIR", str(home))
+    return home
+
+
+@pytest.fixture
+def scripted() -> ScriptedProvider:
+    return ScriptedProvider()
+
+
+@pytest.fixture
+def threadle_app(threadle_home: Path, scripted: ScriptedProvider) -> App:
+    """For `threadle.run(…, app=threadle_app)`. The provider `auto` is `scripted` here."""
+    return App(threadle_home, Registry({"scripted": scripted}))
+
+
+@pytest.fixture
+def replay(threadle_home: Path) -> Callable[..., RunResult]:
+    """`replay(target, recording, **arguments)` runs a graph on what `threadle record` wrote."""
+
+    def replay(target: TargetName, recording: str | Path, **arguments: Any) -> RunResult:
+        return run(target, replay=recording, **{"approve_all": True, **arguments})
+
+    return replay
+
+
+@pytest.fixture
+def mock_model() -> Iterator[MockModel]:
+    with MockModel() as model:
+        yield model
