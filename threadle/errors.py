@@ -38,6 +38,13 @@ class StepError(ThreadleError):
         self.abort = abort
 
 
+class FatalError(StepError):
+    """Fails the run at once, whatever the node's policy for errors."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, abort=True)
+
+
 class UsageLimit(StepError):
     """The provider takes no calls until `resets_at` (epoch seconds; None if it did not say)."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -71,7 +71,7 @@ class Registry:
     def _services(self) -> dict[Any, extensions.Service]:
         return self._collect("threadle_services")
 
-    def service(self, protocol: type[T]) -> T | None:
+    def service(self, protocol: Callable[..., T]) -> T | None:
         found = self._services.get(protocol)
         return cast("T", found.implementation) if found else None
 

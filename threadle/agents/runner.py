@@ -145,7 +145,7 @@ class AgentRunner:
         self._charge(Call(record, self._settings))
         step.log(f"▸ {step.title}: {agent}{', continuing its session' if session_id else ''}")
         await run.flush()
-        if run.ending:
+        if run.stopping:
             record.update(state="stopped", usage=[], spend=Spend()._asdict())
             self._charge(Call(record, self._settings))
             raise Halted

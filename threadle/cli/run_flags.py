@@ -18,19 +18,19 @@ from threadle.graph.model import NAME
 MAX_PARAM_CHARS = 100_000
 MAX_PARAM_FILE_BYTES = 64 << 20
 
-CHOICES = (
+CHOICE_FLAGS = (
     value("param", "NAME=VALUE: fill {{param:NAME}}.", repeats=True),
     value("param-file", "NAME=PATH: fill it from a file; - is stdin.", repeats=True),
     value("provider", "ID: move every agent call to this provider."),
     value("model", "NAME: the agents' model; `default` is the CLI's own choice."),
     value("allow-tool", "RULE: let agents use a tool, such as 'Bash(pytest:*)'.", repeats=True),
 )
-PLACE = (
+PLACE_FLAGS = (
     DIRECTORY,
     value("from", "NODE: run this and all after it, on earlier results.", repeats=True),
     value("only", "NODE: run this alone, on earlier results.", repeats=True),
 )
-LIMITS = (
+LIMIT_FLAGS = (
     flag("approve-all", "Pass approval gates and parks. It never lifts a limit."),
     flag("accept-imported", "Confirm a graph that was imported or has full access."),
     value("max-spend", "USD: stop when the job has cost this much."),

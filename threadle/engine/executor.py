@@ -78,6 +78,8 @@ async def _finish(run: Run) -> RunResult:
         if any(call["state"] == "running" for call in run.calls.values()):
             await run.agents.end_leftovers()
         await end_owned(run.job.id)
+    for resource in run.shared.values():
+        resource.close()
     for state in list(run.states.values()):
         if state.status in UNFINISHED:
             run.set_state(NodeState(state.node, "idle", "stopped"))

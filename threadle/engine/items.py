@@ -7,7 +7,7 @@ import trio
 from threadle.engine.run import Halted, Run
 from threadle.engine.step import Step
 from threadle.engine.step_policy import NotRun, Tally, run_step
-from threadle.errors import SkipBranch, StepError
+from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.values import SEP, Input, Value
 
 
@@ -64,7 +64,7 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
 
 def _one_error(failures: dict[int, Exception], count: int) -> Exception:
     for error in failures.values():
-        if not isinstance(error, StepError):
+        if isinstance(error, FatalError) or not isinstance(error, StepError):
             return error
     numbers = [str(index + 1) for index in sorted(failures)]
     listed = ", ".join(numbers[:20]) + (", …" if len(numbers) > 20 else "")

@@ -11,7 +11,7 @@ from threadle.engine.plan import PlannedNode
 from threadle.engine.run import Halted, Run
 from threadle.engine.step import Step
 from threadle.engine.step_policy import NotRun, Tally, run_step
-from threadle.errors import SkipBranch, StepError
+from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
 from threadle.graph.values import Input, Value
 
@@ -89,7 +89,8 @@ def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped)
     values = [each.value for each in inputs]
     value = next((v for v in values if v.text is not None), values[0] if values else None)
     if value and value.text is not None and node.outputs:
-        arms = (port for port in node.outputs if port not in (ERROR, REENTER))
+        special = () if node.own_outputs else (ERROR, REENTER)
+        arms = (port for port in node.outputs if port not in special)
         value = value._replace(ports=dict.fromkeys(arms, value.text))
     run.set_state(NodeState(node.id, "success", "bypassed", value=value))
     return value
@@ -101,10 +102,11 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
         run.set_state(state)
         return Skipped(node.id)
     after = f"{node.title} failed after {state.attempts} attempt(s)"
-    if node.wired(ERROR):
+    recoverable = not isinstance(error, FatalError)
+    if recoverable and node.wired(ERROR) and not node.own_outputs:
         run.log(f"⤵ {after} — err port: {message}", node.id)
         state = state._replace(value=Value(ports={ERROR: message}))
-    elif node.node.continue_on_error:
+    elif recoverable and node.node.continue_on_error:
         run.log(f"⤼ {after} — continuing: {message}", node.id)
     else:
         run.set_state(state)

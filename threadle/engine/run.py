@@ -50,6 +50,7 @@ class Run:
         self.history = journal
         """Where earlier jobs are; a forecast writes to a journal of its own."""
         self.explanations: dict[str, str] = {}
+        self.shared: dict[object, Any] = {}
         self.writer = writer
         self.job = job
         self.states: dict[str, NodeState] = {}

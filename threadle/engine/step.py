@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import trio
 
@@ -25,12 +26,23 @@ if TYPE_CHECKING:
     from threadle.engine.run import Run
 
 _LOOKS_ONLY = ("label", "size", "color", "type")
+_encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
+
+class _Closes(Protocol):
+    def close(self) -> None: ...
+
+
+Closeable = TypeVar("Closeable", bound=_Closes)
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(_encode(facts).encode()).hexdigest()[:32]
 
 
 class Step:
     reused = False
     """Set by a wrapper that answers with an earlier result."""
-    _fingerprint = ""
 
     def __init__(
         self,
@@ -80,6 +92,15 @@ class Step:
         return self.run.plan.stand_in is not None
 
     @property
+    def graph_name(self) -> str:
+        return self.run.plan.graph.name
+
+    @property
+    def nodes_in_play(self) -> list[str]:
+        """The ids of the nodes that this run may execute."""
+        return [node.id for node in self.run.plan.nodes if node.executes]
+
+    @property
     def graph_file(self) -> Path | None:
         """The file that the user named to run."""
         return self.run.graph_file
@@ -112,26 +133,31 @@ class Step:
         run = self.run
         return RunFacts(run.budget.spend.usd, run.elapsed_s * 1000, len(run.failures))
 
-    @property
+    @cached_property
+    def settings_digest(self) -> str:
+        """A hash of the node's data, the params that it uses, and its code."""
+        node_type, data, values = self.planned.type, self.node.data, self.run.plan.params
+        ignored = (*_LOOKS_ONLY, *(node_type.keeps.keys if node_type.keeps else ()))
+        used = (name for key in node_type.templates for name in params.names_in(data.get(key)))
+        settings = {key: value for key, value in data.items() if key not in ignored}
+        return _digest(node_type.id, self.planned.code, settings, [*map(values.get, used)])
+
+    @cached_property
+    def inputs_digest(self) -> str:
+        inputs = [(each.value.to_json(), *each[1:]) for each in self.inputs]
+        return _digest(inputs, self.previous and self.previous.to_json())
+
+    @cached_property
     def fingerprint(self) -> str:
-        """A hash of its settings, code, params, inputs, round and item."""
-        if not self._fingerprint:
-            node_type, data, values = self.planned.type, self.node.data, self.run.plan.params
-            ignored = (*_LOOKS_ONLY, *(node_type.keeps.keys if node_type.keeps else ()))
-            facts = [
-                *(self.node.id, self.rounds, self.item, node_type.id, self.planned.code),
-                {key: value for key, value in data.items() if key not in ignored},
-                [
-                    values.get(n)
-                    for key in node_type.templates
-                    for n in params.names_in(data.get(key))
-                ],
-                [(each.value.to_json(), *each[1:]) for each in self.inputs],
-                self.previous and self.previous.to_json(),
-            ]
-            digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
-            self._fingerprint = digest.hexdigest()[:32]
-        return self._fingerprint
+        """Equal for two steps if one's result can stand for the other's in a resume."""
+        return _digest(self.place, self.settings_digest, self.inputs_digest)
+
+    def shared(self, key: object, make: Callable[[], Closeable]) -> Closeable:
+        """One object for all steps of the run that ask with this key; closed when the run ends."""
+        if key not in self.run.shared:
+            self.run.shared[key] = make()
+        found: Closeable = self.run.shared[key]
+        return found
 
     def wired(self, port: str) -> bool:
         return self.planned.wired(port)

@@ -8,7 +8,7 @@ _JOB = "A job's id, from `threadle jobs`."
 
 
 class Resume(ForegroundCommand):
-    words = (argument("job", _JOB, optional=True), *run_flags.CHOICES, *run_flags.LIMITS)
+    words = (argument("job", _JOB, optional=True), *run_flags.CHOICE_FLAGS, *run_flags.LIMIT_FLAGS)
     details = (
         "The job keeps its earlier flags, except those given again. Limits count from its start."
     )

@@ -10,9 +10,9 @@ _TARGET = "A recipe, a template, a graph file or a saved graph's id."
 class Run(ForegroundCommand):
     words = (
         argument("target", _TARGET, optional=True),
-        *run_flags.CHOICES,
-        *run_flags.PLACE,
-        *run_flags.LIMITS,
+        *run_flags.CHOICE_FLAGS,
+        *run_flags.PLACE_FLAGS,
+        *run_flags.LIMIT_FLAGS,
         flag("keep", "Keep a saved copy of the graph, with its results (the default)."),
         flag("ephemeral", "Keep no saved copy; --keep wins."),
     )

@@ -1,0 +1,94 @@
+from __future__ import annotations
+
+import difflib
+import itertools
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import attrs
+
+from threadle import (
+    AgentEvent,
+    AgentRequest,
+    App,
+    CliProvider,
+    Denied,
+    Emit,
+    FatalError,
+    Provider,
+    Said,
+    SessionKnown,
+    Spent,
+    StepError,
+    Usage,
+)
+from threadle_replay.recording import STREAMS, RecordedCall, read_recording, streams_folder
+
+_DIFF_LINES = 60
+
+
+class ReplayProvider(Provider):
+    id = "replay"
+    reports_dollars = True
+
+    def __init__(self, folder: Path, app: App) -> None:
+        self._folder = folder
+        self._providers = app.registry.providers
+        self._by_step: dict[str, list[tuple[int, RecordedCall]]] = defaultdict(list)
+        for index, call in enumerate(read_recording(folder).calls):
+            self._by_step[call.step].append((index, call))
+
+    async def call(self, request: AgentRequest, emit: Emit) -> str:
+        emit(Spent(()))
+        index, call = self._find(request)
+        try:
+            answer = await self._play(streams_folder(self._folder, index), call, request, emit)
+        except StepError:
+            if call.state == "done":
+                raise
+            answer = ""
+        # Part of these came from the CLI's own store, which a stream does not hold.
+        if call.session:
+            emit(SessionKnown(call.session))
+        for denial in call.denials:
+            emit(Denied(**vars(denial)))
+        emit(Spent(tuple(Usage(**vars(usage)) for usage in call.usage)))
+        if call.state == "failed":
+            raise StepError(call.error or "the recorded call failed")
+        return answer
+
+    async def _play(
+        self, streams: Path, call: RecordedCall, request: AgentRequest, emit: Emit
+    ) -> str:
+        provider = self._providers.get(call.provider)
+        if not (isinstance(provider, CliProvider) and (streams / "stdout").exists()):
+            emit(Said("text", call.answer or ""))
+            return call.answer or ""
+        folder = Path(request.folder)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / "stderr").touch()
+        for name in (name for name in STREAMS if (streams / name).exists()):
+            shutil.copyfile(streams / name, folder / name)
+
+        def hear(event: AgentEvent) -> None:
+            if not isinstance(event, Spent | Denied):
+                emit(event)
+
+        # The folder holds a call that has ended, so the provider reads it and starts nothing.
+        return await provider.call(
+            attrs.evolve(request, session=call.continued, access=call.access), hear
+        )
+
+    def _find(self, request: AgentRequest) -> tuple[int, RecordedCall]:
+        recorded = self._by_step[request.step]
+        for index, call in recorded:
+            if call.prompt == request.prompt:
+                return index, call
+        again = "If that is meant, run it for real and record it again."
+        if not recorded:
+            raise FatalError(f'the recording has no call for "{request.step}". {again}')
+        old, new = recorded[-1][1].prompt.split("\n"), request.prompt.split("\n")
+        diff = difflib.unified_diff(old, new, "recorded", "now", lineterm="")
+        shown = "\n".join(line[:500] for line in itertools.islice(diff, _DIFF_LINES))
+        raise FatalError(f"its prompt has changed since the recording. {again}\n{shown}")

@@ -1,0 +1,42 @@
+"""Looks at the project's state as seldom as the steps of one run allow."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import trio
+
+from threadle import ProjectStates, Step, ThreadleError
+
+_FRESH_S = 0.5
+
+
+class Watch:
+    def __init__(self, step: Step) -> None:
+        self._states = step.app.registry.service(ProjectStates)
+        self._directory = Path(step.directory)
+        # A graph that lives in the project would otherwise spoil every result at each edit.
+        self._without = [step.app.home, *filter(None, [step.graph_file])]
+        self._lock = trio.Lock()
+        self._began = self._ended = self._changed = -_FRESH_S
+        self._found: str | ThreadleError = ThreadleError("no plugin can tell the project's state")
+
+    def may_have_changed(self) -> None:
+        self._changed = time.monotonic()
+
+    async def state(self) -> str:
+        """Steps that ask at the same time share one look. Raises `ThreadleError`."""
+        since = self._changed
+        async with self._lock:
+            stale = self._began < since or time.monotonic() - self._ended > _FRESH_S
+            if stale and self._states:
+                began = time.monotonic()
+                try:
+                    self._found = await self._states.state_of(self._directory, self._without)
+                except ThreadleError as error:
+                    self._found = error
+                self._began, self._ended = began, time.monotonic()
+        if isinstance(self._found, ThreadleError):
+            raise ThreadleError(str(self._found))
+        return self._found

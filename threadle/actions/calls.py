@@ -1,0 +1,58 @@
+"""A job's agent calls, as plugins may read them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from threadle.agents.contract import Access, Denied, Usage
+from threadle.agents.runner import CARRY_ON
+from threadle.app import App
+from threadle.store.journal.jobs import Journal
+
+
+class AgentCall(NamedTuple):
+    step: str
+    provider: str
+    model: str | None
+    access: Access | None
+    prompt: str
+    """As the node gave it."""
+    ended: bool
+    """False while it runs, and if it was cut short."""
+    answer: str | None
+    error: str | None
+    session: str | None
+    continued: str | None
+    """The session that it was asked to continue."""
+    usage: list[Usage] | None
+    tools: list[str]
+    denials: list[Denied]
+    folder: Path
+    """For a CLI, holds its `stdin`, `stdout`, `stderr` and `exit`."""
+
+
+def agent_calls(app: App, job_id: str) -> list[AgentCall]:
+    """In the order in which they began."""
+    with Journal(app.home) as journal:
+        records = journal.records(journal.job(job_id), "call").values()
+        folder = journal.folder(job_id)
+    return [
+        AgentCall(
+            step=(request := record["request"])["step"],
+            provider=record["provider"],
+            model=request["model"],
+            access=request["access"],
+            prompt=request["prompt"].removeprefix(CARRY_ON),
+            ended=record["state"] in ("done", "failed"),
+            answer=record["answer"],
+            error=record["error"],
+            session=record["session"],
+            continued=request["session"],
+            usage=record["usage"] and [Usage(**usage) for usage in record["usage"]],
+            tools=record["tools"],
+            denials=[Denied(*denial) for denial in record["denials"]],
+            folder=folder / Path(request["folder"]).name,
+        )
+        for record in sorted(records, key=lambda record: record["number"])
+    ]
