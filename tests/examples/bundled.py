@@ -1,0 +1,32 @@
+"""The bundled graphs, as the tests see them."""
+
+import json
+
+from threadle_examples import threadle_catalog
+
+ENTRIES = {entry.id: entry for entry in threadle_catalog()}
+
+# id: (agent calls when all goes well, the outputs that get a value)
+WITH_AGENTS = {
+    "diff-review-panel": (4, ["review"]),
+    "repo-brief": (4, ["brief"]),
+    "best-of-n": (4, ["answer"]),
+    "test-triage": (1, ["triage"]),
+    "one-shot-agent": (1, ["answer"]),
+    "spend-tripwire": (2, ["example", "explanation"]),
+    "plan-implement-review": (3, ["verdict"]),
+    "ply-fan-knot": (2, ["language"]),
+    "iterator-agent": (3, ["answers"]),
+    "iterator-parallel": (3, ["answers"]),
+    "agent-err-fallback": (1, ["trace"]),
+    "expert-guarded-fan": (2, ["study"]),
+}
+
+
+def document(name, **changes):
+    """The graph's JSON, with `changes[node id]` merged into that node's data."""
+    graph = json.loads(ENTRIES[name].path.read_bytes())
+    nodes = {node["id"]: node for node in graph["nodes"]}
+    for node, data in changes.items():
+        nodes[node]["data"].update(data)
+    return graph

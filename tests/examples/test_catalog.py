@@ -1,0 +1,80 @@
+"""The catalog, the files and their page in the docs agree, and the files are complete."""
+
+import json
+import re
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+
+import threadle_examples
+from tests.examples.bundled import ENTRIES, WITH_AGENTS, document
+
+DOCS = Path(__file__).parents[2] / "docs/examples.md"
+CARD = {"width": 260, "height": 140}
+each_graph = pytest.mark.parametrize("name", ENTRIES)
+
+
+def box(node):
+    x, y, size = node["position"]["x"], node["position"]["y"], node["data"].get("size", CARD)
+    return (x, x + size["width"]), (y, y + size["height"])
+
+
+def test_every_file_is_in_the_catalog():
+    files = Path(threadle_examples.__file__).parent.glob("*/*.json")
+    assert set(files) == {entry.path for entry in ENTRIES.values()}
+
+
+def test_the_commands_list_them(cli):
+    recipes, templates = cli("recipes", "--json").json, cli("templates", "--json").json
+    rows = {row["id"]: row for row in recipes + templates}
+    assert list(rows) == list(ENTRIES)
+    assert {row["id"]: row["params"] for row in recipes} == {
+        "diff-review-panel": ["scope"],
+        "repo-brief": ["focus"],
+        "best-of-n": ["task"],
+        "test-triage": ["failures"],
+    }
+    assert rows["plan-implement-review"]["name"] == "Starter workflow"
+    assert {name for name, row in rows.items() if row["needs"]} == set(WITH_AGENTS)
+
+
+@each_graph
+def test_the_file_has_all_that_the_format_asks_for(name):
+    graph = document(name)
+    assert graph["$schema"] == "threadle/graph@1"
+    assert all(edge["id"] for edge in graph["edges"])
+    for node in graph["nodes"]:
+        assert node["data"]["type"] == node["type"]
+        assert node["data"]["text" if node["type"] == "note" else "label"]
+    params = graph.get("params", [])
+    assert all(param["description"] and param["default"] for param in params)
+    used = re.findall(r"\{\{param:(.*?)\}\}", json.dumps(graph["nodes"]))
+    assert set(used) == {param["name"] for param in params}
+
+
+@each_graph
+def test_cards_run_left_to_right_and_overlap_only_their_frame(name):
+    graph = document(name)
+    nodes = {node["id"]: node for node in graph["nodes"]}
+    for one, other in combinations(nodes.values(), 2):
+        axes = list(zip(box(one), box(other), strict=True))
+        if other.get("subOf") == one["id"]:
+            assert all(a[0] < b[0] and b[1] < a[1] for a, b in axes), other["id"]
+        else:
+            assert any(a[1] < b[0] or b[1] < a[0] for a, b in axes), (one["id"], other["id"])
+    for edge in graph["edges"]:
+        if edge.get("sourceHandle") != "out:reenter":
+            assert box(nodes[edge["source"]])[0][1] < box(nodes[edge["target"]])[0][0], edge["id"]
+
+
+@each_graph
+def test_the_docs_give_its_level_params_and_ceiling(name):
+    graph, lines = document(name), DOCS.read_text(encoding="utf-8").splitlines()
+    [row] = [line for line in lines if line.startswith(f"| `{name}` |")]
+    facts = [f"`{param['name']}`" for param in graph.get("params", [])]
+    if ENTRIES[name].level:
+        facts.append(ENTRIES[name].level)
+    if name in WITH_AGENTS:
+        facts.append(f"${graph['settings']['spendTripwireUsd']:.2f}".removesuffix(".00"))
+    assert set(facts) <= {cell.strip() for cell in row.split("|")}
