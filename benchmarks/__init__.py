@@ -1,0 +1,1 @@
+"""Paired timings of threadle and its peers. Run them with `scripts/bench`."""
