@@ -5,17 +5,32 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import random
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from threadle import AgentEvent, AgentInfo, AgentRequest, CliProvider, Launch, StepError, ToolRule
+import trio
+
+from threadle import (
+    AgentEvent,
+    AgentInfo,
+    AgentRequest,
+    CliProvider,
+    Emit,
+    Launch,
+    Said,
+    StepError,
+    ToolRule,
+)
 from threadle_opencode import store
 from threadle_opencode.permissions import Rules, permission_rules
-from threadle_opencode.stream import OpencodeStream
+from threadle_opencode.stream import OpencodeStream, StartCollided
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_RESTARTS = 4
 _DEFAULT_AGENTS = (None, "default")
 _BUILTIN_AGENTS = ("build", "plan")
 _INTERNAL_AGENTS = ("compaction", "summary", "title")
@@ -37,6 +52,18 @@ class Opencode(CliProvider):
                 f'opencode names a model as provider/model, not "{request.model}". '
                 "Choose one that `threadle models` lists."
             )
+
+    async def call(self, request: AgentRequest, emit: Emit) -> str:
+        # Processes that start together race to create or migrate the database.
+        folder = Path(request.folder)
+        for attempt in range(0 if (folder / "stdout").exists() else _RESTARTS):
+            try:
+                return await super().call(request, emit)
+            except StartCollided:
+                emit(Said("meta", "opencode's database was busy as it started — starting it again"))
+                shutil.rmtree(folder)
+                await trio.sleep(attempt * random.random())
+        return await super().call(request, emit)
 
     async def prepare(self, request: AgentRequest) -> None:
         # Giving rules to an agent that does not exist would create it, with no prompt.

@@ -32,6 +32,10 @@ _EDIT_TOOLS = ("apply_patch", "edit", "multiedit", "patch", "write")
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
+class StartCollided(StepError):
+    """It met another opencode at their shared database, and died before it reached a model."""
+
+
 class OpencodeStream(StreamParser):
     def __init__(self, request: AgentRequest) -> None:
         self.session: str | None = None
@@ -135,6 +139,8 @@ class OpencodeStream(StreamParser):
             raise self._reported(self._error)
         if stuck := self._stuck():
             raise stuck
+        if not self.session and re.search("Failed query|database is locked", stderr):
+            raise StartCollided(str(self._failure(stderr)))
         if self._steps and self._steps[-1].get("reason") == "length":
             raise StepError("opencode's answer was cut off at the output limit. Ask for less.")
         raise self._failure(stderr) if exit_code and stderr else no_answer("opencode", exit_code)

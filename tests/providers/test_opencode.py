@@ -81,3 +81,22 @@ def test_rules_that_cannot_be_expressed_grant_nothing():
     assert rules["edit*"] == {"*": "ask", "docs/*": "allow"}
     assert rules["db_query"] == {"*": "allow"}
     assert [remark.split()[0] for remark in remarks] == texts[:2]
+
+
+@pytest.mark.parametrize(("collisions", "status"), [(2, "done"), (99, "failed")])
+def test_a_start_that_collides_on_the_database_is_made_again(
+    flow, run, tmp_path, monkeypatch, collisions, status
+):
+    text = {"type": "text", "sessionID": "ses_1", "part": {"text": "hi"}}
+    end = {"type": "step_finish", "part": {"reason": "stop", "cost": 0.5, "tokens": {"input": 1}}}
+    (tmp_path / "opencode").write_text(f"""#!/bin/sh
+echo >>{tmp_path}/starts
+[ $(wc -l <{tmp_path}/starts) -gt {collisions} ] || {{ echo 'Failed query: CREATE' >&2; exit 1; }}
+echo '{json.dumps(text)}'; echo '{json.dumps(end)}'
+""")
+    (tmp_path / "opencode").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr("random.random", lambda: 0)
+    result = run(flow.prompt("p", "x").agent("a", "p", provider="opencode"))
+    assert (result.status, result.spend.usd) == (status, 0.5 if status == "done" else 0)
+    assert len((tmp_path / "starts").read_text()) == min(collisions + 1, 5)
