@@ -37,12 +37,14 @@ _MODULES = {
     "errors": "FatalError Refused SkipBranch StepError ThreadleError "
     "UnknownSession UsageError UsageLimit",
     "extensions": "CatalogEntry CommandEntry RunFacts RunOption Service SettingsSection "
-    "StepWrapper Tripwire Verdict",
+    "StepWrapper Tripwire Verdict Watcher",
     "hookspecs": "hookimpl",
     "process": "Sink run_piped capture",
     "engine.plan": "Stranger",
     "actions.running": "Frontend run_target",
     "store.files": "json_bytes locked private_folder write_atomically",
+    "graph.json_file": "parse_json_file",
+    "cli.keyboard": "ask_to_run",
     "structuring": "Above Between Matches NoConfig config structure suggest",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

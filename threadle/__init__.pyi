@@ -36,6 +36,7 @@ from threadle.cli.command import JSON as JSON
 from threadle.cli.command import argument as argument
 from threadle.cli.command import flag as flag
 from threadle.cli.command import value as value
+from threadle.cli.keyboard import ask_to_run as ask_to_run
 from threadle.cli.run_flags import CHOICE_FLAGS as CHOICE_FLAGS
 from threadle.cli.run_flags import PLACE_FLAGS as PLACE_FLAGS
 from threadle.cli.run_flags import option_fields as option_fields
@@ -70,6 +71,8 @@ from threadle.extensions import SettingsSection as SettingsSection
 from threadle.extensions import StepWrapper as StepWrapper
 from threadle.extensions import Tripwire as Tripwire
 from threadle.extensions import Verdict as Verdict
+from threadle.extensions import Watcher as Watcher
+from threadle.graph.json_file import parse_json_file as parse_json_file
 from threadle.graph.value_types import ValueType as ValueType
 from threadle.graph.value_types import canonical as canonical
 from threadle.graph.value_types import compact_json as compact_json

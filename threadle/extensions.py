@@ -42,6 +42,12 @@ class StepWrapper(NamedTuple):
     order: int = 50
 
 
+class Watcher(NamedTuple):
+    id: str
+    watch: Callable[[App, Callable[[str, dict[str, Any]], None]], Awaitable[None]]
+    """Gets the app and `publish(type, data)`, which sends an event to the server's listeners."""
+
+
 class Service(NamedTuple):
     id: type
     """The Protocol by which others ask for it."""

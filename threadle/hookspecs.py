@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         SettingsSection,
         StepWrapper,
         Tripwire,
+        Watcher,
     )
     from threadle.nodes import NodeType
 
@@ -45,6 +46,12 @@ def threadle_providers() -> Iterable[Provider]:
 @hookspec
 def threadle_tripwires() -> Iterable[Tripwire]:
     """Return modes for the tripwire node: run facts and input in, a verdict out."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_watchers() -> Iterable[Watcher]:
+    """Return async tasks that live as long as the server. One that crashes is restarted."""
     raise NotImplementedError
 
 

@@ -47,6 +47,10 @@ class Registry:
         return self._collect("threadle_tripwires")
 
     @cached_property
+    def watchers(self) -> dict[str, extensions.Watcher]:
+        return self._collect("threadle_watchers")
+
+    @cached_property
     def step_wrappers(self) -> list[extensions.StepWrapper]:
         found = self._collect("threadle_step_wrappers")
         return sorted(found.values(), key=lambda wrapper: wrapper.order)
