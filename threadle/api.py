@@ -7,7 +7,7 @@ import functools
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from os import PathLike, fspath
-from typing import Any, TypedDict, Unpack
+from typing import Annotated, Any, TypedDict, Unpack
 
 import sniffio
 import trio
@@ -15,12 +15,19 @@ import trio
 from threadle.actions.running import Frontend, resume_job, run_target
 from threadle.actions.targets import TargetName
 from threadle.app import App
-from threadle.engine.events import Listener
+from threadle.engine.events import Event, Listener
 from threadle.engine.gates import Gatekeeper
 from threadle.engine.options import RunOptions
 from threadle.engine.result import RunFailed, RunResult
-from threadle.errors import UsageError
-from threadle.structuring import suggest
+from threadle.errors import Refused, UsageError
+from threadle.structuring import Between, structure, suggest
+
+# A slip in one of these would lift a limit or pass a gate.
+_CHECKED: dict[str, Any] = {
+    **dict.fromkeys(("approve_all", "accept_imported"), bool),
+    **dict.fromkeys(("max_spend", "timeout_s", "max_wait_s"), Annotated[float, Between(0)]),
+    **dict.fromkeys(("max_tokens", "max_calls"), Annotated[int, Between(0)]),
+}
 
 
 class Arguments(TypedDict, total=False):
@@ -47,6 +54,7 @@ class Arguments(TypedDict, total=False):
     extra: Mapping[str, object]
     """Other plugins' run options, by flag name."""
     on_event: Listener
+    """If it raises, the run is stopped and the error is passed on."""
     on_gate: Gatekeeper
     """An async function, run under trio."""
     check: bool
@@ -82,21 +90,32 @@ class _Call(Frontend):
         app = given.pop("app", None) or App()
         self._check = given.pop("check", True)
         self.gatekeeper = given.pop("on_gate", None)
-        if on_event := given.pop("on_event", None):
-            self.listen = on_event  # type: ignore[method-assign]
+        self._on_event: Listener | None = given.pop("on_event", None)
+        self._listener_error: Exception | None = None
         fields = _option_fields(app, given)
         options = fields if action is resume_job else RunOptions(**fields)
         self._action = functools.partial(action, app, subject, options, self)
+
+    def listen(self, event: Event) -> None:
+        try:
+            if self._on_event is not None:
+                self._on_event(event)
+        except Exception as error:
+            # Raised here, it would pass for the failure of a step, whose retry costs money.
+            self._on_event, self._listener_error = None, error
+            self.stop.set()
 
     async def __call__(self) -> RunResult:
         try:
             result = await self._action()
         except BaseExceptionGroup as group:
-            # Ctrl-C, or an error in a callback, as the caller would expect to catch it.
+            # Ctrl-C, as the caller would expect to catch it.
             error: BaseException = group
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
             raise error from None
+        if self._listener_error:
+            raise self._listener_error
         if self._check and result.status != "done":
             raise RunFailed(result)
         return result
@@ -108,7 +127,13 @@ def _option_fields(app: App, given: dict[str, Any]) -> dict[str, Any]:
     for name, value in given.items():
         value = fspath(value) if isinstance(value, PathLike) else value
         if name == "params":
-            value = {k: v if isinstance(v, str) else json.dumps(v) for k, v in value.items()}
+            as_json = functools.partial(json.dumps, ensure_ascii=False)
+            value = {k: v if isinstance(v, str) else as_json(v) for k, v in value.items()}
+        elif name in _CHECKED:
+            try:
+                value = structure(value, _CHECKED[name], name)
+            except Refused as refusal:
+                raise UsageError(str(refusal)) from None
         elif name in ("allowed_tools", "from_nodes", "only_nodes") and isinstance(value, str):
             value = [value]
         if name in RunOptions._fields:
@@ -120,10 +145,15 @@ def _option_fields(app: App, given: dict[str, Any]) -> dict[str, Any]:
     return {**fields, "extra": extra}
 
 
-def _blocking(call: _Call) -> RunResult:
+def _event_loop() -> str | None:
     try:
-        sniffio.current_async_library()
+        return sniffio.current_async_library()
     except sniffio.AsyncLibraryNotFoundError:
+        return None
+
+
+def _blocking(call: _Call) -> RunResult:
+    if not _event_loop():
         return trio.run(call)
     # Inside an event loop, as in a notebook, ours needs a thread of its own.
     from concurrent.futures import ThreadPoolExecutor
@@ -133,7 +163,7 @@ def _blocking(call: _Call) -> RunResult:
 
 
 async def _awaiting(call: _Call) -> RunResult:
-    if sniffio.current_async_library() == "trio":
+    if _event_loop() == "trio":
         return await call()
     import asyncio
 

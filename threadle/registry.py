@@ -86,6 +86,15 @@ class Registry:
             self._manager.register(plugin, name)
         except (Exception, SystemExit) as error:
             self._failed(name, error)
+            return
+        for hook in self._manager.get_hookcallers(plugin) or ():
+            if not hook.has_spec():
+                from threadle.structuring import suggest
+
+                known = [spec for spec in dir(hookspecs) if spec.startswith("threadle_")]
+                self.problems.append(
+                    f'plugin "{name}" has an unknown hook "{hook.name}"{suggest(hook.name, known)}'
+                )
 
     def _collect(self, hook: str) -> dict[Any, Any]:
         # One plugin at a time, not through pluggy's caller: one that raises must cost no other.

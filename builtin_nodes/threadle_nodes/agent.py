@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import attrs
 
@@ -38,20 +38,25 @@ class AgentConfig:
     ignore_local_markdown: bool = False
 
 
-def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
-    access: _Access | None = config.access
+def _access_of_modes(config: AgentConfig, setup: Setup) -> _Access | None:
+    own: list[_Access] = []
+    left_over: _Access | None = None
     for key, mode, provider in (
         ("permissionMode", config.permission_mode, "claude-code"),
         ("sandbox", config.sandbox, "codex"),
     ):
         if mode and config.ref.provider in (provider, "auto"):
-            access = access or _ACCESS_OF[mode]
-        elif mode and not config.access and mode != "default":
+            own.append(_ACCESS_OF[mode])
+        elif mode and _ACCESS_OF[mode] == "read":
             # Left over from another provider, it may narrow what the agent can do, never widen.
-            if _ACCESS_OF[mode] == "read":
-                access = access or "read"
-            else:
-                setup.warn(f"{key} is for {provider} and has no effect here; use access")
+            left_over = "read"
+        elif mode and mode != "default":
+            setup.warn(f"{key} is for {provider} and has no effect here; use access")
+    return min(own, key=get_args(_Access).index) if own else left_over
+
+
+def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
+    access = config.access or _access_of_modes(config, setup)
     setup.use_agent(
         AgentSpec(
             *(config.ref.provider, config.ref.name or None, config.model or None, access),

@@ -33,7 +33,8 @@ _ESCAPE = (
     r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[A-Za-z]|.)"
 )
 _TOKEN = re.compile(
-    rf"\\k<\w+>|{_ESCAPE}|\[(?:\\.|[^\]\\])*+\]|\{{[0-9]+(?:,[0-9]*)?\}}|.", re.DOTALL
+    rf"\\k<\w+>|\\[1-9][0-9]?|{_ESCAPE}|\[(?:\\.|[^\]\\])*+\]|\{{[0-9]+(?:,[0-9]*)?\}}|.",
+    re.DOTALL,
 )
 
 
@@ -90,8 +91,10 @@ def _unrolled_size(tokens: list[str]) -> int:
 def _translate(token: str) -> str:
     if token in _OUTSIDE:
         return _OUTSIDE[token]
-    if token.startswith("\\k<"):
-        return f"(?P={token[3:-1]})"
+    if reference := re.fullmatch(r"\\k<(\w+)>|\\([1-9][0-9]*)", token):
+        # In JavaScript, a reference to a group that took no part matches the empty text.
+        group = reference[1] or reference[2]
+        return f"(?({group})\\g<{group}>)"
     if len(token) > 1 and token[0] == "[":
         negated = token[1] == "^"
         members = re.findall(f"{_ESCAPE}|.", token[1 + negated : -1], re.DOTALL)

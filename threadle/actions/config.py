@@ -26,6 +26,17 @@ def effective_settings(app: App) -> dict[str, Any]:
     return settings
 
 
+def setting_problems(app: App) -> list[str]:
+    """What a run would refuse in the file."""
+    problems: list[str] = []
+    for section in _sections(app):
+        try:
+            app.settings.section(section)
+        except Refused as refusal:
+            problems += refusal.problems
+    return problems
+
+
 def get_setting(app: App, key: str) -> Any:
     name, entry = _split(app, key)[1:]
     value = effective_settings(app)[name]

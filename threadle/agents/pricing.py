@@ -19,7 +19,7 @@ _table_ready = threading.Event()
 
 def spend_of(usage: Sequence[Usage] | None, settings: AgentSettings) -> Spend:
     """One call's spend. None is a call that reported nothing."""
-    if usage is None:
+    if usage is None or (usage and all(m.usd is None and not m.tokens for m in usage)):
         return Spend(settings.unpriced_call_usd, 0, 1, 1, 1)
     usd, unpriced, estimated = 0.0, False, False
     for model in usage:

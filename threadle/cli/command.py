@@ -86,6 +86,8 @@ class Command(abc.ABC):
 
     @property
     def directory(self) -> str:
+        if self.option("dir") == "":
+            raise UsageError("--dir is empty: name a directory, or leave the flag out")
         path = Path(self.option("dir") or ".").expanduser().resolve()
         if not path.is_dir():
             raise UsageError(f"--dir {self.option('dir')}: there is no such directory")

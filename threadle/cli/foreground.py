@@ -11,7 +11,7 @@ from cleo.io.inputs.argument import Argument
 from cleo.io.inputs.option import Option
 
 from threadle.actions.running import Frontend
-from threadle.cli.command import JSON, Command, flag, value
+from threadle.cli.command import DIRECTORY, JSON, Command, flag, value
 from threadle.cli.log_view import LogView
 from threadle.engine.result import RunResult
 from threadle.errors import ThreadleError, UsageError
@@ -29,10 +29,14 @@ class ForegroundCommand(Command):
     print_node: str | None = None
 
     def all_words(self) -> list[Argument | Option]:
-        from_plugins = (
-            (value if option.takes_value else flag)(option.id, option.description)
-            for option in self.app.registry.run_options.values()
-        )
+        registry, from_plugins = self.app.registry, []
+        taken = {word.name for word in (*self.words, DIRECTORY, JSON, PRINT)}
+        for name, option in registry.run_options.items():
+            if name not in taken:
+                declare = value if option.takes_value else flag
+                from_plugins.append(declare(name, option.description))
+            elif (clash := f"a plugin repeats the built-in flag --{name}") not in registry.problems:
+                registry.problems.append(clash)
         return [*self.words, *from_plugins, JSON, PRINT]
 
     def subject(self, name: str, description: str) -> str:
@@ -110,5 +114,5 @@ async def _until_ended(
                 outcome = error
             nursery.cancel_scope.cancel()
     if isinstance(outcome, Exception):
-        raise outcome
+        raise KeyboardInterrupt if received == signal.SIGINT else outcome
     return outcome, received

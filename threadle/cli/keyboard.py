@@ -12,12 +12,13 @@ from pathlib import Path
 
 import trio
 
+from threadle.cli.output import Output
 from threadle.errors import ThreadleError
 
 
 async def read_line(unless: trio.Event | None = None) -> str | None:
     """In lower case. None at the end of input, or once `unless` is set."""
-    while not (unless and unless.is_set()):
+    while unless is None or not unless.is_set():
         with trio.move_on_after(0.1):
             await trio.lowlevel.wait_readable(sys.stdin)
             with contextlib.suppress(OSError):
@@ -27,8 +28,18 @@ async def read_line(unless: trio.Event | None = None) -> str | None:
     return None
 
 
+async def ask_to_run(screen: Output, why: str, manifest: list[str], stop: trio.Event) -> bool:
+    screen.line(f"This workflow needs your word: {why}. It would execute:", "bold")
+    for line in manifest:
+        screen.line(f"  {line}")
+    screen.write("Run it? [y/N] ")
+    if (typed := await read_line(unless=stop)) is None:
+        screen.line()
+    return typed in ("y", "yes")
+
+
 def discard_typing() -> None:
-    """So that half an answer to one question does not become the answer to the next."""
+    """So that what was typed before a question was shown does not become its answer."""
     with contextlib.suppress(termios.error):
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
@@ -45,4 +56,5 @@ async def edit(text: str) -> str:
                 raise ThreadleError(f"{editor} exited {code}, so the text is unchanged")
             return draft.read_text(encoding="utf-8-sig").removesuffix("\n")
         except (OSError, ValueError) as error:
-            raise ThreadleError(f"cannot edit with {editor}: {error}. Set $EDITOR.") from None
+            why = getattr(error, "strerror", error)
+            raise ThreadleError(f"cannot edit with {editor}: {why}. Set $EDITOR.") from None

@@ -22,6 +22,17 @@ def harmless(text: str) -> str:
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], plain)
 
 
+def wrapped(text: str, margin: int = 0) -> str:
+    """Long lines broken between words, to fit the terminal less `margin`."""
+    import shutil
+    import textwrap
+
+    width = max(20, shutil.get_terminal_size().columns - margin)
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    lines = harmless(text).split("\n")
+    return "\n".join(wrapper.fill(line) if len(line) > width else line for line in lines)
+
+
 def age(epoch_ms: float) -> str:
     seconds = max(0, time.time() - epoch_ms / 1000)
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
@@ -58,7 +69,12 @@ class Output:
         widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
         for row in (header, *cells):
             padded = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-            self.line("  ".join(padded).rstrip(), "bold" if row is header else None)
+            line = "  ".join(padded).rstrip()
+            if self.is_terminal and wrapped(line) != line:
+                # A row that the terminal would fold keeps its columns; the last goes below.
+                below = wrapped(row[-1], 4).replace("\n", "\n    ")
+                line = f"{line.removesuffix(row[-1]).rstrip()}\n    {below}"
+            self.line(line, "bold" if row is header else None)
 
     def write(self, text: str) -> None:
         """As it is. A reader that has gone away, as `head` does, must not ruin a paid run."""

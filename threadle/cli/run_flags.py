@@ -52,7 +52,7 @@ def option_fields(command: Command) -> dict[str, Any]:
                 fields[field] = convert(given[name])
             except ValueError as error:
                 raise UsageError(f'--{name} must be {error}, not "{given[name]}"') from None
-    if given.get("dir"):
+    if given.get("dir") is not None:
         fields["directory"] = command.directory
     extra = command.app.registry.run_options
     fields["extra"] = {name: given[name] for name in extra if given.get(name)}
@@ -139,7 +139,7 @@ def _read(place: str, path: str) -> str:
             content = file.read(MAX_PARAM_FILE_BYTES + 1)
         if len(content) > MAX_PARAM_FILE_BYTES:
             raise UsageError(f"{place}: it is over {MAX_PARAM_FILE_BYTES >> 20} MiB")
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
+        return re.sub("\r\n?", "\n", content.decode("utf-8-sig"))
     except OSError as error:
         raise UsageError(f"{place}: {error.strerror}") from None
     except UnicodeDecodeError as error:

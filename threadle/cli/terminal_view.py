@@ -12,7 +12,7 @@ import trio
 from threadle.actions.running import Started
 from threadle.cli import keyboard
 from threadle.cli.log_view import LogView
-from threadle.cli.output import Output
+from threadle.cli.output import Output, wrapped
 from threadle.engine.events import Event, Log, NodeState, Spend, SpendChanged
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.result import UNFINISHED, RunResult
@@ -28,6 +28,16 @@ def _clock(seconds: float) -> str:
     return (
         f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes > 59 else f"{minutes}:{rest:02}"
     )
+
+
+def _for_reading(log: Log) -> Log:
+    if log.lane in ("text", "thinking"):
+        return log._replace(line=wrapped(log.line, 2))
+    if log.lane == "stdout" and log.line.startswith("⇤"):
+        # An output is shown in full at the end.
+        start = log.line.partition("\n")[0][:70]
+        return log if start == log.line else log._replace(line=f"{start}…")
+    return log
 
 
 class TerminalView(LogView):
@@ -53,7 +63,7 @@ class TerminalView(LogView):
 
     def started(self, started: Started) -> None:
         super().started(started)
-        self._titles = {n.id: n.node.data.get("label") or n.title for n in started.plan.nodes}
+        self._titles = {n.id: str(n.node.data.get("label") or n.title) for n in started.plan.nodes}
         self._ceiling = started.plan.ceiling
         self._spend = Spend(**started.job.data.get("spend", {}))
 
@@ -66,7 +76,7 @@ class TerminalView(LogView):
             self._active.pop(event.node, None)
             self._ended.add(event.node)
         elif isinstance(event, Log):
-            super().listen(event)
+            super().listen(_for_reading(event) if self._log.is_terminal else event)
 
     def say(self, text: str, style: str | None = None) -> None:
         if self._held is None:
@@ -89,17 +99,13 @@ class TerminalView(LogView):
     async def confirm(self, why: str, manifest: list[str]) -> bool | None:
         if not self._has_keyboard:
             return None
-        self._screen.line(f"This workflow needs your word: {why}. It would execute:", "bold")
-        for line in manifest:
-            self._screen.line(f"  {line}")
-        self._screen.write("Run it? [y/N] ")
-        return await keyboard.read_line(unless=self.stop) in ("y", "yes")
+        return await keyboard.ask_to_run(self._screen, why, manifest, self.stop)
 
     async def _ask_at_gate(self, gate: Gate) -> Answer:
         text = gate.text
         async with self._floor():
             while True:
-                self._framed(gate.parked or f"{gate.title} ({gate.node})", text)
+                self._framed(gate.parked or f"{gate.title} ({gate.node})", wrapped(text))
                 for plugin, attachment in gate.attachments.items():
                     self._screen.line(f"{plugin}: {attachment}", "dim")
                 match await self._choice(self._spend):
@@ -132,6 +138,7 @@ class TerminalView(LogView):
             self._erase()
             held: list[tuple[str, str | None]] = []
             self._held = held
+            keyboard.discard_typing()
             try:
                 yield
             except trio.Cancelled:

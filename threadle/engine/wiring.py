@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from threadle.engine.plan import Loop, PlannedNode, Wire
 from threadle.graph.model import ERROR, REENTER, Edge
@@ -47,7 +47,7 @@ def reach(
 
 def arrange(nodes: list[PlannedNode]) -> list[str]:
     """Find the loops and who tells whom, and return the problems."""
-    order = _topological_order(nodes)
+    order = _topological_order(nodes, lambda node: [wire.target for wire in node.targets])
     if len(order) < len(nodes):
         return [f"cycle detected — workflow can never finish: {_a_cycle(nodes, order)}"]
     problems = list(_nest_loops(nodes, order))
@@ -58,17 +58,32 @@ def arrange(nodes: list[PlannedNode]) -> list[str]:
             while loop and wire.target not in loop.body:
                 teller, loop = loop, loop.parent
             teller.releases.append(wire.target)
-    return problems
+    return problems or list(_deadlocks(order))
 
 
-def _topological_order(nodes: list[PlannedNode]) -> dict[PlannedNode, int]:
+def _deadlocks(nodes: Collection[PlannedNode]) -> Iterator[str]:
+    """A result leaves a loop only at its exit, so two loops can wait for each other."""
+    loops = {node: node.loop for node in nodes if node.loop and node.loop.closer is node}
+    if len(loops) < 2:
+        return
+    ended = _topological_order(nodes, lambda node: loops.get(node, node).releases)
+    if stuck := [closer.node.place for closer in loops if closer not in ended]:
+        yield (
+            f"these loops can never finish, as some wait for each other: {', '.join(stuck[:8])}. "
+            "A result leaves a loop only at its exit: remove a wire between them."
+        )
+
+
+def _topological_order(
+    nodes: Collection[PlannedNode], onward: Callable[[PlannedNode], Iterable[PlannedNode]]
+) -> dict[PlannedNode, int]:
     waiting = {node: len(node.sources) for node in nodes}
     ready = [node for node in nodes if not node.sources]
     for node in ready:
-        for wire in node.targets:
-            waiting[wire.target] -= 1
-            if not waiting[wire.target]:
-                ready.append(wire.target)
+        for target in onward(node):
+            waiting[target] -= 1
+            if not waiting[target]:
+                ready.append(target)
     return {node: place for place, node in enumerate(ready)}
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 import attrs
 
 from threadle.errors import Refused
-from threadle.graph.value_types import ValueType, parse_json
+from threadle.graph.json_file import parse_json_file
+from threadle.graph.value_types import ValueType
 from threadle.structuring import Above, Between, Matches, config, structure
 
 SCHEMA = "threadle/graph@1"
@@ -106,13 +106,9 @@ class Graph:
 def parse_graph(content: bytes | str, source: str) -> Graph:
     """Read a portable or a saved graph. `source` says in messages where it came from."""
     try:
-        return graph_from(parse_json(content))
-    except json.JSONDecodeError as error:
-        problems: Sequence[str] = [f"line {error.lineno}, column {error.colno}: {_hint(error)}"]
-    except UnicodeDecodeError as error:
-        problems = [f"byte {error.start} is not UTF-8; save the file as UTF-8"]
+        return graph_from(parse_json_file(content))
     except ValueError as error:
-        problems = [str(error)]
+        problems: Sequence[str] = [str(error)]
     except Refused as refusal:
         problems = refusal.problems
     raise Refused(*(f"invalid graph JSON — {source}: {problem}" for problem in problems))
@@ -133,17 +129,6 @@ def graph_from(document: Any) -> Graph:
     if problems := list(_inconsistencies(graph)):
         raise Refused(*problems)
     return graph
-
-
-def _hint(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 2]
-    if not error.doc.strip():
-        return "the file is empty"
-    if rest in ("//", "/*"):
-        return "JSON has no comments; use a note node"
-    if before.endswith(",") and rest[:1] in ("]", "}"):
-        return "remove the comma before this bracket"
-    return error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def _inconsistencies(graph: Graph) -> Iterator[str]:

@@ -39,7 +39,12 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def compact_json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    if not re.search(r"[0-9]e[+-]", text):
+        return text
+    # Python turns to an exponent sooner than JavaScript does: 0.00001 would become 1e-05.
+    string_or_number = r'"(?:[^"\\]++|\\.)*+"|(?<![0-9.])([0-9.]++e[+-][0-9]+)'
+    return re.sub(string_or_number, lambda found: _float(found[1]) if found[1] else found[0], text)
 
 
 def _no_constant(name: str) -> NoReturn:

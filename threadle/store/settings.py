@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from threadle.errors import Refused
-from threadle.graph.value_types import parse_json
+from threadle.graph.json_file import parse_json_file
 from threadle.structuring import structure
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Settings:
     @cached_property
     def values(self) -> dict[str, Any]:
         try:
-            values = parse_json(self.path.read_bytes())
+            values = parse_json_file(self.path.read_bytes())
         except FileNotFoundError:
             return {}
         except ValueError as error:
