@@ -5,6 +5,8 @@ import sys
 from typing import NamedTuple
 
 import pytest
+import trio
+import trio.testing
 
 import threadle
 from tests.graphs import Flow
@@ -51,6 +53,34 @@ def run(threadle_app):
         return threadle.run(target, **{"app": threadle_app, "check": False, **arguments})
 
     return run
+
+
+@pytest.fixture
+def timed_run(threadle_app):
+    """`run` on a virtual clock, on which waiting takes no time."""
+
+    def run(flow, **arguments):
+        arguments = {"app": threadle_app, "check": False, **arguments}
+        clock = trio.testing.MockClock(autojump_threshold=0.002)
+        return trio.run(lambda: threadle.run_async(flow.document, **arguments), clock=clock)
+
+    return run
+
+
+class Heard(list):
+    """Pass it as `on_event`."""
+
+    def __call__(self, event):
+        self.append(event)
+
+    @property
+    def lines(self):
+        return [event.line for event in self if isinstance(event, threadle.Log)]
+
+
+@pytest.fixture
+def heard():
+    return Heard()
 
 
 class Ran(NamedTuple):
