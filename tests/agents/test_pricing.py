@@ -1,14 +1,22 @@
+import json
+import sys
+
 import pytest
 
-from threadle import Usage, structure
-from threadle.agents.pricing import most_usd, spend_of
-from threadle.agents.settings import AgentSettings
+from threadle import App, Usage
+from threadle.agents.pricing import Pricer, most_usd
 
 MILLION = 1_000_000
 
 
+def spend_of(usage, **settings):
+    (app := App()).home.mkdir(exist_ok=True)
+    (app.home / "settings.json").write_text(json.dumps(settings))
+    return Pricer(app).spend_of(usage)
+
+
 def priced(*usage, **settings):
-    spend = spend_of(usage, structure(settings, AgentSettings))
+    spend = spend_of(usage, **settings)
     return pytest.approx(spend.usd), spend.unpriced_calls, spend.estimated_calls
 
 
@@ -30,8 +38,8 @@ def test_an_unknown_model_is_priced_high(model):
 
 
 def test_a_call_with_no_usage_costs_the_flat_figure():
-    assert spend_of(None, AgentSettings()).usd > 0
-    spend = spend_of(None, AgentSettings(unpriced_call_usd=2))
+    assert spend_of(None).usd > 0
+    spend = spend_of(None, unpricedCallUsd=2)
     assert (spend.usd, spend.unpriced_calls, spend.dollars) == (2, 1, "≈$2.0000")
 
 
@@ -50,3 +58,14 @@ def test_the_quick_guess_is_no_lower_than_a_general_models_price():
     for model in ("claude-opus-4-1", "gpt-5", "unknown"):
         usage = [Usage(model, 1000, 1000, 1000, 1000)]
         assert most_usd(usage) >= spend_of(usage, AgentSettings()).usd - 1e-9
+
+
+def test_a_price_is_looked_up_once_a_day(threadle_home, monkeypatch):
+    usage, notes = Usage("claude-sonnet-4-5", MILLION), threadle_home / "cache/prices.json"
+    priced(usage)
+    with monkeypatch.context() as without_table:
+        without_table.setitem(sys.modules, "genai_prices", None)
+        assert priced(usage) == (3, 0, 1)
+    for stale in (json.dumps({"2000-01-01": {usage.model: [9, 9, 9, 9]}}), "[damaged"):
+        notes.write_text(stale)
+        assert priced(usage) == (3, 0, 1)

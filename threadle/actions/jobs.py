@@ -6,7 +6,6 @@ import contextlib
 import json
 import shutil
 import time
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import trio
@@ -16,14 +15,14 @@ from threadle.engine.events import JobChanged, NodeState, Spend, event_from
 from threadle.engine.executor import CANCELLED
 from threadle.engine.gates import Answer, Gate, stored_form
 from threadle.engine.result import UNFINISHED, RunResult, all_nodes, denials_of
-from threadle.errors import ThreadleError, UsageError
+from threadle.errors import Conflict, ThreadleError, UsageError
 from threadle.store.graphs import now_ms
-from threadle.store.journal.jobs import ACTIVE, Job, Journal, StoredEvent
+from threadle.store.journal.jobs import ACTIVE, Job, Journal
 from threadle.store.journal.writer import JobWriter
 
 _POLL_S = 0.05
 _STOP_WITHIN_S = 30
-_PAGE = 5000
+_STOPPABLE = (*ACTIVE, "interrupted")
 
 
 class Pruned(NamedTuple):
@@ -35,25 +34,26 @@ def describe(journal: Journal, job: Job) -> dict[str, Any]:
     """A job as `threadle jobs --json` gives it."""
     data = job.data
     gates = open_gates(journal, job) if job.status not in ("done", "running") else {}
+    live = job.status == "running" or (job.status == "waiting" and journal.has_owner(job.id))
     return {
         **{"id": job.id, "graphId": job.graph_id, "status": job.status, "kind": "workflow"},
         **{key: data.get(key) for key in ("label", "createdAt", "finishedAt", "error")},
         **{key: data[key] for key in ("directory", "rehearsal")},
+        **{"detached": data.get("detached", False), "live": live},
         "spend": Spend(**data.get("spend", {})).public(),
         "waitingFor": data.get("waitingFor", []) if job.status == "waiting" else [],
-        "gates": [{"node": gate.node, "text": gate.text} for gate in gates.values()],
-        "next": _next_command(journal, job, [gate.node for gate in gates.values()]),
+        "gates": [{"key": key, **gate._asdict()} for key, gate in gates.items()],
+        "next": _next_command(job, live, [gate.node for gate in gates.values()]),
     }
 
 
-def _next_command(journal: Journal, job: Job, gates: list[str]) -> str | None:
+def _next_command(job: Job, live: bool, gates: list[str]) -> str | None:
     if gates:
         import shlex
 
         return shlex.join(["threadle", "approve", job.id, *(gates[:1] if gates[1:] else ())])
     if job.status == "done":
         return None
-    live = job.status in ACTIVE and journal.has_owner(job.id)
     return f"threadle {'attach' if live else 'resume'} {job.id}"
 
 
@@ -66,32 +66,19 @@ def result_of(journal: Journal, job: Job) -> RunResult:
         if state.status in UNFINISHED and job.status not in ACTIVE:
             state = NodeState(state.node, "idle", "stopped")
         states[state.node] = state
-    graph = json.loads(journal.record(job.id, "start")["graph"])
     return RunResult(
         *(job.id, job.graph_id, job.status, job.data.get("error")),
-        all_nodes((node["id"] for node in graph["nodes"]), states),
+        all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
         Spend(**job.data.get("spend", {})),
         denials_of(journal.records(job, "call").values()),
         job.data["rehearsal"],
     )
 
 
-async def follow(
-    journal: Journal, job_id: str, show: Callable[[StoredEvent], None], *, wait: bool
-) -> Job:
-    """Show a job's log from its start; with `wait`, for as long as some process runs it."""
-    cursor = 0
-    while True:
-        # In this order, no line that came before the end is missed.
-        live = wait and journal.has_owner(journal.job(job_id).id)
-        job = journal.job(job_id)
-        while events := journal.events(job, after=cursor, kind="log", limit=_PAGE):
-            cursor = events[-1].id
-            for event in events:
-                show(event)
-        if not live:
-            return job
-        await trio.sleep(_POLL_S)
+def snapshot_of(journal: Journal, job: Job) -> dict[str, Any]:
+    """The graph as the job last ran it."""
+    graph: dict[str, Any] = json.loads(journal.record(job.id, "start")["graph"])
+    return graph
 
 
 def open_gates(journal: Journal, job: Job) -> dict[str, Gate]:
@@ -100,34 +87,40 @@ def open_gates(journal: Journal, job: Job) -> dict[str, Gate]:
     return {key: Gate(**gate) for key, gate in gates.items() if key not in answers}
 
 
-def answer_gate(journal: Journal, job_id: str, node: str | None, answer: Answer) -> Gate:
-    """The job's owner takes the answer up; with no owner, it is kept for a resume."""
-    job = journal.job(job_id)
-    gates = open_gates(journal, job)
-    chosen = [key for key, gate in gates.items() if node in (None, gate.node, gate.title)]
-    names = ", ".join(gate.node for gate in gates.values())
-    if len({gates[key].node for key in chosen}) > 1:
-        raise UsageError(f"{job_id} waits at several gates. Name one: {names}")
+def choose_gate(job: dict[str, Any], node: str | None) -> dict[str, Any]:
+    """Of a job as `describe` gives it, the gate that a user means by a node's id or label."""
+    gates: list[dict[str, Any]] = job["gates"]
+    chosen = [gate for gate in gates if node in (None, gate["node"], gate["title"])]
+    names = ", ".join(gate["node"] for gate in gates)
+    if len({gate["node"] for gate in chosen}) > 1:
+        raise UsageError(f"{job['id']} waits at several gates. Name one: {names}")
     if not chosen:
         state = f"waits at {names}, not at {node}" if gates else "has no gate that needs an answer"
-        raise ThreadleError(f"{job_id} ({job.status}) {state}")
-    gate = gates[chosen[0]]
-    if not journal.leave_answer(job, chosen[0], stored_form(gate.node, answer)):
-        raise ThreadleError(f'the gate "{gate.node}" has just been answered elsewhere')
-    return gate
+        raise Conflict(f"{job['id']} ({job['status']}) {state}")
+    return chosen[0]
+
+
+def answer_gate(journal: Journal, job: Job, key: str, answer: Answer) -> None:
+    """The job's owner takes the answer up; with no owner, it is kept for a resume."""
+    gate = open_gates(journal, job).get(key)
+    if not gate or not journal.answer_if_open(job, key, stored_form(gate.node, answer)):
+        raise Conflict(
+            f"{job.id} does not wait at that gate: it has been answered elsewhere, or its text "
+            "has changed. Look at the job again."
+        )
 
 
 async def stop_job(app: App, journal: Journal, job_id: str) -> Job:
     """Returns once nothing of the job runs any more."""
     job = journal.job(job_id)
-    if job.status not in (*ACTIVE, "interrupted"):
-        raise ThreadleError(f"{job_id} is not running: it is {job.status}")
+    if job.status not in _STOPPABLE:
+        raise Conflict(f"{job_id} is not running: it is {job.status}")
     journal.request_stop(job)
     with trio.move_on_after(_STOP_WITHIN_S):
         while True:
             with journal.owning(job_id) as owned:
                 if owned:
-                    if (job := journal.job(job_id)).status in ACTIVE:
+                    if (job := journal.job(job_id)).status in _STOPPABLE:
                         await _clean_up(app, journal, job)
                     return journal.job(job_id)
             await trio.sleep(_POLL_S)
@@ -140,14 +133,14 @@ async def stop_job(app: App, journal: Journal, job_id: str) -> Job:
 async def _clean_up(app: App, journal: Journal, job: Job) -> None:
     """Do for a job whose owner has died what the owner would have done on a stop."""
     from threadle.agents.call import Call
-    from threadle.agents.settings import AgentSettings
+    from threadle.agents.pricing import Pricer
     from threadle.process import end_owned
 
     with trio.CancelScope(shield=True), contextlib.closing(JobWriter(journal.path, job)) as writer:
         await end_owned(job.id)
         spend = Spend()
         for key, record in journal.records(job, "call").items():
-            call = Call(record, app.settings.section(AgentSettings))
+            call = Call(record, Pricer(app))
             if record["state"] == "running":
                 provider = app.registry.providers.get(record["provider"])
                 await call.collect(provider, app.settings.values)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import attrs
 import trio
 
-from threadle.agents import pricing
+from threadle.agents import price_table
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import (
     AgentEvent,
@@ -24,7 +24,7 @@ from threadle.agents.contract import (
     ToolCalled,
     Usage,
 )
-from threadle.agents.settings import AgentSettings
+from threadle.agents.pricing import Pricer, most_usd
 from threadle.engine.events import Spend
 from threadle.errors import StepError, UsageLimit
 from threadle.process import FileBackedProcess
@@ -41,13 +41,13 @@ class Call:
     def __init__(
         self,
         record: dict[str, Any],
-        settings: AgentSettings,
+        pricer: Pricer,
         log: Callable[[str, str], None] = lambda line, lane: None,
         changed: Callable[[Call], None] = lambda call: None,
     ) -> None:
         self.record = record
         """As the journal holds it; see `new_record`."""
-        self._settings = settings
+        self._pricer = pricer
         self._log = log
         self._changed = changed
         self._scope = trio.CancelScope()
@@ -166,17 +166,17 @@ class Call:
 
     def _running_spend(self, usage: tuple[Usage, ...]) -> Spend:
         left = self.usd_left()
-        near_ceiling = left is not None and pricing.most_usd(usage) >= left + self.spend.usd
-        if pricing.table_is_ready() or near_ceiling:
-            return pricing.spend_of(usage, self._settings)
+        near_ceiling = left is not None and most_usd(usage) >= left + self.spend.usd
+        if self._pricer.is_quick(usage) or near_ceiling:
+            return self._pricer.spend_of(usage)
         # A short call need not load the table: most end by giving their dollars.
         if time.time() - self.record["request"]["started"] > _SHORT_CALL_S:
-            pricing.load_table_meanwhile()
+            price_table.load_meanwhile()
         known = sum(model.usd or 0 for model in usage)
         return Spend(max(known, self.spend.usd), sum(model.tokens for model in usage), 1)
 
     def _settle(self, state: CallState) -> None:
-        spend = pricing.spend_of(self.usage, self._settings)
+        spend = self._pricer.spend_of(self.usage)
         if state == "stopped" and self.usage == []:
             spend = Spend()
         self.record.update(state=state, spend=spend._asdict())

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from threadle.agents import pricing
 from threadle.agents.call import Call
 from threadle.agents.contract import Provider
+from threadle.agents.machine_limit import machine_slot
 from threadle.agents.pauses import Pauses
+from threadle.agents.pricing import Pricer
 from threadle.agents.settings import AgentSettings
 from threadle.engine.events import Spend, SpendChanged
 from threadle.engine.run import Halted, Run
@@ -38,6 +39,7 @@ class AgentRunner:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._settings = run.app.settings.section(AgentSettings)
+        self._pricer = Pricer(run.app)
         self._pauses = Pauses(run)
         self._session_locks: dict[tuple[str, str], trio.Lock] = defaultdict(trio.Lock)
         self._made: dict[str, list[Record]] = defaultdict(list)
@@ -55,12 +57,16 @@ class AgentRunner:
         record = await self._unfinished(step, key)
         lock = self._session_locks[session[:2]] if session else contextlib.nullcontext()
         while not (record and record["state"] == "done"):
+            if not (record and record["state"] == "running"):
+                await self._run.go_ahead(step.node.id)
             await self._pauses.wait(step, provider)
             async with lock, step.slot():
                 if record and record["state"] == "running":
                     await self._reattach(step, record)
-                elif not self._pauses.holds(provider):
-                    record = await self._start(step, key, prompt, session, record)
+                    continue
+                async with machine_slot(step, self._settings.max_agent_calls):
+                    if not self._pauses.holds(provider):
+                        record = await self._start(step, key, prompt, session, record)
         self._made[step.fingerprint].append(record)
         tokens = sum(model["input"] + model["output"] for model in record["usage"] or ())
         total = tokens + (session.tokens if session else 0)
@@ -94,7 +100,7 @@ class AgentRunner:
     async def _collect(self, record: Record) -> None:
         if record["state"] == "running":
             provider = self._run.app.registry.providers.get(record["provider"])
-            call = Call(record, self._settings, changed=self._charge)
+            call = Call(record, self._pricer, changed=self._charge)
             await call.collect(provider, self._run.app.settings.values)
 
     async def _reattach(self, step: Step, record: Record) -> None:
@@ -142,12 +148,12 @@ class AgentRunner:
             max_usd=run.budget.usd_left,
         )
         record = Call.new_record(number, agent.provider, request, node=step.node.id, key=key)
-        self._charge(Call(record, self._settings))
+        self._charge(Call(record, self._pricer))
         step.log(f"▸ {step.title}: {agent}{', continuing its session' if session_id else ''}")
         await run.flush()
         if run.stopping:
             record.update(state="stopped", usage=[], spend=Spend()._asdict())
-            self._charge(Call(record, self._settings))
+            self._charge(Call(record, self._pricer))
             raise Halted
         try:
             await self._follow(step, record)
@@ -170,11 +176,11 @@ class AgentRunner:
         def log(line: str, lane: str) -> None:
             step.log(f"{step.title}: {line}", lane)
 
-        call = Call(record, self._settings, log, self._charge)
+        call = Call(record, self._pricer, log, self._charge)
         call.usd_left = lambda: run.budget.usd_left
         request = call.request(run.app.settings.values)
         if not provider.reports_dollars:
-            pricing.load_table_meanwhile()
+            self._pricer.table.expect_use()
         try:
             await call.follow(provider, request, agent.timeout_s)
         except Exception:
