@@ -101,3 +101,14 @@ async def test_a_missing_program_is_not_retried(tmp_path):
     with pytest.raises(StepError, match="cannot start") as caught:
         await capture([str(tmp_path / "absent")], cwd=str(tmp_path))
     assert not caught.value.retry
+
+
+def test_jobs_of_one_instant_under_two_config_dirs_have_different_owners(tmp_path):
+    script = """if True:
+        import pathlib, sys, time
+        from threadle.store.journal.jobs import Journal
+        time.time_ns = lambda: 10**18
+        print(Journal(pathlib.Path(sys.argv[1])).new_job_id())
+    """
+    ids = {subprocess.check_output([sys.executable, "-c", script, tmp_path / n]) for n in "ab"}
+    assert len(ids) == 2

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from threadle.agents.contract import Access
     from threadle.engine.setup import Setup
     from threadle.engine.step import Step
+    from threadle.graph.value_types import ValueType
     from threadle.graph.values import Value
 
 
@@ -22,6 +23,16 @@ class AgentSpec(NamedTuple):
     allowed_tools: tuple[str, ...] = ()
     timeout_ms: int | None = None
     empty_workspace: bool = False
+
+
+class Port(NamedTuple):
+    """A port that one node has, for `Setup.ports`."""
+
+    name: str | None = None
+    """None for the only port on its side."""
+    type: ValueType = "text"
+    required: bool = False
+    max_wires: int | None = None
 
 
 class Keeps(NamedTuple):
@@ -58,3 +69,5 @@ class NodeType(NamedTuple):
     is_output: bool = False
     is_frame: bool = False
     keeps: Keeps | None = None
+    value_type: Callable[[Any], ValueType] | None = None
+    """The type of its result, from its config; text otherwise."""

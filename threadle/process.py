@@ -9,12 +9,13 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import hashlib
+import io
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,11 @@ from threadle.errors import StepError
 # SIGINT comes first because agent CLIs answer it by reporting their cost and saving the session.
 # SIGKILL comes twice for what was forked between the listing and the signal.
 _ESCALATION = ((signal.SIGINT, 2.0), (signal.SIGTERM, 1.5), *[(signal.SIGKILL, 1.0)] * 2)
+_TERMINATION = ((signal.SIGTERM, 5.0), *_ESCALATION[2:])
 _PR_SET_CHILD_SUBREAPER = 36
+_MARK = "THREADLE_MARK_"
+# A helper of the program, such as `tee`, may write a little later; a daemon never closes the pipe.
+_DRAIN_S = 0.5
 
 # The program starts only on a line from us, sent once its pid is on record: if we die before
 # that, nothing runs unrecorded. The trap lets the shell outlive a signal to note the exit code.
@@ -38,6 +43,10 @@ echo $? >"$0/exit"
 """
 
 _adopting = False
+_left_running: dict[str, list[psutil.Process]] = {}
+"""By owner: what was still in a piped program's session when it ended, marked or not."""
+
+Sink = Callable[[bytes], None]
 
 
 class Completed(NamedTuple):
@@ -149,6 +158,81 @@ async def capture(
     raise StepError(f"{Path(argv[0]).name} did not finish within {timeout:g} s")
 
 
+async def run_piped(
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    stdin: bytes,
+    owner: str,
+    stdout: Sink,
+    stderr: Sink,
+    result: Sink | None = None,
+) -> int:
+    """Run a program, handing its output to the sinks as it comes, and return its exit code.
+
+    With `result` it gets a third pipe, whose descriptor is in `$THREADLE_RESULT_FD`. On a cancel,
+    or if a sink raises, its whole tree is ended. What it leaves running on a normal exit is
+    ended with `owner`, a job's id.
+    """
+    mark = os.urandom(8).hex()
+    env = {**env, **{name: "1" for name in os.environ if name.startswith(_MARK)}}
+    failures: list[Exception] = []
+
+    async def drain(descriptor: int, sink: Sink) -> None:
+        try:
+            while chunk := await _read(descriptor):
+                sink(chunk)
+        except Exception as error:
+            failures.append(error)
+            everything.cancel_scope.cancel()
+
+    with contextlib.ExitStack() as ours:
+        with contextlib.ExitStack() as theirs:
+            source, feeder = _pipe(reader=theirs, writer=ours)
+            os.set_blocking(feeder.fileno(), False)
+            # Most input fits in the pipe, and then needs no task.
+            unsent = _send(feeder, memoryview(stdin))
+            sinks = [stdout, stderr, *([result] if result else [])]
+            pipes = [_pipe(reader=ours, writer=theirs) for _ in sinks]
+            out, err, *third = (writer.fileno() for _, writer in pipes)
+            if third:
+                env["THREADLE_RESULT_FD"] = str(third[0])
+            marks = (owner, f"{owner}-piped", mark)
+            child = await _spawn(
+                argv, cwd, env, marks, stdin=source, stdout=out, stderr=err, pass_fds=third
+            )
+        try:
+            async with trio.open_nursery() as everything:
+                if unsent:
+                    everything.start_soon(_feed, feeder, unsent)
+                async with trio.open_nursery() as readers:
+                    for (reader, _), sink in zip(pipes, sinks, strict=True):
+                        readers.start_soon(drain, reader.fileno(), sink)
+                    await child.wait()
+                    readers.cancel_scope.relative_deadline = _DRAIN_S
+                everything.cancel_scope.cancel()
+        finally:
+            if failures or child.returncode is None:
+                await _end(mark, _in_session(child.pid), _TERMINATION)
+                await _reap(child)
+            elif _has_group(child.pid):
+                _left_running.setdefault(owner, []).extend(_in_session(child.pid))
+    if failures:
+        raise failures[0]
+    return await child.wait()
+
+
+def started_by_a_job() -> bool:
+    """Whether this process descends from an agent or a program that some job runs."""
+    return any(name.startswith(_MARK) for name in os.environ)
+
+
+async def end_piped(owner: str) -> None:
+    """End the piped programs that a crashed runner left. Unlike agent calls, they are of no use."""
+    await _end(f"{owner}-piped", [], _TERMINATION)
+
+
 async def run_on_terminal(argv: Sequence[str]) -> int:
     """Run a program of the user's, such as an editor. What it leaves running is not ours."""
     with adopting_orphans(False):
@@ -163,6 +247,9 @@ async def end_owned(owner: str) -> None:
             # A child in our own session came from the user's shell, as `tee` does in `>(tee)`.
             if os.getsid(child.pid) != os.getsid(0):
                 orphans.append(child)
+    # Background jobs of a shell ignore SIGINT, so as roots they would use up its grace.
+    if left := _left_running.pop(owner, None):
+        await _end(f"{owner}-piped", left, _TERMINATION)
     await _end(owner, orphans)
 
 
@@ -201,16 +288,63 @@ async def _spawn(
     return child
 
 
+def _pipe(
+    *, reader: contextlib.ExitStack, writer: contextlib.ExitStack
+) -> tuple[io.FileIO, io.FileIO]:
+    """The two ends, each closed with its stack."""
+    ends = os.pipe()
+    return reader.enter_context(io.FileIO(ends[0])), writer.enter_context(io.FileIO(ends[1], "w"))
+
+
+async def _read(descriptor: int) -> bytes:
+    await trio.lowlevel.wait_readable(descriptor)
+    return os.read(descriptor, 1 << 16)
+
+
+def _send(pipe: io.FileIO, content: memoryview) -> memoryview:
+    """Returns what did not fit; if that is nothing, the pipe is closed."""
+    if not (rest := content[pipe.write(content) or 0 :]):
+        pipe.close()
+    return rest
+
+
+async def _feed(pipe: io.FileIO, content: memoryview) -> None:
+    """A program need not read its input."""
+    with contextlib.suppress(BrokenPipeError):
+        while content:
+            await trio.lowlevel.wait_writable(pipe)
+            content = _send(pipe, content)
+
+
+def _has_group(leader: int) -> bool:
+    try:
+        os.killpg(leader, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _in_session(leader: int) -> list[psutil.Process]:
+    members = []
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.getsid(pid) == leader:
+                members.append(psutil.Process(pid))
+    return members
+
+
 async def _reap(child: trio.Process | None) -> None:
     if child is not None:
         with trio.move_on_after(1, shield=True):
             await child.wait()
 
 
-async def _end(mark: str, roots: list[psutil.Process]) -> None:
+async def _end(
+    mark: str, roots: list[psutil.Process], escalation: Sequence[tuple[int, float]] = _ESCALATION
+) -> None:
     with trio.CancelScope(shield=True):
         doomed = set(roots)
-        for number, grace in _ESCALATION:
+        for number, grace in escalation:
             # List before signalling: once a parent is gone, nothing links to its children.
             doomed = _family(mark, doomed)
             if not doomed:
@@ -248,7 +382,7 @@ def _alive(process: psutil.Process) -> bool:
 
 def _variable(mark: str) -> str:
     # One variable for each mark, so that a run started by an agent keeps the outer run's too.
-    return "THREADLE_MARK_" + "".join(c if c.isascii() and c.isalnum() else "_" for c in mark)
+    return _MARK + "".join(c if c.isascii() and c.isalnum() else "_" for c in mark)
 
 
 def _read_number(path: Path) -> int | None:

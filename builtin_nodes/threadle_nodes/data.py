@@ -26,5 +26,6 @@ NODE_TYPE = NodeType(
     DataConfig,
     data,
     pure=True,
+    value_type=lambda config: config.value_type,
     keeps=Keeps(("value",), lambda text: {"value": text}, authored_if_unwired=True),
 )

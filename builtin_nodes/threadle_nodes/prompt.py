@@ -17,5 +17,11 @@ async def prompt(config: PromptConfig, step: Step) -> str:
 
 
 NODE_TYPE = NodeType(
-    "prompt", "Text that you write.", PromptConfig, prompt, templates=("text",), pure=True
+    "prompt",
+    "Text that you write.",
+    PromptConfig,
+    prompt,
+    templates=("text",),
+    pure=True,
+    value_type=lambda config: config.value_type,
 )

@@ -99,6 +99,10 @@ async def resume_job(
         await _clear_to_run(app, target, plan, frontend)
         if target.file and not (plan.options.ephemeral or plan.stand_in):
             copies.keep_copy(app, target)
+        if job.status != "done":
+            from threadle.process import end_piped
+
+            await end_piped(job.id)
         job = begin_job(journal, job_id, job.graph_id, job.data, target, plan)
         return await _execute(app, journal, Started(job, target, plan, True), frontend)
 
@@ -157,6 +161,7 @@ async def _clear_to_run(app: App, target: Target, plan: Plan, frontend: Frontend
         raise Refused(*problems, *app.registry.problems)
     if why:
         trust.confirm(app, target.graph)
+        trust.confirm_code(app, plan)
 
 
 async def _execute(app: App, journal: Journal, started: Started, frontend: Frontend) -> RunResult:

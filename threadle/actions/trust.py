@@ -13,6 +13,11 @@ from threadle.store.files import private_folder
 
 
 def why_unconfirmed(app: App, target: Target, plan: Plan) -> str | None:
+    reasons = [_why_graph(app, target, plan), *_unconfirmed_code(app, plan).values()]
+    return "; ".join(filter(None, reasons)) or None
+
+
+def _why_graph(app: App, target: Target, plan: Plan) -> str | None:
     if target.kind == "saved" and target.graph.document.get("origin") == "imported":
         why = "it came in by import"
     elif target.file and any(action.elevated for action in plan.actions):
@@ -33,7 +38,22 @@ def manifest(plan: Plan) -> list[str]:
 
 
 def confirm(app: App, graph: Graph) -> None:
-    receipt = _receipt(app, graph)
+    _sign(_receipt(app, graph))
+
+
+def confirm_code(app: App, plan: Plan) -> None:
+    for receipt in _unconfirmed_code(app, plan):
+        _sign(receipt)
+
+
+def _unconfirmed_code(app: App, plan: Plan) -> dict[Path, str]:
+    """The missing receipts, and why each is needed."""
+    strangers = dict.fromkeys(action.stranger for action in plan.actions if action.stranger)
+    receipts = {app.home / "confirmed" / f"code-{each.digest}": each.why for each in strangers}
+    return {receipt: why for receipt, why in receipts.items() if not receipt.exists()}
+
+
+def _sign(receipt: Path) -> None:
     private_folder(receipt.parent)
     receipt.touch()
 

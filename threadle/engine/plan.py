@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.engine.events import NodeState
 from threadle.engine.options import RunOptions
-from threadle.graph.model import Graph, Node
-from threadle.nodes import NodeType
+from threadle.graph.model import Graph, Node, Stray
+from threadle.nodes import NodeType, Port
 
 if TYPE_CHECKING:
     from threadle.agents.choice import AgentChoice
@@ -26,6 +26,9 @@ class PlannedNode:
     # Most nodes keep most of these defaults, so they cost nothing to make.
     config: Any = None
     outputs: tuple[str, ...] = ()
+    own_inputs: tuple[Port, ...] = ()
+    own_outputs: tuple[Port, ...] = ()
+    """The ports that `prepare` declared. The first on each side is the main one."""
     costly = False
     agent: AgentChoice | None = None
     code: tuple[str, ...] = ()
@@ -81,12 +84,21 @@ class Loop:
         }
 
 
+class Stranger(NamedTuple):
+    """Code that the user has not installed, and so must confirm."""
+
+    why: str
+    digest: str
+    """In hex, of all that the confirmation covers."""
+
+
 class Action(NamedTuple):
     """Something that a graph would execute, as shown before a user confirms it."""
 
     node: Node
     what: str
     elevated: bool = False
+    stranger: Stranger | None = None
 
 
 class Plan(NamedTuple):
@@ -104,3 +116,5 @@ class Plan(NamedTuple):
     """A plan with any may not run."""
     malformed: list[str]
     """Those of the problems that are wrong fields in the file."""
+    strays: list[Stray]
+    """The other keys that nothing reads."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from threadle.app import App
 from threadle.engine import wiring
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Action, Plan, PlannedNode
-from threadle.engine.setup import Setup
+from threadle.engine.setup import Fill, Setup
 from threadle.errors import Refused, ThreadleError, UsageError
 from threadle.graph import params
 from threadle.graph.frames import expand_frames
@@ -33,6 +33,8 @@ class Preflight:
         self.warnings: list[str] = []
         self.actions: list[Action] = []
         self.agents: list[tuple[PlannedNode, AgentSpec]] = []
+        self.param_checks: list[tuple[PlannedNode, Callable[[Fill], object]]] = []
+        self.shared: dict[object, Any] = {}
         self._problems: list[str] = []
         self._malformed: list[str] = []
         self._blocked: dict[str, list[PlannedNode]] = {}
@@ -60,6 +62,11 @@ class Preflight:
         for rank, node in enumerate(nodes):
             node.rank = rank
             self._prepare(node)
+        for node in nodes:
+            if node.own_inputs or node.own_outputs:
+                from threadle.engine.ports import check_ports
+
+                check_ports(self, node)
         if self.agents:
             from threadle.agents.choice import choose_agents
 
@@ -164,6 +171,12 @@ class Preflight:
         self.options = self.options._replace(params={**given, **self.options.params})
         values, problems = params.resolve(self.graph, self.options.params, mentioned, needed)
         self._problems += problems
+        for node, check in () if problems else self.param_checks:
+            try:
+                check(lambda text: params.fill(text, values))
+            except Exception as error:
+                for problem in _problems_in(error):
+                    self.block(node, problem)
         return values
 
     def _ceiling(self) -> float | None:

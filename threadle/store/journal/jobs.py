@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -66,7 +67,8 @@ class Journal:
             rest, digit = divmod(rest, 36)
             digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
         private_folder(self._runs)
-        counter = 1
+        # The id marks the job's processes, so a job under another config dir must not share it.
+        counter = os.getpid()
         while True:
             with contextlib.suppress(FileExistsError):
                 self.folder(job_id := f"job_{digits}_{counter}").mkdir(mode=0o700)
