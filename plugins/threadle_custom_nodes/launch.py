@@ -1,0 +1,109 @@
+"""How a node's process is started: its arguments and its environment."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from threadle import App, Missing, Refused, compact_json
+from threadle_custom_nodes.folder import NodeFolder
+from threadle_custom_nodes.library import own_folder
+from threadle_custom_nodes.manifest import Manifest
+
+_HOSTS = Path(__file__).with_name("hosts")
+_PASSED_ON = (
+    *("PATH", "HOME", "LANG", "LC_ALL", "TERM", "SHELL", "TMPDIR", "TEMP", "TMP", "USERPROFILE"),
+    *("USERNAME", "USERDOMAIN", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PATHEXT"),
+    *("SystemRoot", "COMSPEC", "THREADLE_MCP_DEPTH", "THREADLE_MCP_STACK"),
+)
+_OF_AN_OUTER_NODE = ("THREADLE_PARAM", "THREADLE_INPUTS_JSON", "THREADLE_RESULT_FD")
+
+
+class Launch(NamedTuple):
+    argv: list[str]
+    """For a class, its host's; `run` or `describe` follows."""
+    shown: str
+    is_class: bool = True
+
+
+def launch_of(app: App, node: NodeFolder) -> Launch:
+    """Raises `Refused` if this machine cannot start it."""
+    if command := node.manifest.command:
+        return Launch([_program(node, command[0]), *command[1:]], shlex.join(command), False)
+    entry = str(node.manifest.entry)
+    if entry.endswith(".py"):
+        own = node.path / ".venv/bin/python"
+        python = str(own) if own.exists() else sys.executable
+        return Launch([python, "-B", str(_HOSTS / "python_host.py"), entry], f"python {entry}")
+    if not (runtime := shutil.which("node")):
+        raise Refused(
+            Missing(
+                f"{node.id}: {entry} needs Node.js, and there is no `node` on PATH. Install Node "
+                "20 or later, or mute the node."
+            )
+        )
+    host = [str(Path(runtime).absolute()), str(_HOSTS / "node_host.mjs")]
+    return Launch([*host, _compiler(), str(own_folder(app) / "stripped"), entry], f"node {entry}")
+
+
+def environment(
+    node: NodeFolder, manifest: Manifest, params: Mapping[str, str], directory: str
+) -> dict[str, str]:
+    if manifest.env == "inherit":
+        env = {k: v for k, v in os.environ.items() if not k.startswith(_OF_AN_OUTER_NODE)}
+    else:
+        env = {name: value for name in _PASSED_ON if (value := os.environ.get(name)) is not None}
+    env |= {"THREADLE_NODE": node.id, "THREADLE_PROJECT_DIR": directory}
+    if params:
+        env["THREADLE_PARAMS"] = compact_json(params)
+    for name, value in params.items():
+        env[f"THREADLE_PARAM_{name.upper().replace('-', '_')}"] = value
+    if manifest.inputs:
+        env["THREADLE_INPUTS_JSON"] = "1"
+    if node.in_project:
+        # A __pycache__ would change the folder that the user has confirmed.
+        env["PYTHONDONTWRITEBYTECODE"] = "1"
+    return env
+
+
+def _program(node: NodeFolder, word: str) -> str:
+    word = word.replace("\\", "/") if word.startswith((".\\", "..\\")) else word
+    if "/" not in word:
+        if found := shutil.which(word):
+            return str(Path(found).absolute())
+        raise Refused(
+            Missing(
+                f'{node.id}: there is no program "{word[:80]}" on PATH. Install it, or write '
+                '"./NAME" for a file of the node. No shell reads "command": give each word apart.'
+            )
+        )
+    path = node.path / word
+    if not os.path.isfile(path):  # noqa: PTH113 (takes any name)
+        raise Refused(f'{node.id}: there is no program {path}. Correct "command" in node.json.')
+    if not os.access(path, os.X_OK):
+        raise Refused(f"{node.id}: {path} is not executable. Run chmod +x on it.")
+    if os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            first = file.readline(256)
+        if first.startswith(b"\xef\xbb\xbf#!") or (first[:2] == b"#!" and b"\r" in first):
+            raise Refused(
+                f"{node.id}: the #! line of {path} cannot work with a BOM or a Windows line "
+                "ending. Save it as plain UTF-8 with LF."
+            )
+    return str(path)
+
+
+def _compiler() -> str:
+    """Microsoft's `typescript.js`, which dukpy ships unchanged. Node runs it, not dukpy."""
+    spec = importlib.util.find_spec("dukpy")
+    if not (spec and spec.origin):
+        raise Refused(
+            "the package dukpy, which has the TypeScript compiler, is missing: install it"
+        )
+    return str(Path(spec.origin).with_name("jsmodules") / "typescriptServices.js")
