@@ -57,7 +57,7 @@ def test_the_users_price_beats_the_table_and_may_be_zero():
 def test_the_quick_guess_is_no_lower_than_a_general_models_price():
     for model in ("claude-opus-4-1", "gpt-5", "unknown"):
         usage = [Usage(model, 1000, 1000, 1000, 1000)]
-        assert most_usd(usage) >= spend_of(usage, AgentSettings()).usd - 1e-9
+        assert most_usd(usage) >= spend_of(usage).usd - 1e-9
 
 
 def test_a_price_is_looked_up_once_a_day(threadle_home, monkeypatch):
