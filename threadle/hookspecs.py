@@ -15,6 +15,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from threadle.agents.contract import Provider
+    from threadle.app import App
     from threadle.extensions import (
         CatalogEntry,
         CommandEntry,
@@ -38,8 +39,11 @@ def threadle_node_types() -> Iterable[NodeType]:
 
 
 @hookspec
-def threadle_providers() -> Iterable[Provider]:
-    """Return ways to call an agent. Not called for a graph that has no agent."""
+def threadle_providers(app: App) -> Iterable[Provider]:
+    """Return ways to call an agent. Not called for a graph that has no agent.
+
+    Take `app` only if a provider needs it later, for its settings or its folder.
+    """
     raise NotImplementedError
 
 

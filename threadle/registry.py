@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.metadata
+import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -10,28 +12,81 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import pluggy
 
 from threadle import hookspecs
+from threadle.errors import Refused
+from threadle.offers import checked
 
 if TYPE_CHECKING:
     from threadle import extensions
     from threadle.agents.contract import Provider
+    from threadle.app import App
     from threadle.nodes import NodeType
 
 T = TypeVar("T")
+HOOKS = [name for name in vars(hookspecs) if name.startswith("threadle_")]
+ESSENTIAL = "commands"
+"""The plugin that is never disabled, since it holds the command that enables."""
+
+
+class Plugin:
+    def __init__(self, name: str, entry: importlib.metadata.EntryPoint | None = None) -> None:
+        self.name = name
+        self.entry = entry
+        self.loaded = False
+        self.disabled = False
+        self.offers: dict[str, list[Any]] = {}
+        """The ids that it gave, for each hook called so far."""
+        self.problems: list[str] = []
+
+    @property
+    def is_built_in(self) -> bool:
+        """Reads the package's metadata, which start-up has no time for unless there is a clash."""
+        return bool(self.entry and self.entry.dist and self.entry.dist.name == "threadle")
 
 
 class Registry:
     def __init__(self, plugins: Mapping[str, object] | None = None) -> None:
-        """Load the `threadle` entry points, then `plugins`: objects with hooks, by name."""
-        self.problems: list[str] = []
-        """Plugins that failed to load or clashed, so far: hooks are called on first need."""
+        """Holds the `threadle` entry points, then `plugins`: objects with hooks, by name."""
+        self._given = plugins or {}
+        self._app: App | None = None
+        self._problems: list[str] = []
+        self._collected: dict[str, dict[Any, Any]] = {}
         self._manager = pluggy.PluginManager("threadle")
         self._manager.add_hookspecs(hookspecs)
+
+    def serve(self, app: App) -> None:
+        """The app's settings say which plugins load, and a hook that asks for `app` gets it."""
+        self._app = app
+
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        """All that are installed; those that are enabled are imported now."""
         entries = importlib.metadata.entry_points(group="threadle")
-        for entry in sorted(entries, key=lambda entry: entry.name):
-            self._register(entry.name, entry)
-        for name, plugin in (plugins or {}).items():
-            self._register(name, plugin)
-        self._entries = {entry.name: entry for entry in entries}
+        found = sorted((Plugin(entry.name, entry) for entry in entries), key=lambda p: p.name)
+        if len(entries.names) < len(found):
+            found.sort(key=lambda plugin: (plugin.name, not plugin.is_built_in))
+        found += map(Plugin, self._given)
+        self._mark_disabled(found)
+        for plugin in found:
+            if not plugin.disabled:
+                self._load(plugin)
+        return found
+
+    @property
+    def problems(self) -> list[str]:
+        """Plugins that failed to load or clashed, so far: hooks are called on first need."""
+        _ = self.plugins
+        return self._problems
+
+    @property
+    def disabled_hint(self) -> str:
+        """To end a message about something unknown, which a disabled plugin may have."""
+        names = ", ".join(plugin.name for plugin in self.plugins if plugin.disabled)
+        return names and f" Disabled plugins: {names} (`threadle plugins enable NAME`)."
+
+    def call_every_hook(self) -> None:
+        """After this, `problems` and each plugin's `offers` are complete."""
+        for hook in HOOKS:
+            self._collect(hook)
 
     @cached_property
     def node_types(self) -> dict[str, NodeType]:
@@ -51,6 +106,10 @@ class Registry:
         return self._collect("threadle_watchers")
 
     @cached_property
+    def routes(self) -> dict[str, extensions.Route]:
+        return self._collect("threadle_routes")
+
+    @cached_property
     def step_wrappers(self) -> list[extensions.StepWrapper]:
         found = self._collect("threadle_step_wrappers")
         return sorted(found.values(), key=lambda wrapper: wrapper.order)
@@ -68,6 +127,10 @@ class Registry:
         return self._collect("threadle_settings")
 
     @cached_property
+    def schemas(self) -> dict[str, extensions.FileSchema]:
+        return self._collect("threadle_schemas")
+
+    @cached_property
     def catalog(self) -> dict[str, extensions.CatalogEntry]:
         return self._collect("threadle_catalog")
 
@@ -79,48 +142,80 @@ class Registry:
         found = self._services.get(protocol)
         return cast("T", found.implementation) if found else None
 
-    def _register(self, name: str, plugin: object) -> None:
+    def _mark_disabled(self, plugins: list[Plugin]) -> None:
         try:
-            if isinstance(plugin, importlib.metadata.EntryPoint):
-                plugin = plugin.load()
-            self._manager.register(plugin, name)
-        except (Exception, SystemExit) as error:
-            self._failed(name, error)
+            names = self._app.disabled_plugins() if self._app else set()
+        except (Refused, OSError) as error:
+            # A stranger's plugin may have been disabled because importing it does harm.
+            self._problems.append(f"only built-in plugins are loaded: {error}")
+            names = {p.name.lower() for p in plugins if p.entry and not p.is_built_in}
+            names -= {p.name for p in plugins if p.is_built_in}
+        for plugin in plugins:
+            plugin.disabled = plugin.name != ESSENTIAL and plugin.name.lower() in names
+
+    def _load(self, plugin: Plugin) -> None:
+        if self._manager.has_plugin(plugin.name):
+            self._report(plugin, "was skipped: another plugin has that name")
             return
-        for hook in self._manager.get_hookcallers(plugin) or ():
+        try:
+            # What it prints must not spoil a command's JSON.
+            with contextlib.redirect_stdout(sys.stderr):
+                holder = plugin.entry.load() if plugin.entry else self._given[plugin.name]
+            self._manager.register(holder, plugin.name)
+        except (Exception, SystemExit) as error:
+            self._failed(plugin, error)
+            return
+        plugin.loaded = True
+        hooks = self._manager.get_hookcallers(holder)
+        if not hooks:
+            self._report(plugin, "has no hooks. Mark each with @threadle.hookimpl.")
+        for hook in hooks or ():
             if not hook.has_spec():
                 from threadle.structuring import suggest
 
-                known = [spec for spec in dir(hookspecs) if spec.startswith("threadle_")]
-                self.problems.append(
-                    f'plugin "{name}" has an unknown hook "{hook.name}"{suggest(hook.name, known)}'
+                self._report(
+                    plugin, f'has an unknown hook "{hook.name}"{suggest(hook.name, HOOKS)}'
                 )
 
     def _collect(self, hook: str) -> dict[Any, Any]:
+        if hook not in self._collected:
+            offers = self._offers(hook)
+            for item_id, rivals in offers.items():
+                if len(rivals) > 1:
+                    rivals.sort(key=lambda rival: not rival[0].is_built_in)
+                for loser, _ in rivals[1:]:
+                    keeper = f'plugin "{rivals[0][0].name}", which keeps it'
+                    self._report(loser, f'repeats the id "{item_id}" of {keeper}')
+            self._collected[hook] = {item_id: rivals[0][1] for item_id, rivals in offers.items()}
+        return self._collected[hook]
+
+    def _offers(self, hook: str) -> dict[Any, list[tuple[Plugin, Any]]]:
+        loaded = {plugin.name: plugin for plugin in self.plugins if plugin.loaded}
+        offers: dict[Any, list[tuple[Plugin, Any]]] = {}
         # One plugin at a time, not through pluggy's caller: one that raises must cost no other.
-        offers: dict[Any, list[tuple[str, Any]]] = {}
         for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            name = implementation.plugin_name
-            try:
-                items = [(item.id, item) for item in implementation.function()]
-            except (Exception, SystemExit) as error:
-                self._failed(name, error)
-                continue
-            for item_id, item in items:
-                offers.setdefault(item_id, []).append((name, item))
-        for item_id, rivals in offers.items():
-            if len(rivals) > 1:
-                rivals.sort(key=lambda rival: not self._is_built_in(rival[0]))
-                self.problems += [
-                    f'plugin "{loser}" repeats the id "{item_id}" of plugin "{rivals[0][0]}", '
-                    "which keeps it"
-                    for loser, _ in rivals[1:]
-                ]
-        return {item_id: rivals[0][1] for item_id, rivals in offers.items()}
+            if plugin := loaded.get(implementation.plugin_name):
+                try:
+                    with contextlib.redirect_stdout(sys.stderr):
+                        items = checked(hook, self._call(implementation))
+                except (Exception, SystemExit) as error:
+                    self._failed(plugin, error)
+                    items = []
+                plugin.offers[hook] = [item.id for item in items]
+                for item in items:
+                    offers.setdefault(item.id, []).append((plugin, item))
+        return offers
 
-    def _is_built_in(self, name: str) -> bool:
-        entry = self._entries.get(name)
-        return bool(entry and entry.dist and entry.dist.name == "threadle")
+    def _call(self, implementation: pluggy.HookImpl) -> object:
+        if "app" not in implementation.argnames:
+            return implementation.function()
+        from threadle.app import App
 
-    def _failed(self, name: str, error: BaseException) -> None:
-        self.problems.append(f'plugin "{name}" was skipped: {type(error).__name__}: {error}')
+        return implementation.function(self._app or App(registry=self))
+
+    def _failed(self, plugin: Plugin, error: BaseException) -> None:
+        self._report(plugin, f"was skipped: {type(error).__name__}: {error}")
+
+    def _report(self, plugin: Plugin, what: str) -> None:
+        plugin.problems.append(f'plugin "{plugin.name}" {what}')
+        self._problems.append(plugin.problems[-1])

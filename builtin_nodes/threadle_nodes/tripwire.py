@@ -34,7 +34,7 @@ def prepare(config: TripwireConfig, setup: Setup) -> Armed:
     if config.mode not in modes:
         raise Refused(
             f'data.mode: unknown tripwire mode "{config.mode}"{suggest(config.mode, modes)} '
-            f"Known: {', '.join(modes)}."
+            f"Known: {', '.join(modes)}.{setup.app.registry.disabled_hint}"
         )
     mode = modes[config.mode]
     mode_config: object = structure(setup.node.data, mode.config, "data")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import attrs
@@ -11,8 +10,7 @@ from threadle.agents.settings import AgentSettings
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.value_types import parse_json
-from threadle.store.files import json_bytes, locked, write_atomically
-from threadle.store.settings import VERSION, Settings
+from threadle.store.plugin_settings import PluginSettings
 from threadle.structuring import json_keys, structure, suggest
 
 
@@ -51,8 +49,7 @@ def change_setting(app: App, key: str, text: str | None) -> None:
     if provider and provider not in (*providers, "auto"):
         raise UsageError(f'there is no provider "{provider}"{suggest(provider, providers)}')
     value = None if text is None else _typed(section, name, entry, text)
-    with locked(app.home):
-        values = copy.deepcopy(Settings(app.settings.path).values)
+    with app.settings.editing() as values:
         if entry and not isinstance(values.get(name), dict):
             values[name] = {}
         holder = values[name] if entry else values
@@ -60,11 +57,11 @@ def change_setting(app: App, key: str, text: str | None) -> None:
             holder.pop(entry or name, None)
         else:
             holder[entry or name] = value
-        write_atomically(app.settings.path, json_bytes({"schemaVersion": VERSION, **values}))
 
 
 def _sections(app: App) -> list[type]:
-    return [AgentSettings, *(section.config for section in app.registry.settings.values())]
+    offered = (section.config for section in app.registry.settings.values())
+    return [AgentSettings, PluginSettings, *offered]
 
 
 def _split(app: App, key: str) -> tuple[type, str, str]:

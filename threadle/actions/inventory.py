@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import trio
 
-from threadle.agents.contract import Provider
+from threadle.agents.contract import Provider, why_missing
 from threadle.app import App
 from threadle.errors import UsageError
 from threadle.structuring import suggest
@@ -27,8 +27,8 @@ async def providers(app: App) -> Listing:
     found = await _ask_installed(app, None, version)
     versions = {row["provider"]: row["version"] for row in found.rows}
     rows = [
-        {"id": name, "available": provider.missing() is None, "version": versions.get(name)}
-        | {"storage": {"path": provider.storage()}, "missing": provider.missing()}
+        {"id": name, "available": why_missing(provider) is None, "version": versions.get(name)}
+        | {"storage": {"path": provider.storage()}, "missing": why_missing(provider)}
         for name, provider in app.registry.providers.items()
     ]
     return Listing(rows, found.problems)
@@ -65,7 +65,7 @@ async def _ask_installed(
 
     async with trio.open_nursery() as nursery:
         for provider in [known[only]] if only else known.values():
-            if (why := provider.missing()) is None:
+            if (why := why_missing(provider)) is None:
                 nursery.start_soon(one, provider)
             elif only:
                 problems.append(why)

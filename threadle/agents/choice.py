@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from threadle.agents.contract import Access, AgentRequest, Provider
+from threadle.agents.contract import Access, AgentRequest, Provider, why_missing
 from threadle.agents.settings import AgentSettings
 from threadle.engine.plan import Action, PlannedNode
 from threadle.errors import Refused
@@ -110,7 +110,7 @@ class _Chooser:
 
     def _why_missing(self, name: str) -> str | None:
         if name not in self._missing:
-            self._missing[name] = self._providers[name].missing()
+            self._missing[name] = why_missing(self._providers[name])
         return self._missing[name]
 
     def _names_a_mode(self, spec: AgentSpec) -> bool:
@@ -146,7 +146,8 @@ class _Chooser:
         if provider is None:
             return [
                 f'unknown provider "{choice.provider}"{suggest(choice.provider, self._providers)} '
-                f"Pass --provider with one of {known}."
+                f"Install its plugin, or pass --provider with one of {known}."
+                f"{self._preflight.app.registry.disabled_hint}"
             ]
         problems = []
         if why := self._why_missing(provider.id):

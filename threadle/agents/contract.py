@@ -142,3 +142,11 @@ class Provider(abc.ABC):
 
     async def models(self, directory: str) -> list[str]:
         return []
+
+
+def why_missing(provider: Provider) -> str | None:
+    """`provider.missing()`, for code that asks every provider: one that raises costs no other."""
+    try:
+        return provider.missing()
+    except Exception as error:
+        return f'the provider "{provider.id}" failed: {type(error).__name__}: {error}.'

@@ -113,7 +113,7 @@ def load_command(app: App, name: str) -> Command:
     by_name = {alias: entry for entry in entries.values() for alias in entry.aliases} | entries
     if name not in by_name:
         unknown = f'unknown command "{name}"{suggest(name, by_name)} See `threadle help`.'
-        raise UsageError("\n".join([unknown, *app.registry.problems]))
+        raise UsageError("\n".join([unknown + app.registry.disabled_hint, *app.registry.problems]))
     try:
         command: Command = pkgutil.resolve_name(by_name[name].target)(app, by_name[name])
     except Exception as error:

@@ -97,6 +97,7 @@ class Preflight:
         if name not in known:
             raise UsageError(
                 f'there is no provider "{name}"{suggest(name, known)} Known: {", ".join(known)}.'
+                f"{self.app.registry.disabled_hint}"
             )
 
     def _stand_in(self) -> tuple[Provider | None, bool]:
@@ -134,7 +135,8 @@ class Preflight:
             self.block(
                 node,
                 f'unknown node type "{node_type.id}"{suggest(node_type.id, types)} '
-                "Install the plugin that has it, or mute the node.",
+                "Install the plugin that has it, or mute the node."
+                f"{self.app.registry.disabled_hint}",
             )
             return
         node.outputs = node_type.outputs

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from threadle.errors import Refused
 from threadle.graph.json_file import parse_json_file
+from threadle.store.files import json_bytes, locked, write_atomically
 from threadle.structuring import structure
 
 T = TypeVar("T")
@@ -31,6 +34,14 @@ class Settings:
         if values.get("schemaVersion", VERSION) != VERSION:
             raise Refused(f"{self.path} was written by a newer threadle. Upgrade this one.")
         return values
+
+    @contextlib.contextmanager
+    def editing(self) -> Iterator[dict[str, Any]]:
+        """Yields the file's values as they are now, and writes them back. One process at a time."""
+        with locked(self.path.parent):
+            values = Settings(self.path).values
+            yield values
+            write_atomically(self.path, json_bytes({"schemaVersion": VERSION, **values}))
 
     def section(self, cls: type[T]) -> T:
         values = self.values

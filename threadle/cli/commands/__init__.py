@@ -23,6 +23,7 @@ _COMMANDS = (
     ("providers", "List providers, and whether each is installed.", "inventory:Providers"),
     ("agents", "List the agents that a project can use.", "inventory:Agents"),
     ("models", "List the providers' models.", "inventory:Models"),
+    ("plugins", "List, disable or enable plugins, or start a new one.", "plugins:Plugins"),
     ("config", "Show or change settings.", "config:Config"),
     ("help", "Show the commands, or one command's flags.", "help:Help"),
 )
