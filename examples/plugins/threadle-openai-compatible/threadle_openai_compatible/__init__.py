@@ -1,0 +1,24 @@
+"""A provider for servers that speak OpenAI's chat completions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from threadle import SettingsSection, hookimpl
+
+if TYPE_CHECKING:
+    from threadle import App, Provider
+
+
+@hookimpl
+def threadle_providers(app: App) -> list[Provider]:
+    from threadle_openai_compatible.provider import OpenAiCompatible
+
+    return [OpenAiCompatible(app)]
+
+
+@hookimpl
+def threadle_settings() -> list[SettingsSection]:
+    from threadle_openai_compatible.settings import ServerSettings
+
+    return [SettingsSection("openai-compatible", ServerSettings)]
