@@ -1,0 +1,118 @@
+"""What a user gets from the wheel and pip. It needs the package index."""
+
+import json
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.authors.packages import EXAMPLES, ROOT, blocks_in
+
+# Taken at import, before a fixture swaps HOME and with it pip's config and cache.
+PIP_ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "PYTEST"))}
+serving = runpy.run_path(ROOT / "examples/plugins/threadle-openai-compatible/tests/conftest.py")[
+    "serving"
+]
+
+
+class Venv:
+    def __init__(self, path):
+        self.path = path
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", path], check=True)
+        self.pip("install", "hatchling", "editables")
+
+    def pip(self, verb, *args, cwd=None):
+        # One build environment, this one, serves every build. Each of its own would take seconds.
+        flags = ["--yes"] if verb == "uninstall" else ["--no-build-isolation"]
+        flags += ["--no-compile"] if verb == "install" else []
+        pip = [sys.executable, "-m", "pip", "--python", self.path / "bin/python"]
+        done = self._run([*pip, verb, *flags, *args], PIP_ENVIRONMENT, cwd)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def run(self, program, *args, cwd=None):
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
+        done = self._run([self.path / "bin" / program, *args], environment, cwd)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def threadle(self, *args):
+        return json.loads(self.run("threadle", *args, "--json").stdout)
+
+    def _run(self, argv, environment, cwd):
+        return subprocess.run(argv, env=environment, cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy without what git ignores."""
+    argv = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    listed = subprocess.check_output(argv, cwd=ROOT, env=PIP_ENVIRONMENT, text=True)
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (copy := tmp_path / "checkout" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy)
+    return tmp_path / "checkout"
+
+
+def follow_the_tutorial(venv):
+    place, commands = Path.cwd(), 0
+    for block in blocks_in((ROOT / "docs/plugins.md").read_text()):
+        if block.language != "console":
+            (place / block.title).write_text(block.code)
+            continue
+        for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block.code, re.M):
+            program, *args = line.replace("'", "").split()
+            if program == "cd":
+                place /= args[0]
+                continue
+            done = venv.pip(*args, cwd=place) if program == "pip" else None
+            done = done or venv.run(program, *args, cwd=place)
+            assert (done.returncode, shown.strip() in done.stdout) == (0, True), done
+            commands += 1
+    assert commands
+
+
+def test_from_the_wheel_to_plugins_and_back(checkout, tmp_path, flow, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    venv = Venv(tmp_path / "venv")
+    examples = [checkout / example.relative_to(ROOT) for example in EXAMPLES]
+    wheels = tmp_path / "wheels"
+    venv.pip("wheel", "--no-deps", "--wheel-dir", wheels, checkout, *examples)
+    shutil.rmtree(checkout)
+    (wheel,) = wheels.glob("threadle-*.whl")
+    venv.pip("install", wheel)
+    (site,) = venv.path.glob("lib/*/site-packages")
+    ours = {path: path.read_bytes() for path in site.glob("threadle*/**/*.*") if path.is_file()}
+
+    strays = ["plugins", "providers", "examples", "builtin_nodes", "tests"]
+    strays += [example.name.replace("-", "_") for example in examples]
+    assert [name for name in strays if (site / name).exists()] == []
+    assert venv.threadle("run", "hello-wire")["status"] == "done"
+
+    venv.pip("install", *(path for path in wheels.iterdir() if path != wheel))
+    assert {row["status"] for row in venv.threadle("plugins")} == {"ok"}
+    flow.prompt("p", "key: sk-" + "x" * 30).add("r", "redact", "p")
+    flow.add("t", "tripwire", "r", mode="secrets", action="abort")
+    graph = flow.agent("a", "t", provider="openai-compatible", model="m").output("out", "a").save()
+    with serving() as server:
+        venv.run("threadle", "config", "openaiBaseUrl", server.url)
+        assert venv.threadle("run", graph)["outputs"] == {"out": "hello"}
+    assert server.bodies[0]["messages"][0]["content"] == "key: [redacted: API key]"
+    assert [row["kind"] for row in venv.threadle("secrets", graph)] == ["API key"]
+
+    venv.pip("uninstall", *(example.name for example in examples))
+    refusal = venv.threadle("run", graph)
+    assert refusal["status"] == "refused"
+    assert re.search('unknown node type "redact".* Install the plugin', refusal["error"])
+    assert re.search('unknown provider "openai-compatible".* Install its plugin', refusal["error"])
+    assert 'unknown tripwire mode "secrets"' in refusal["error"]
+    assert 'unknown command "secrets"' in venv.threadle("secrets")["error"]
+
+    follow_the_tutorial(venv)
+    assert all(path.read_bytes() == content for path, content in ours.items())
