@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import attrs
+
+from threadle.structuring import json_keys
 
 if TYPE_CHECKING:
     from threadle.agents.contract import Access
@@ -11,6 +15,7 @@ if TYPE_CHECKING:
     from threadle.engine.step import Step
     from threadle.graph.value_types import ValueType
     from threadle.graph.values import Value
+    from threadle.registry import Registry
 
 
 class AgentSpec(NamedTuple):
@@ -43,6 +48,22 @@ class Keeps(NamedTuple):
     authored_if_unwired: bool = False
 
 
+class Wires(NamedTuple):
+    """What a canvas allows on a type's main ports, and `threadle check` reports. None is any."""
+
+    max_in: int | None = None
+    max_out: int | None = None
+    fed_by: tuple[str, ...] | None = None
+    never_feeds: tuple[str, ...] = ()
+
+
+class Variants(NamedTuple):
+    """One key of `data` picks a second config class, which is read from `data` too."""
+
+    key: str
+    configs: Callable[[Registry], Mapping[str, type]]
+
+
 class NodeType(NamedTuple):
     id: str
     summary: str
@@ -71,3 +92,18 @@ class NodeType(NamedTuple):
     keeps: Keeps | None = None
     value_type: Callable[[Any], ValueType] | None = None
     """The type of its result, from its config; text otherwise."""
+    wires: Wires = Wires()
+    variants: Variants | None = None
+    from_file: str | None = None
+    """A key of `data` whose text may be in a file: with `text`, `textFile` names that."""
+    complete: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    """For export: its `data`, with what the file format requires and we let users leave out."""
+
+    def data_keys(self, registry: Registry) -> frozenset[str]:
+        configs = [
+            self.config,
+            *(self.variants.configs(registry).values() if self.variants else ()),
+        ]
+        keys = [key for cls in configs if attrs.has(cls) for key in json_keys(cls).values()]
+        keys += [f"{self.from_file}File"] if self.from_file else []
+        return frozenset([*keys, *(self.keeps.keys if self.keeps else ())])

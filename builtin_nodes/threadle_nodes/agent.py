@@ -1,4 +1,4 @@
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import attrs
 
@@ -20,6 +20,7 @@ _FIRST = {"prompt": 0, "prompt-convert": 1}
 @config
 class AgentRef:
     provider: str
+    """An id from `threadle providers`, or auto for whichever is installed."""
     name: str = "default"
 
 
@@ -28,8 +29,11 @@ class AgentConfig:
     ref: AgentRef
     label: str | None = None
     model: str | None = None
+    """default is the CLI's own choice."""
     access: Literal["read", "edit", "full"] | None = None
+    """Look only, change the project's files, or do anything with no sandbox."""
     allowed_tools: list[str] = attrs.field(factory=list)
+    """Rules such as Bash(pytest:*) or WebFetch."""
     timeout_ms: Annotated[int, Above(0)] | None = None
     permission_mode: Literal["", "default", "acceptEdits", "plan", "bypassPermissions"] | None = (
         None
@@ -73,6 +77,10 @@ async def agent(config: AgentConfig, step: Step) -> Value:
     return await step.call_agent(prompt, step.previous.session if step.previous else None)
 
 
+def complete(data: dict[str, Any]) -> dict[str, Any]:
+    return {**data, "ref": {"name": "default", "source": "builtin", **data["ref"]}}
+
+
 NODE_TYPE = NodeType(
     "agent-def",
     "Sends its input to a coding agent, and passes the answer on.",
@@ -86,4 +94,5 @@ NODE_TYPE = NodeType(
     needs_wire=True,
     needs_text=True,
     per_item=True,
+    complete=complete,
 )

@@ -1,4 +1,4 @@
-from threadle import NL2, NoConfig, NodeType, Step, Value
+from threadle import NL2, NoConfig, NodeType, Step, Value, Wires
 
 
 async def approval(config: NoConfig, step: Step) -> Value:
@@ -13,4 +13,5 @@ NODE_TYPE = NodeType(
     needs_wire=True,
     needs_text=True,
     asks_user=True,
+    wires=Wires(max_in=1, max_out=1),
 )

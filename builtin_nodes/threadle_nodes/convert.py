@@ -1,4 +1,4 @@
-from threadle import NL2, NodeType, Step, config, trim
+from threadle import NL2, NodeType, Step, Wires, config, trim
 
 _MARKER = "{{input}}"
 
@@ -6,6 +6,7 @@ _MARKER = "{{input}}"
 @config
 class ConvertConfig:
     template: str
+    """{{input}} stands for the input, and {{param:NAME}} for a param."""
 
 
 async def convert(config: ConvertConfig, step: Step) -> str:
@@ -27,4 +28,6 @@ NODE_TYPE = NodeType(
     needs_text=True,
     per_item=True,
     pure=True,
+    wires=Wires(max_in=1, max_out=1),
+    from_file="template",
 )

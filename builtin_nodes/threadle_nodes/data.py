@@ -1,4 +1,4 @@
-from threadle import NL2, Keeps, NodeType, Step, StepError, ValueType, canonical, config
+from threadle import NL2, Keeps, NodeType, Step, StepError, ValueType, Wires, canonical, config
 
 
 @config
@@ -28,4 +28,5 @@ NODE_TYPE = NodeType(
     pure=True,
     value_type=lambda config: config.value_type,
     keeps=Keeps(("value",), lambda text: {"value": text}, authored_if_unwired=True),
+    wires=Wires(max_in=1, max_out=1),
 )

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from threadle import NL2, Between, NodeType, Step, config
+from threadle import NL2, Between, NodeType, Step, Wires, config
 
 
 @config
@@ -21,4 +21,5 @@ NODE_TYPE = NodeType(
     delay,
     needs_wire=True,
     needs_text=True,
+    wires=Wires(max_in=1, max_out=1),
 )

@@ -1,7 +1,18 @@
 import re
 from typing import Literal
 
-from threadle import NL2, NodeType, Step, StepError, Value, compact_json, config, parse_json, trim
+from threadle import (
+    NL2,
+    NodeType,
+    Step,
+    StepError,
+    Value,
+    Wires,
+    compact_json,
+    config,
+    parse_json,
+    trim,
+)
 
 
 @config
@@ -43,4 +54,5 @@ NODE_TYPE = NodeType(
     iterate,
     needs_wire=True,
     pure=True,
+    wires=Wires(max_in=1, max_out=1),
 )

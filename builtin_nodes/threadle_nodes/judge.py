@@ -1,6 +1,6 @@
-from typing import Literal
+from typing import Any, Literal
 
-from threadle import SEP, NodeType, Setup, Step, Value, config, trim
+from threadle import SEP, NodeType, Setup, Step, Value, Wires, config, trim
 
 
 @config
@@ -57,6 +57,11 @@ async def judge(config: JudgeConfig, step: Step) -> Value:
     return Value(text, session=step.session, ports={port: text})
 
 
+def complete(data: dict[str, Any]) -> dict[str, Any]:
+    matchers = [{"id": f"m{n}", **matcher} for n, matcher in enumerate(data["matchers"], 1)]
+    return {"unmatched": "unsure", **data, "matchers": matchers}
+
+
 NODE_TYPE = NodeType(
     "judge",
     "Sends its input out by pass, fail or unsure; the first matcher that hits decides.",
@@ -67,4 +72,6 @@ NODE_TYPE = NodeType(
     outputs=("pass", "fail", "unsure"),
     needs_wire=True,
     needs_text=True,
+    wires=Wires(max_in=1, max_out=1),
+    complete=complete,
 )

@@ -1,7 +1,7 @@
 from collections import Counter
 from typing import Literal
 
-from threadle import NL2, SEP, AgentSpec, NodeType, Setup, Step, config, length, trim
+from threadle import NL2, SEP, AgentSpec, NodeType, Setup, Step, Wires, config, length, trim
 
 _INSTRUCTION = (
     "Synthesize the candidates above into one answer. Keep what they support, drop repeats, "
@@ -54,4 +54,5 @@ NODE_TYPE = NodeType(
     needs_wire=True,
     needs_text=True,
     pure=True,
+    wires=Wires(max_out=1),
 )

@@ -1,3 +1,16 @@
-from threadle import NoConfig, NodeType
+from threadle import NodeType, Wires, config
 
-NODE_TYPE = NodeType("note", "A remark for the reader.", NoConfig, None)
+
+@config
+class NoteConfig:
+    text: str = ""
+
+
+NODE_TYPE = NodeType(
+    "note",
+    "A remark for the reader.",
+    NoteConfig,
+    None,
+    wires=Wires(max_in=0, max_out=0),
+    complete=lambda data: {"text": "", **data},
+)

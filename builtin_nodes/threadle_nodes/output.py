@@ -1,6 +1,6 @@
 from typing import Literal
 
-from threadle import Keeps, NodeType, Step, config
+from threadle import Keeps, NodeType, Step, Wires, config
 
 
 @config
@@ -24,4 +24,5 @@ NODE_TYPE = NodeType(
     pure=True,
     is_output=True,
     keeps=Keeps(("content", "preview"), lambda text: {"content": text, "preview": text[:200]}),
+    wires=Wires(max_in=1),
 )

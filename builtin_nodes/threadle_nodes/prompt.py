@@ -1,9 +1,10 @@
-from threadle import NodeType, Step, StepError, ValueType, canonical, config
+from threadle import NodeType, Step, StepError, ValueType, Wires, canonical, config
 
 
 @config
 class PromptConfig:
     text: str
+    """{{param:NAME}} stands for a param."""
     value_type: ValueType = "text"
 
 
@@ -24,4 +25,6 @@ NODE_TYPE = NodeType(
     templates=("text",),
     pure=True,
     value_type=lambda config: config.value_type,
+    wires=Wires(max_in=0),
+    from_file="text",
 )

@@ -2,6 +2,7 @@ from typing import Any, Literal, NamedTuple
 
 from threadle import (
     SEP,
+    Missing,
     NodeType,
     Refused,
     Setup,
@@ -10,6 +11,8 @@ from threadle import (
     StepError,
     Tripwire,
     Value,
+    Variants,
+    Wires,
     config,
     structure,
     suggest,
@@ -32,10 +35,11 @@ class Armed(NamedTuple):
 def prepare(config: TripwireConfig, setup: Setup) -> Armed:
     modes = setup.app.registry.tripwires
     if config.mode not in modes:
-        raise Refused(
+        unknown = (
             f'data.mode: unknown tripwire mode "{config.mode}"{suggest(config.mode, modes)} '
             f"Known: {', '.join(modes)}.{setup.app.registry.disabled_hint}"
         )
+        raise Refused(Missing.unless_misspelt(unknown))
     mode = modes[config.mode]
     mode_config: object = structure(setup.node.data, mode.config, "data")
     if mode.warning and (warning := mode.warning(mode_config)):
@@ -68,4 +72,8 @@ NODE_TYPE = NodeType(
     prepare,
     title=lambda armed: armed.node.label or f"circuit breaker ({armed.node.mode})",
     needs_wire=True,
+    wires=Wires(max_in=1, max_out=1),
+    variants=Variants(
+        "mode", lambda registry: {n: m.config for n, m in registry.tripwires.items()}
+    ),
 )

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from threadle import SEP, Between, NodeType, Step, Value, config
+from threadle import SEP, Between, NodeType, Step, Value, Wires, config
 
 
 @config
@@ -30,4 +30,5 @@ NODE_TYPE = NodeType(
     needs_wire=True,
     needs_text=True,
     pure=True,
+    wires=Wires(max_in=1, max_out=1),
 )

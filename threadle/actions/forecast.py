@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
 
 async def forecast(app: App, name: TargetName, options: RunOptions) -> list[Forecast]:
     """One entry for each node that costs something. Nothing is spent or stored."""
-    target = find_target(app, name)
+    target = find_target(app, name, options.directory)
     plan = plan_for(app, target, options._replace(approve_all=True), lambda node: True)
     if plan.problems:
         raise Refused(*plan.problems, *app.registry.problems)
@@ -43,7 +43,7 @@ async def forecast(app: App, name: TargetName, options: RunOptions) -> list[Fore
         job = begin_job(journal, journal.new_job_id(), "", {}, target, plan)
         writer = stack.enter_context(contextlib.closing(JobWriter(journal.path, job)))
         run = Run(app, plan, journal, writer, job, lambda event: None)
-        run.forecast, run.graph_file = True, target.file
+        run.forecast, run.graph_files = True, target.files
         if journal_path(app.home).exists():
             run.history = stack.enter_context(Journal(app.home))
         result = await execute(run, trio.Event())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from threadle.engine.plan import Loop, PlannedNode, Wire
@@ -30,6 +31,27 @@ def port_problems(node: PlannedNode) -> Iterator[str]:
         if node.outputs or port in (ERROR, REENTER):
             has = f"its ports are {', '.join(node.outputs)}" if node.outputs else "it has none"
             yield f'a wire leaves by the port "{port}", but {has}; correct its sourceHandle'
+
+
+def bare_handles(
+    nodes: Mapping[str, PlannedNode], edges: Iterable[Edge]
+) -> Iterator[tuple[PlannedNode, str]]:
+    """A port's name without `out:` or `in:` would be taken for the main port."""
+    for edge in edges:
+        if edge.source_handle and not edge.source_port and (node := nodes.get(edge.source)):
+            meant = _port_meant(edge.source_handle, node.outputs)
+            if meant:
+                yield node, f'sourceHandle "{edge.source_handle}" — did you mean "out:{meant}"?'
+        if edge.target_handle and not edge.target_port and (node := nodes.get(edge.target)):
+            meant = _port_meant(edge.target_handle, [port.name for port in node.own_inputs])
+            if meant:
+                yield node, f'targetHandle "{edge.target_handle}" — did you mean "in:{meant}"?'
+
+
+def _port_meant(handle: str, ports: Iterable[str | None]) -> str | None:
+    typed = re.sub(r"^(out|in)(put)?\W", "", handle.strip().lower())
+    named = (port for port in ports if port and port.lower() == typed)
+    return None if handle in ("in", "out") else next(named, None)
 
 
 def reach(

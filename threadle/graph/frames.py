@@ -2,62 +2,75 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from threadle.graph.model import MAX_EDGES, Edge, Graph, Node, reading_order
+from threadle.errors import Refused
+from threadle.graph.model import MAX_EDGES, Edge, Graph, reading_order
+from threadle.nodes import NodeType
 
 MAX_DEPTH = 32
 
 
-def expand_frames(
-    graph: Graph, frames: Collection[str], drawings: Collection[str]
-) -> tuple[list[Edge], list[str]]:
-    """The graph's edges with no frame at either end, and the problems.
-
-    `frames` and `drawings` are node ids; a drawing, such as a note, is never a member.
-    """
-    if not frames:
-        return graph.edges, []
-    nodes = {node.id: node for node in graph.nodes}
-    holders: dict[str, list[str]] = {}
-    members: dict[str, list[Node]] = defaultdict(list)
-    for node in sorted(graph.nodes, key=reading_order):
-        chain = holders[node.id] = []
-        inner = node
-        while inner.sub_of is not None and inner.sub_of in frames:
-            chain.append(inner.sub_of)
-            inner = nodes[inner.sub_of]
+def frames_around(graph: Graph, frames: Collection[str]) -> dict[str, list[str]]:
+    """For each node, the frames that it is in, innermost first."""
+    holder = {node.id: node.sub_of for node in graph.nodes}
+    around: dict[str, list[str]] = {}
+    for node in graph.nodes:
+        chain = around[node.id] = []
+        frame = node.sub_of
+        while frame is not None and frame in frames:
+            chain.append(frame)
+            frame = holder[frame]
             if len(chain) > MAX_DEPTH:
                 why = f"is in a frame that contains itself, or over {MAX_DEPTH} frames deep"
-                return [], [f"{node.place} {why}; correct its subOf"]
-        if node.id not in drawings:
-            for frame in chain:
-                members[frame].append(node)
+                raise Refused(f"{node.place} {why}; correct its subOf")
+    return around
 
-    # (frame, node) pairs: within that frame, the node is fed by, or feeds, another member.
-    fed: set[tuple[str, str]] = set()
-    feeding: set[tuple[str, str]] = set()
+
+def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edge], list[str]]:
+    """The graph's edges with no frame at either end, and the problems."""
+    drawn = {name: kind for name, kind in node_types.items() if not kind.run}
+    frames = {n.id: n for n in graph.nodes if n.type in drawn and drawn[n.type].is_frame}
+    if not frames:
+        return graph.edges, []
+    try:
+        holders = frames_around(graph, frames)
+    except Refused as refusal:
+        return [], list(refusal.problems)
+    members: dict[str, list[str]] = defaultdict(list)
+    for node in sorted(graph.nodes, key=reading_order):
+        if node.type not in drawn:
+            for frame in holders[node.id]:
+                members[frame].append(node.id)
 
     def within(end: str) -> list[str]:
-        return [node.id for node in members[end]] if end in frames else [end]
+        return members[end] if end in frames else [end]
 
+    # (frame, end) pairs: within that frame, the end is fed by, or feeds, another member.
+    inner: dict[str, set[tuple[str, str]]] = {"entry": set(), "exit": set()}
     for edge in graph.edges:
         for frame in set(holders[edge.source]).intersection(holders[edge.target]):
-            feeding.update((frame, source) for source in within(edge.source))
-            fed.update((frame, target) for target in within(edge.target))
-
-    problems = {
-        frame: f"{nodes[frame].place} is a linked frame with no members; fill, mute or remove it"
-        for frame in frames
-        if nodes[frame].data.get("graphId") and not members[frame]
+            inner["exit"].add((frame, edge.source))
+            inner["entry"].add((frame, edge.target))
+    taken = {
+        what: {(frame, member) for frame, end in ends for member in within(end)}
+        for what, ends in inner.items()
     }
 
-    def side(end: str, taken: set[tuple[str, str]], what: str) -> list[str]:
-        found = [member for member in within(end) if (end, member) not in taken]
+    problems = {
+        frame: f"{frames[frame].place} is a linked frame with no members; fill, mute or remove it"
+        for frame in frames
+        if frames[frame].data.get("graphId") and not members[frame]
+    }
+
+    @functools.cache
+    def side(end: str, what: str) -> list[str]:
+        found = [member for member in within(end) if (end, member) not in taken[what]]
         if not found:
             why = f"is wired but has no {what} member; wire its members directly, or mute it"
-            problems.setdefault(end, f"{nodes[end].place} {why}")
+            problems.setdefault(end, f"{frames[end].place} {why}")
         return found
 
     edges = []
@@ -65,7 +78,7 @@ def expand_frames(
         if edge.source not in frames and edge.target not in frames:
             edges.append(edge)
             continue
-        exits, entries = side(edge.source, feeding, "exit"), side(edge.target, fed, "entry")
+        exits, entries = side(edge.source, "exit"), side(edge.target, "entry")
         for index in range(max(len(exits), len(entries)) if exits and entries else 0):
             source, target = (ends[min(index, len(ends) - 1)] for ends in (exits, entries))
             edges.append(
@@ -73,5 +86,5 @@ def expand_frames(
             )
         if len(edges) > MAX_EDGES:
             return [], [f"the frames expand to more than {MAX_EDGES:,} wires; split the graph"]
-    live = (frame for frame in problems if not (nodes[frame].muted or nodes[frame].bypassed))
+    live = (frame for frame in problems if not (frames[frame].muted or frames[frame].bypassed))
     return edges, [problems[frame] for frame in live]

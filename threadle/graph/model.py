@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 import attrs
 
 from threadle.errors import Refused
 from threadle.graph.json_file import parse_json_file
 from threadle.graph.value_types import ValueType
-from threadle.structuring import Above, Between, Matches, config, structure
+from threadle.structuring import Above, Between, Matches, config, json_keys, structure
 
 SCHEMA = "threadle/graph@1"
 SAVED_VERSION = 1
@@ -23,6 +23,11 @@ REENTER = "reenter"
 """The port whose wires lead back to the start of a loop."""
 ERROR = "err"
 """The port that carries a failure's message."""
+
+SAVED_ONLY = ("id", "schemaVersion", "createdAt", "updatedAt", "origin", "confirmedAt", "copyOf")
+RUN_STATE = ("lastRunId", "lastDurationMs")
+LINK_KEYS = ("graphId", "graphFile")
+"""In a frame's data: the saved graph, or the file, that its members come from."""
 
 Document = dict[str, Any]
 NodeStatus = Literal["idle", "queued", "running", "waiting", "success", "error"]
@@ -41,10 +46,17 @@ class Node:
     data: dict[str, Any] = attrs.field(factory=dict)
     position: Position | None = None
     muted: bool = False
+    """It does not run, and what it alone feeds starves."""
     bypassed: bool = False
+    """It passes its first input on."""
     continue_on_error: bool = False
+    """If it fails, only its own branch ends."""
     retry: Annotated[int, Between(0, 10)] = 0
+    """How many more attempts follow a failure."""
     sub_of: str | None = None
+    """The id of the frame that it is in."""
+    origin_id: str | None = None
+    """For a member of a linked frame: its id in the sub-workflow."""
 
     @property
     def place(self) -> str:
@@ -59,7 +71,9 @@ class Edge:
     target: str
     id: str | None = None
     source_handle: str | None = None
+    """out:PORT, such as out:pass. Without it, the main output."""
     target_handle: str | None = None
+    """in:PORT. Without it, the main input."""
     data: dict[str, Any] | None = None
 
     @property
@@ -88,7 +102,9 @@ class Param:
 @config
 class GraphSettings:
     ply: Annotated[int, Between(1, 32)] = 4
+    """How many agents and programs may run at once."""
     spend_tripwire_usd: Annotated[float, Above(0)] | None = None
+    """The run stops when it has cost this many dollars."""
 
 
 @config
@@ -101,6 +117,60 @@ class Graph:
     settings: GraphSettings = attrs.field(factory=GraphSettings)
     document: Document = attrs.field(init=False)
     """The JSON that it was read from, with the keys that we do not know."""
+
+
+GRAPH_KEYS = frozenset(json_keys(Graph).values()) - {"document"}
+SETTINGS_KEYS = frozenset(json_keys(GraphSettings).values())
+NODE_KEYS = frozenset(json_keys(Node).values())
+EDGE_KEYS = frozenset(json_keys(Edge).values())
+# The format has these in `data` for a canvas or for old files. A run may have no use for them.
+_UNREAD_DATA = frozenset(
+    ("type", "label", "size", "color", "snapshot", "portLabels", "description", "autoInvoke")
+) | {"shadowedBy", "resolved", "askForApproval", "harnessExtras", "museReminders"}
+
+
+class Stray(NamedTuple):
+    """A key that nothing reads."""
+
+    within: Literal["graph", "settings", "node", "data", "data.ref", "edge"]
+    key: str
+    place: str = ""
+    """How a message about it begins, after the node's own place."""
+    node: Node | None = None
+    data_keys: frozenset[str] = frozenset()
+
+    @property
+    def is_a_remark(self) -> bool:
+        return self.key.startswith(("_", "$", "x-", "//")) or self.key in ("comment", "description")
+
+
+def stray_keys(
+    graph: Graph, data_keys_of: Callable[[str], frozenset[str] | None]
+) -> Iterator[Stray]:
+    """`data_keys_of` gives the keys that a node type reads; None for an unknown type."""
+    document = graph.document
+    for key in sorted(document.keys() - GRAPH_KEYS - {"$schema", "viewport", *SAVED_ONLY}):
+        yield Stray("graph", key)
+    for key in sorted(document.get("settings", {}).keys() - SETTINGS_KEYS):
+        yield Stray("settings", key, "settings: ")
+    for index, edge in enumerate(document["edges"]):
+        if not edge.keys() <= EDGE_KEYS:
+            yield from (Stray("edge", k, f"edges[{index}]: ") for k in edge if k not in EDGE_KEYS)
+    on_node = NODE_KEYS | {"status", *RUN_STATE}
+    by_type = {name: data_keys_of(name) for name in {node.type for node in graph.nodes}}
+    for node, record in zip(graph.nodes, document["nodes"], strict=True):
+        if (own := by_type[node.type]) is None:
+            continue
+        for key in record:
+            if key not in on_node:
+                yield Stray("node", key, "", node, own)
+        for key in node.data:
+            if key not in own and key not in _UNREAD_DATA:
+                yield Stray("data", key, "data: ", node, own)
+        if isinstance(ref := node.data.get("ref"), dict):
+            for key in ref:
+                if key in own or key in NODE_KEYS - {"id", "type"}:
+                    yield Stray("data.ref", key, "data.ref: ", node, own)
 
 
 def parse_graph(content: bytes | str, source: str) -> Graph:

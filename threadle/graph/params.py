@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 
-from threadle.errors import UsageError
+from threadle.errors import Missing, UsageError
 from threadle.graph.model import Graph
 from threadle.graph.value_types import canonical
 from threadle.structuring import suggest
@@ -38,8 +38,8 @@ def resolve(
             has = f"Its params: {', '.join(known)}." if known else "It has none."
             raise UsageError(f'"{graph.name}" has no param "{name}"{suggest(name, known)} {has}')
     values.update(given)
-    problems = [
-        f'param "{name}" is used but has no value: pass --param {name}=VALUE'
+    problems: list[str] = [
+        Missing(f'param "{name}" is used but has no value: pass --param {name}=VALUE')
         for name in sorted(needed)
         if name not in values
     ]
@@ -47,5 +47,6 @@ def resolve(
         try:
             canonical(values[param.name], param.type)
         except ValueError as error:
-            problems.append(f'param "{param.name}" {error} — pass --param {param.name}=VALUE')
+            why = f'param "{param.name}" {error} — pass --param {param.name}=VALUE'
+            problems.append(why if values[param.name] else Missing(why))
     return values, problems

@@ -8,25 +8,28 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from threadle.graph.model import SCHEMA, Document, Graph
+from threadle.graph.frames import MAX_DEPTH
+from threadle.graph.model import LINK_KEYS, RUN_STATE, SAVED_ONLY, SCHEMA, Document, Graph
 from threadle.nodes import NodeType
 
-_SAVED_ONLY = ("id", "schemaVersion", "createdAt", "updatedAt", "origin", "confirmedAt", "copyOf")
-_RUN_STATE = ("lastRunId", "lastDurationMs")
-_LOCAL_DATA = ("payloadHash", "graphId", "resolved")
+_LOCAL_DATA = ("payloadHash", "resolved", *LINK_KEYS)
 
 
 def authored(graph: Graph, node_types: Mapping[str, NodeType]) -> Document:
     """The document without what saving it and running it have added."""
     wired = {edge.target for edge in graph.edges}
+    # A wire to a frame reaches members at any depth.
+    inside = {node.id: node.sub_of for node in graph.nodes if node.sub_of}
+    for _ in range(MAX_DEPTH if inside else 0):
+        wired.update([node for node, frame in inside.items() if frame in wired])
     nodes = []
     for node, raw in zip(graph.nodes, graph.document["nodes"], strict=True):
-        clean = {**_without(raw, _RUN_STATE), "status": "idle"}
+        clean = {**without(raw, RUN_STATE), "status": "idle"}
         kept = node_types[node.type].keeps if node.type in node_types else None
-        if kept and (node.id in wired or node.sub_of in wired or not kept.authored_if_unwired):
-            clean["data"] = _without(node.data, kept.keys)
+        if kept and (node.id in wired or not kept.authored_if_unwired):
+            clean["data"] = without(node.data, kept.keys)
         nodes.append(clean)
-    return {**_without(graph.document, ("$schema", *_SAVED_ONLY)), "nodes": nodes}
+    return {**without(graph.document, ("$schema", *SAVED_ONLY)), "nodes": nodes}
 
 
 def digest(document: Document) -> str:
@@ -44,11 +47,11 @@ def exported(graph: Graph, node_types: Mapping[str, NodeType]) -> Document:
 
 def _portable_data(data: dict[str, Any]) -> dict[str, Any]:
     # By key, not by node type: nothing may leak just because a type's plugin is missing here.
-    data = _without(data, _LOCAL_DATA)
+    data = without(data, _LOCAL_DATA)
     if isinstance(data.get("path"), str) and re.match(r"[/\\~]|[A-Za-z]:", data["path"]):
         data["path"] = ""
     if isinstance(data.get("snapshot"), dict):
-        data["snapshot"] = _without(data["snapshot"], ("projectDir",))
+        data["snapshot"] = without(data["snapshot"], ("projectDir",))
     if isinstance(data.get("ref"), dict):
         ref = data["ref"] = dict(data["ref"])
         if "sessionId" in ref:
@@ -59,5 +62,5 @@ def _portable_data(data: dict[str, Any]) -> dict[str, Any]:
     return data
 
 
-def _without(record: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+def without(record: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: value for key, value in record.items() if key not in keys}

@@ -9,6 +9,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from threadle.errors import Refused
+
 
 def private_folder(folder: Path) -> Path:
     """Make it and its missing parents, readable by the user alone: they hold prompts and code."""
@@ -38,6 +40,15 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def create_file(path: Path, content: bytes) -> None:
+    """Never in place of another."""
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        raise Refused(f"{path} exists already. Pick another name, or move that file.") from None
 
 
 @contextlib.contextmanager
