@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from threadle import AgentInfo, AgentRequest, CliProvider, Launch, StepError
+from threadle import AgentInfo, AgentRequest, CliProvider, Launch, Missing, StepError
 from threadle_claude.billing import billed
 from threadle_claude.home import config_dir
 from threadle_claude.permissions import permission_flags
@@ -34,6 +34,10 @@ class ClaudeCode(CliProvider):
     rank = 10
     programs = ("claude",)
     install_hint = "Install Claude Code with `npm install -g @anthropic-ai/claude-code`."
+    needed_flags = (
+        "-p --output-format --verbose --include-partial-messages --model --agent --resume "
+        "--max-budget-usd --permission-mode --allowedTools --disallowedTools"
+    )
     read_only_agents = frozenset({"Plan", "Explore"})
     reports_dollars = True
 
@@ -41,7 +45,7 @@ class ClaudeCode(CliProvider):
         yield from super().check(request)
         contained = os.environ.get("IS_SANDBOX") == "1" or "CLAUDE_CODE_BUBBLEWRAP" in os.environ
         if self.access(request) == "full" and os.geteuid() == 0 and not contained:
-            yield (
+            yield Missing(
                 'Claude Code refuses access "full" for root. Run as another user, or give '
                 'access "edit" and name what else it needs in allowedTools.'
             )

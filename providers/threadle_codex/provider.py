@@ -35,6 +35,8 @@ class Codex(CliProvider):
     rank = 30
     programs = ("codex",)
     install_hint = "Install it with `npm install -g @openai/codex`."
+    help_args = ("exec", "--help")
+    needed_flags = "--json --skip-git-repo-check -c --cd -s --ignore-rules --model"
 
     def check(self, request: AgentRequest) -> Iterable[str]:
         yield from super().check(request)

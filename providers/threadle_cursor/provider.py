@@ -19,6 +19,10 @@ class Cursor(CliProvider):
     rank = 40
     programs = ("cursor-agent", "agent")
     install_hint = "Install Cursor's CLI from https://cursor.com/cli."
+    needed_flags = (
+        "-p --output-format --trust --workspace --mode --model --resume --force --sandbox "
+        "--approve-mcps"
+    )
     default_access = "edit"
     read_only_agents = frozenset({"ask", "plan"})
 

@@ -41,6 +41,10 @@ class Opencode(CliProvider):
     rank = 20
     programs = ("opencode",)
     install_hint = "Install it with `npm install -g opencode-ai`."
+    help_args = ("run", "--help")
+    needed_flags = (
+        "--format --dir --title --print-logs --log-level --agent --model --session --auto"
+    )
     default_access = "edit"
     read_only_agents = frozenset({"plan"})
     reports_dollars = True

@@ -1,19 +1,32 @@
-"""List, import and export saved graphs."""
+"""List, import and export graphs."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadle.actions import trust
+from threadle.actions.check import findings
 from threadle.actions.running import plan_for
-from threadle.actions.targets import Target, find_target
+from threadle.actions.targets import (
+    NoSuchTarget,
+    Target,
+    linked,
+    project_workflows,
+    target_as_written,
+)
 from threadle.app import App
 from threadle.engine.options import RunOptions
+from threadle.engine.plan import Plan
 from threadle.errors import Refused
-from threadle.graph.model import Document
+from threadle.graph.completion import completed
+from threadle.graph.model import Document, Graph, graph_from
 from threadle.graph.portable import authored, exported
 from threadle.store.graphs import read_graph
+
+Rows = list[dict[str, Any]]
 
 
 class Imported(NamedTuple):
@@ -21,46 +34,110 @@ class Imported(NamedTuple):
     name: str
     manifest: list[str]
     problems: list[str]
-    """What would stop it from running here, as things stand."""
+    """Faults of the graph that stop it from running."""
+    missing: list[str]
+    """What it needs and this machine lacks."""
+    warnings: list[str]
+    notes: list[str]
 
 
-def saved_graphs(app: App) -> tuple[list[dict[str, Any]], list[str]]:
+class Exported(NamedTuple):
+    document: Document
+    notices: list[str]
+    """What has gone into it from other files."""
+
+
+def saved_graphs(
+    app: App, more: Callable[[str, Graph], dict[str, Any]] = lambda graph_id, graph: {}
+) -> tuple[Rows, list[str]]:
     """Newest first, and the files that cannot be read."""
-    found: list[dict[str, Any]] = []
-    problems = []
-    for graph_id in app.graphs.ids():
+
+    def times(path: Path, graph: Graph) -> dict[str, Any]:
+        found = {key: graph.document.get(key) for key in ("createdAt", "updatedAt")}
+        found = {key: time if isinstance(time, int | float) else 0 for key, time in found.items()}
+        return found | more(path.stem, graph)
+
+    rows, problems = _listing({each: app.graphs.path(each) for each in app.graphs.ids()}, times)
+    return sorted(rows, key=lambda row: row["updatedAt"], reverse=True), problems
+
+
+def project_graphs(app: App, directory: str) -> tuple[Rows, list[str]]:
+    """Those in `.threadle/workflows`. One whose name means another graph goes by its path."""
+
+    def facts(path: Path, graph: Graph) -> dict[str, Any]:
+        changed = path.stat().st_mtime_ns // 1_000_000
+        return {"createdAt": changed, "updatedAt": changed, "file": str(path)}
+
+    files = {
+        str(path) if name in app.registry.catalog or app.graphs.has(name) else name: path
+        for name, path in project_workflows(directory).items()
+    }
+    return _listing(files, facts)
+
+
+def _listing(
+    files: Mapping[str, Path], more: Callable[[Path, Graph], dict[str, Any]]
+) -> tuple[Rows, list[str]]:
+    rows, problems = [], []
+    for graph_id, path in files.items():
         try:
-            graph = app.graphs.load(graph_id)
+            graph = read_graph(path)
         except Refused as refusal:
             problems.append(refusal.problems[0])
             continue
-        times = {key: graph.document.get(key) for key in ("createdAt", "updatedAt")}
-        found.append(
-            {"id": graph_id, "name": graph.name, "kind": graph.kind}
-            | {"nodeCount": len(graph.nodes), "edgeCount": len(graph.edges)}
-            | {key: time if isinstance(time, int | float) else 0 for key, time in times.items()}
+        counts = {"nodeCount": len(graph.nodes), "edgeCount": len(graph.edges)}
+        rows.append(
+            {"id": graph_id, "name": graph.name, "kind": graph.kind, **counts, **more(path, graph)}
         )
-    return sorted(found, key=lambda row: row["updatedAt"], reverse=True), problems
+    return rows, problems
 
 
-def import_graph(app: App, path: Path, *, confirmed: bool = False) -> Imported:
-    """Save a fresh copy, which will not run until the user has confirmed it."""
-    graph = read_graph(path)
+def import_graph(
+    app: App, source: Path | Document, *, confirmed: bool = False, directory: str = "."
+) -> Imported:
+    """Save a fresh copy of a file or a document. It will not run until the user confirms it."""
     graph_id = app.graphs.new_id()
-    plan = plan_for(app, Target("saved", graph_id, graph), RunOptions(), lambda node: True)
-    if malformed := plan.malformed:
-        raise Refused(*(f"invalid graph JSON — {path}: {problem}" for problem in malformed))
-    app.graphs.save(graph_id, {**authored(graph, app.registry.node_types), "origin": "imported"})
+    if isinstance(source, dict):
+        # A pasted graph has no folder, and must not be lent the project's.
+        graph = graph_from(source)
+        written = Target("saved", graph.name, graph)
+    else:
+        written = target_as_written(app, source)
+    target = linked(app, written, directory)
+    plan = _well_formed(app, target, directory)
+    # Once its text is in the copy, nothing would show where that came from.
+    if not confirmed and (hidden := [p.line for p in target.pulls if p.private and p.file]):
+        raise Refused(f"{hidden[0]}, a hidden file. Pass --accept-imported if that is meant.")
+    document = authored(target.graph, app.registry.node_types)
+    app.graphs.save(graph_id, {**document, "origin": "imported"})
     if confirmed:
-        trust.confirm(app, graph)
-    return Imported(graph_id, graph.name, trust.manifest(plan), plan.problems)
+        trust.confirm(app, target.graph)
+    found = findings(app, written.graph, target, plan)
+    levels = ("error", "missing", "warning", "note")
+    lists = ([each.message for each in found if each.level == level] for level in levels)
+    return Imported(graph_id, target.graph.name, trust.manifest(plan), *lists)
 
 
-def export_graph(app: App, name: str) -> Document:
-    """The portable form of a target, or of the saved graph with that name."""
+def export_graph(app: App, name: str | Target, directory: str = ".") -> Exported:
+    """One file that needs no other, and has every field that the format requires."""
+    written = name if isinstance(name, Target) else named_target(app, name, directory)
+    target, types = linked(app, written, directory), app.registry.node_types
+    _well_formed(app, target, directory)
+    holders = {node.sub_of for node in target.graph.nodes}
+    for node in target.graph.nodes:
+        if node.data.get("graphId") and node.id not in holders and not node.muted:
+            raise Refused(
+                f"{node.place} is a linked frame with no members; fill, mute or remove it"
+            )
+    document = completed(graph_from(exported(target.graph, types)), types)
+    return Exported(document, [*target.link_warnings, *target.notices])
+
+
+def named_target(app: App, name: str, directory: str) -> Target:
+    """A target as it is written, or else the saved graph with that name."""
     try:
-        target = find_target(app, name)
-    except Refused:
+        return target_as_written(app, name, directory)
+    except NoSuchTarget:
         named = [row["id"] for row in saved_graphs(app)[0] if row["name"] == name]
         if len(named) > 1:
             raise Refused(
@@ -68,5 +145,15 @@ def export_graph(app: App, name: str) -> Document:
             ) from None
         if not named:
             raise
-        target = Target("saved", named[0], app.graphs.load(named[0]))
-    return exported(target.graph, app.registry.node_types)
+        return Target("saved", named[0], app.graphs.load(named[0]))
+
+
+def file_name(graph_name: str) -> str:
+    return re.sub(r"[\W_]+", "-", graph_name.lower())[:60].strip("-") or "workflow"
+
+
+def _well_formed(app: App, target: Target, directory: str) -> Plan:
+    plan = plan_for(app, target, RunOptions(directory=directory), lambda node: True)
+    if plan.malformed:
+        raise Refused(*(f"invalid graph JSON — {target.ref}: {why}" for why in plan.malformed))
+    return plan

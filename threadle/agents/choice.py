@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from threadle.agents.contract import Access, AgentRequest, Provider, why_missing
 from threadle.agents.settings import AgentSettings
 from threadle.engine.plan import Action, PlannedNode
-from threadle.errors import Refused
+from threadle.errors import Missing, Refused
 from threadle.nodes import AgentSpec
 from threadle.structuring import suggest
 
@@ -142,13 +142,14 @@ class _Chooser:
     ) -> list[str]:
         known = ", ".join(self._providers)
         if choice.provider == AUTO:
-            return [f"no agent CLI is installed ({known}). Install one, or try --dry-run."]
+            return [Missing(f"no agent CLI is installed ({known}). Install one, or try --dry-run.")]
         if provider is None:
-            return [
+            unknown = (
                 f'unknown provider "{choice.provider}"{suggest(choice.provider, self._providers)} '
                 f"Install its plugin, or pass --provider with one of {known}."
                 f"{self._preflight.app.registry.disabled_hint}"
-            ]
+            )
+            return [Missing.unless_misspelt(unknown)]
         problems = []
         if why := self._why_missing(provider.id):
             problems.append(f"{why} Or pass --provider with another, or try --dry-run.")
@@ -165,4 +166,4 @@ class _Chooser:
             started=0,
             settings=self._preflight.app.settings.values,
         )
-        return [*problems, *provider.check(sample)]
+        return [*map(Missing, problems), *provider.check(sample)]

@@ -137,6 +137,10 @@ class Provider(abc.ABC):
     async def version(self) -> str | None:
         return None
 
+    async def missing_flags(self) -> list[str]:
+        """What calls need and the installed version does not offer. Calls no model."""
+        return []
+
     async def agents(self, directory: str) -> list[AgentInfo]:
         return []
 

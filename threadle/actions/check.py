@@ -1,0 +1,108 @@
+"""Everything that is wrong with a graph, or doubtful. Runs nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from threadle.actions import trust
+from threadle.actions.running import plan_for
+from threadle.actions.targets import NoSuchTarget, Target, TargetName, linked, target_as_written
+from threadle.app import App
+from threadle.engine.lint import Remark, lint
+from threadle.engine.options import RunOptions
+from threadle.engine.plan import Plan
+from threadle.engine.preflight import NOT_WIRED, Blocked
+from threadle.errors import Missing, Refused
+from threadle.graph.model import Graph
+
+Level = Literal["error", "warning", "note", "missing"]
+"""`missing` is no fault of the graph: this machine, or whoever runs it, has yet to supply it."""
+
+_NODE = re.compile(r'node "(.*?)"')
+_PLACE = re.compile(r"(?:^|: )((?:\w+\[\d+\]|settings)[\w.]*|line \d+, column \d+):")
+_FIELD = re.compile(r"(data[\w.\[\]]*): ")
+
+
+class Finding(NamedTuple):
+    level: Level
+    message: str
+    node: str | None = None
+    place: str | None = None
+    """In the file as it is written, such as `nodes[2].data.ms`."""
+
+
+def check_target(app: App, name: TargetName | Target, directory: str = ".") -> list[Finding]:
+    written = None
+    try:
+        written = name if isinstance(name, Target) else target_as_written(app, name, directory)
+        target = linked(app, written, directory)
+    except NoSuchTarget:
+        raise
+    except Refused as refusal:
+        places = _Places(written and written.graph, None)
+        return [places.finding("error", Remark(problem)) for problem in refusal.problems]
+    plan = plan_for(app, target, RunOptions(directory=directory), lambda node: True)
+    found = findings(app, written.graph, target, plan)
+    if why := trust.why_unconfirmed(app, target, plan):
+        found.append(Finding("missing", f"its first run needs your confirmation: {why}"))
+    return found
+
+
+def findings(app: App, written: Graph, target: Target, plan: Plan) -> list[Finding]:
+    places = _Places(written, target.graph)
+    return [places.finding(level, remark) for level, remark in _remarks(app, target, plan)]
+
+
+def _remarks(app: App, target: Target, plan: Plan) -> Iterator[tuple[Level, Remark]]:
+    for problem in plan.problems:
+        if not isinstance(problem, Blocked):
+            yield _level(problem), Remark(problem)
+        # A sub-workflow's entries are fed by the graph that uses it.
+        elif problem.why != NOT_WIRED or plan.graph.kind != "subgraph":
+            for node in problem.nodes:
+                yield _level(problem.why), Remark(f"{node.node.place}: {problem.why}", node.id)
+    for warning in plan.warnings:
+        yield "warning", Remark(warning)
+    for remark in lint(plan, app.registry.node_types):
+        yield "note" if remark.is_harmless else "warning", remark
+    for notice in target.notices:
+        yield "note", Remark(notice)
+    for problem in app.registry.problems:
+        yield "missing", Remark(problem)
+
+
+def _level(problem: str) -> Level:
+    return "missing" if isinstance(problem, Missing) else "error"
+
+
+class _Places:
+    """Points into the file as written. What a link brought in is at the frame that has the link."""
+
+    def __init__(self, written: Graph | None, whole: Graph | None) -> None:
+        nodes, edges = (written.nodes, written.edges) if written else ([], [])
+        self._nodes = {node.id: index for index, node in enumerate(nodes)}
+        self._edges = {(e.source, e.target, e.source_handle): n for n, e in enumerate(edges)}
+        self._holder = {node.id: node.sub_of for node in (whole.nodes if whole else nodes)}
+
+    def finding(self, level: Level, remark: Remark) -> Finding:
+        message, node, place = str(remark.message), remark.node, remark.place
+        if node is None and (named := _NODE.search(message)) and named[1] in self._holder:
+            node = named[1]
+        if edge := remark.edge:
+            index = self._edges.get((edge.source, edge.target, edge.source_handle))
+            place = None if index is None else f"edges[{index}]"
+        if place is None and node is not None:
+            place = self._of_node(node, message)
+        if place is None and (stated := _PLACE.search(message)):
+            place = stated[1]
+        return Finding(level, message, node, place)
+
+    def _of_node(self, node: str, message: str) -> str:
+        if node in self._nodes:
+            field = _FIELD.search(message)
+            return f"nodes[{self._nodes[node]}]{f'.{field[1]}' if field else ''}"
+        while node not in self._nodes:
+            node = self._holder[node] or ""
+        return f"nodes[{self._nodes[node]}]"

@@ -1,0 +1,119 @@
+"""What a run would let by, though its author can hardly have meant it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from threadle.engine.plan import Plan, PlannedNode
+from threadle.engine.ports import unproven_types
+from threadle.graph.frames import wires_of
+from threadle.graph.model import ERROR, REENTER, Edge
+from threadle.graph.params import names_in
+from threadle.graph.wire_rules import breaches, wire_rules
+from threadle.nodes import NodeType
+
+_NEARLY_A_PARAM = re.compile(r"(?i)\{\{\s{0,9}params?\s{0,9}[:.]\s{0,9}([\w-]{1,64})\s{0,9}\}\}")
+
+
+class Remark(NamedTuple):
+    message: str
+    node: str | None = None
+    edge: Edge | None = None
+    place: str | None = None
+    is_harmless: bool = False
+
+
+def lint(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
+    edges, _ = wires_of(plan.graph, node_types)
+    for breach in breaches(plan.graph, edges, wire_rules(node_types)):
+        yield Remark(breach.message, breach.node, breach.edge, is_harmless=breach.is_harmless)
+    live = [node for node in plan.nodes if node.executes and node.type.run]
+    for node in live:
+        key = node.type.from_file
+        if key and node.config and not node.type.needs_wire and not node.node.data.get(key):
+            yield _about(node, f"data.{key}: it is empty, so what it alone feeds does nothing")
+        for doubt in unproven_types(node):
+            yield _about(node, doubt)._replace(is_harmless=True)
+    # A sub-workflow's exits and ceiling are the business of the graph that uses it.
+    if plan.graph.kind == "workflow":
+        yield from _loose_ends(plan, live)
+        yield from _no_ceiling(plan, live)
+    yield from _params(plan)
+    yield from _unread(plan, node_types)
+
+
+def _about(node: PlannedNode, what: str) -> Remark:
+    return Remark(f"{node.node.place}: {what}", node.id)
+
+
+def _loose_ends(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
+    if not any(node.type.is_output for node in plan.nodes):
+        yield Remark("there is no output node, so a run gives no result. Add one.", place="nodes")
+    for node in live:
+        wired = {wire.port for wire in (*node.targets, *node.reentries)}
+        if node.type.is_output:
+            continue
+        if node.own_outputs and node.targets:
+            for port in node.own_outputs[None in wired :]:
+                if port.name and port.name not in wired:
+                    yield _about(node, f'its port "{port.name}" is not wired')._replace(
+                        is_harmless=True
+                    )
+        elif not wired - {ERROR}:
+            yield _about(node, "its result reaches no output. Wire it on, or remove the node.")
+        else:
+            for arm in (arm for arm in node.outputs if arm not in wired and arm != ERROR):
+                if arm == REENTER:
+                    yield _about(node, f'it never loops, as no wire leaves by "out:{REENTER}"')
+                elif None not in wired:
+                    yield _about(
+                        node,
+                        f'its arm "{arm}" goes nowhere, so a run that takes it ends as done with '
+                        f'nothing to show. Wire "out:{arm}" to an output, a gate or a tripwire.',
+                    )
+
+
+def _no_ceiling(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
+    agents = [node for node in live if node.agent]
+    if agents and plan.ceiling is None:
+        first = next((node for node in agents if node.loop), agents[0])
+        what = "calls an agent in a loop" if first.loop else "calls an agent"
+        fix = 'Add "settings": {"spendTripwireUsd": DOLLARS}.'
+        yield _about(first, f"it {what}, and the graph has no spend ceiling. {fix}")
+
+
+def _params(plan: Plan) -> Iterator[Remark]:
+    declared = {param.name: index for index, param in enumerate(plan.graph.params)}
+    used: set[str] = set()
+    for node in plan.nodes:
+        for key, value in node.node.data.items():
+            names = names_in(value)
+            if key not in node.type.templates and node.type.run:
+                if names and not (node.type.keeps and key in node.type.keeps.keys):
+                    yield _about(node, f'data.{key}: params are not filled in here: "{names[0]}"')
+                continue
+            for name in dict.fromkeys(name for name in names if name not in declared):
+                yield _about(node, f'data.{key}: the param "{name}" is not declared in "params"')
+            used.update(names)
+            for marker in _NEARLY_A_PARAM.finditer(str(value)):
+                if marker[0] != (meant := f"{{{{param:{marker[1]}}}}}"):
+                    yield _about(node, f"data.{key}: {marker[0]} is not filled in; write {meant}")
+    for name, index in declared.items():
+        if name not in used:
+            unused = f'the param "{name}" is never used. Write {{{{param:{name}}}}}, or remove it.'
+            yield Remark(unused, place=f"params[{index}]")
+
+
+def _unread(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
+    for stray in plan.strays:
+        if not stray.is_a_remark:
+            where = f"{stray.node.place}: " if stray.node else ""
+            unread = f'{where}{stray.place}nothing reads the field "{stray.key}"'
+            yield Remark(unread, stray.node.id if stray.node else None)
+    frame_types = {name for name, kind in node_types.items() if kind.is_frame}
+    frames = {node.id for node in plan.graph.nodes if node.type in frame_types}
+    for node in plan.graph.nodes:
+        if node.sub_of and node.sub_of not in frames:
+            yield Remark(f'{node.place}: its subOf, "{node.sub_of}", is not a frame', node.id)
