@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from threadle import hookimpl
+from threadle import CommandEntry, hookimpl
 
 if TYPE_CHECKING:
     from threadle import CatalogEntry
@@ -57,6 +57,12 @@ _TEMPLATES = {
         "complex-delay-pipeline": ("Five linked frames of delays, 20 s in all.", ""),
     },
 }
+
+
+@hookimpl
+def threadle_commands() -> Iterable[CommandEntry]:
+    summary = "Print or install the skill with which a coding agent writes workflows."
+    return [CommandEntry("skill", summary, f"{__name__}.skill:Skill")]
 
 
 @hookimpl
