@@ -2,13 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 
 class ThreadleError(Exception):
     """Its text names the cause and the fix."""
 
 
+class JournalError(ThreadleError):
+    """The journal cannot be read or written."""
+
+
 class UsageError(ThreadleError):
     """The command or call itself is wrong."""
+
+
+class NotFound(ThreadleError):
+    """There is nothing by that name."""
+
+
+class Conflict(ThreadleError):
+    """The thing is not, or no longer, in a state that allows this."""
+
+    details: Mapping[str, object] = {}
+    """More for a program to go on, as JSON data."""
+
+
+class Busy(ThreadleError):
+    """A limit on the rate or the number has been reached. Later it may work."""
 
 
 class Refused(ThreadleError):
@@ -23,6 +44,31 @@ class Refused(ThreadleError):
             shown.append(f"and {len(problems) - len(shown)} more")
         listed = "\n- ".join([f"{len(problems)} problems:", *shown])
         super().__init__(problems[0] if len(problems) == 1 else listed)
+
+
+class Unconfirmed(Refused):
+    """The user must first agree to what `manifest` lists, for the reason `why`."""
+
+    def __init__(
+        self, *problems: str, why: str, manifest: list[dict[str, object]], lines: list[str]
+    ) -> None:
+        super().__init__(*problems)
+        self.why = why
+        self.manifest = manifest
+        self.lines = lines
+        """All that the user should be shown, in words."""
+
+
+class Missing(str):
+    """A problem that is no fault of the graph: something that this machine or the caller lacks.
+
+    It refuses a run like any other, but `threadle check` lists it apart and passes.
+    """
+
+    @classmethod
+    def unless_misspelt(cls, problem: str) -> str:
+        """For an unknown name, whose problem has what `suggest` gave."""
+        return problem if " — did you mean " in problem else cls(problem)
 
 
 class StepError(ThreadleError):

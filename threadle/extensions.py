@@ -48,6 +48,21 @@ class Watcher(NamedTuple):
     """Gets the app and `publish(type, data)`, which sends an event to the server's listeners."""
 
 
+class Route(NamedTuple):
+    id: str
+    """The method and the path, such as `GET /api/graphs/{graph_id}`."""
+    handle: Callable[..., Any]
+    """Gets the app, then by name the path's parts and, if it declares them, `query` and `body`.
+
+    Those two are built by `structure` from the classes that they are annotated with. A plain
+    function runs in a thread, an async one on the event loop. Its docstring goes into the
+    OpenAPI document. It returns JSON data, or raises a `ThreadleError`.
+    """
+    returns: Any
+    """The type that describes what `handle` returns: an attrs class, or a list of one."""
+    status: int = 200
+
+
 class Service(NamedTuple):
     id: type
     """The Protocol by which others ask for it."""
@@ -74,12 +89,21 @@ class RunOption(NamedTuple):
     """
     inert: bool = False
     """The run starts no child process: such a node passes its input on."""
+    is_path: bool = False
+    """The value is made absolute, since the server or a resume may work elsewhere."""
 
 
 class SettingsSection(NamedTuple):
     id: str
     config: type
     """An attrs class whose fields all have defaults."""
+
+
+class FileSchema(NamedTuple):
+    id: str
+    """The name that `threadle schema` takes."""
+    config: type
+    """The attrs class that the file is read into."""
 
 
 class CatalogEntry(NamedTuple):

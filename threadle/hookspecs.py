@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from threadle.extensions import (
         CatalogEntry,
         CommandEntry,
+        FileSchema,
+        Route,
         RunOption,
         Service,
         SettingsSection,
@@ -60,6 +62,12 @@ def threadle_watchers() -> Iterable[Watcher]:
 
 
 @hookspec
+def threadle_routes() -> Iterable[Route]:
+    """Return routes of the server's API. They get its checks and a place in its OpenAPI."""
+    raise NotImplementedError
+
+
+@hookspec
 def threadle_step_wrappers() -> Iterable[StepWrapper]:
     """Return async layers round each attempt at a costly step. The lowest `order` is outermost."""
     raise NotImplementedError
@@ -86,6 +94,12 @@ def threadle_run_options() -> Iterable[RunOption]:
 @hookspec
 def threadle_settings() -> Iterable[SettingsSection]:
     """Return classes whose fields are keys of `settings.json`, for `threadle config` to check."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_schemas() -> Iterable[FileSchema]:
+    """Return the classes of files that users write, for `threadle schema` to describe."""
     raise NotImplementedError
 
 

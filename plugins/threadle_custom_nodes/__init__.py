@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from threadle import CommandEntry, FileSchema, hookimpl
+from threadle import CommandEntry, FileSchema, Watcher, hookimpl
 
 if TYPE_CHECKING:
-    from threadle import NodeType
+    from threadle import NodeType, Route
 
 
 @hookimpl
@@ -23,6 +23,20 @@ def threadle_schemas() -> Iterable[FileSchema]:
     from threadle_custom_nodes.manifest import Manifest
 
     return [FileSchema("node", Manifest)]
+
+
+@hookimpl
+def threadle_routes() -> Iterable[Route]:
+    from threadle_custom_nodes.routes import ROUTES
+
+    return ROUTES
+
+
+@hookimpl
+def threadle_watchers() -> Iterable[Watcher]:
+    from threadle_custom_nodes.watcher import watch_nodes
+
+    return [Watcher("custom-nodes", watch_nodes)]
 
 
 @hookimpl

@@ -52,7 +52,10 @@ threadle nodes import git@example.com:team/nodes.git"""
         return code
 
     def _list(self, _: None) -> None:
-        rows = [node.to_json() for node in list_nodes(self.app, self.directory)]
+        if self.names_a_server:
+            rows = self.server().call("GET /api/custom-nodes", projectDir=self.directory)
+        else:
+            rows = [node.to_json() for node in list_nodes(self.app, self.directory)]
         columns = {
             **{"id": "id", "status": "status", "origin": "origin"},
             "about": lambda row: row["error"] or row["description"],

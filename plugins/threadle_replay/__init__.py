@@ -21,7 +21,7 @@ def _stand_in(folder: str, app: App) -> Provider:
 @hookimpl
 def threadle_run_options() -> Iterable[RunOption]:
     description = "DIR: answer every agent call from what `threadle record` wrote."
-    return [RunOption("replay", description, takes_value=True, stand_in=_stand_in)]
+    return [RunOption("replay", description, takes_value=True, stand_in=_stand_in, is_path=True)]
 
 
 @hookimpl

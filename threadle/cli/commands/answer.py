@@ -1,7 +1,6 @@
-from threadle.actions.jobs import answer_gate
-from threadle.cli.command import Command, Words, argument, value
+from threadle.actions.jobs import choose_gate
+from threadle.cli.command import PORT, Command, Words, argument, value
 from threadle.engine.gates import Answer
-from threadle.store.journal.jobs import Journal
 
 _GATE = (
     argument("job", "A job's id, from `threadle status`."),
@@ -10,25 +9,24 @@ _GATE = (
 
 
 class Reject(Command):
-    words: Words = _GATE
+    words: Words = (*_GATE, PORT)
 
     def handle(self) -> None:
         self.answer(Answer(False))
 
     def answer(self, answer: Answer) -> None:
         job_id = self.argument("job")
-        with Journal(self.app.home) as journal:
-            is_live = journal.has_owner(journal.job(job_id).id)
-            gate = answer_gate(journal, job_id, self.argument("node"), answer)
+        gate = choose_gate(self.desk.job(job_id), self.argument("node"))
+        reply = self.desk.answer(job_id, gate["key"], answer)
         self.out.line(
-            f"{'✓ approved' if answer.approved else '✗ rejected'} {gate.node} of {job_id}"
+            f"{'✓ approved' if answer.approved else '✗ rejected'} {gate['node']} of {job_id}"
         )
-        if not is_live:
+        if reply["kept"]:
             self.out.line(f"· the answer is kept for: threadle resume {job_id}")
 
 
 class Approve(Reject):
-    words = (*_GATE, value("text", "TEXT: goes on in place of the gate's text."))
+    words = (*_GATE, value("text", "TEXT: goes on in place of the gate's text."), PORT)
 
     def handle(self) -> None:
         self.answer(Answer(True, self.option("text")))

@@ -1,29 +1,15 @@
 from typing import Any
 
+from threadle.actions.catalog import catalog_rows
 from threadle.cli.command import JSON, Command
-from threadle.errors import Refused
-from threadle.store.graphs import read_graph
 
 
 class _Catalog(Command):
     words = (JSON,)
 
     def rows(self, kind: str) -> list[dict[str, Any]]:
-        rows = []
-        for entry in self.app.registry.catalog.values():
-            if entry.kind != kind:
-                continue
-            try:
-                graph = read_graph(entry.path)
-            except Refused as refusal:
-                self.warn(refusal.problems)
-                continue
-            rows.append(
-                {"id": entry.id, "name": graph.name, "description": entry.summary}
-                | {"level": entry.level, "needs": entry.needs}
-                | {"params": [param.name for param in graph.params]}
-            )
-        self.warn(self.app.registry.problems)
+        rows, problems = catalog_rows(self.app, kind)
+        self.warn([*problems, *self.app.registry.problems])
         return rows
 
 

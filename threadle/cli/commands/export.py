@@ -1,34 +1,57 @@
-import re
+import time
 from pathlib import Path
 
-from threadle.actions.library import export_graph
-from threadle.cli.command import Command, argument, flag
-from threadle.errors import ThreadleError
+from threadle.actions.backup import make_backup
+from threadle.actions.library import export_graph, file_name
+from threadle.cli.command import DIRECTORY, Command, argument, flag
+from threadle.errors import ThreadleError, UsageError
 from threadle.store.files import json_bytes, write_atomically
 
 
 class Export(Command):
     words = (
-        argument("target", "A recipe, a template, a file, or a saved graph's id or name."),
+        argument(
+            "target",
+            "A recipe, a template, a file, or a saved graph's id or name. Without it, a backup.",
+            optional=True,
+        ),
         argument(
             "out", "The file to write; - is stdout (default: threadle-NAME.json).", optional=True
         ),
+        flag("backup", "Write all your graphs, nodes and settings: `export --backup [OUT]`."),
         flag("force", "Replace a file that has other content."),
+        DIRECTORY,
     )
 
     def handle(self) -> None:
-        document = export_graph(self.app, self.argument("target"))
+        if self.option("backup") or self.argument("target") is None:
+            self._back_up()
+            return
+        document, notices = export_graph(self.app, self.argument("target"), self.directory)
+        for notice in notices:
+            self.err.line(f"· {notice}")
+        slug, what = file_name(document["name"]), f'"{document["name"]}"'
+        self._write(document, self.argument("out"), slug, what, 0o666)
+
+    def _back_up(self) -> None:
+        if self.argument("out") is not None:
+            raise UsageError("--backup takes only the file to write, and no graph")
+        backup = make_backup(self.app)
+        self.warn([f"left out {each['path']}: {each['why']}" for each in backup["skipped"]])
+        slug, what = time.strftime("backup-%Y-%m-%dT%H-%M-%S"), f"{len(backup['files'])} file(s)"
+        self._write(backup, self.argument("target"), slug, f"a backup of {what}", 0o600)
+
+    def _write(self, document: object, out: str | None, slug: str, what: str, mode: int) -> None:
         content = json_bytes(document)
-        if self.argument("out") == "-":
+        if out == "-":
             self.out.write(content.decode())
             return
-        slug = re.sub(r"[\W_]+", "-", document["name"].lower())[:60].strip("-") or "workflow"
-        path = Path(self.argument("out") or ".")
+        path = Path(out or ".")
         path = path / f"threadle-{slug}.json" if path.is_dir() else path
         if path.exists() and not path.is_file():
             path.write_bytes(content)
         elif path.exists() and path.read_bytes() not in (b"", content) and not self.option("force"):
             raise ThreadleError(f"{path} exists already. Name another file, or pass --force.")
         else:
-            write_atomically(path, content, 0o666)
-        self.out.line(f'✓ exported "{document["name"]}" to {path}', "green")
+            write_atomically(path, content, mode)
+        self.out.line(f"✓ exported {what} to {path}", "green")

@@ -1,17 +1,18 @@
-from threadle.actions.library import saved_graphs
-from threadle.cli.command import JSON, Command
+from threadle.actions.library import project_graphs
+from threadle.cli.command import DIRECTORY, JSON, PORT, Command
 from threadle.cli.output import age
 
 
 class Graphs(Command):
-    words = (JSON,)
+    words = (DIRECTORY, PORT, JSON)
 
     def handle(self) -> None:
-        rows, problems = saved_graphs(self.app)
+        rows, problems = self.desk.graphs()
+        own, unreadable = project_graphs(self.app, self.directory)
         columns = {
             **{"kind": "kind", "name": "name", "nodes": "nodeCount", "edges": "edgeCount"},
             "updated": lambda row: row["updatedAt"] and age(row["updatedAt"]),
             "id": "id",
         }
-        self.show(rows, columns, "graphs")
-        self.warn(problems)
+        self.show([*rows, *own], columns, "graphs")
+        self.warn([*problems, *unreadable])

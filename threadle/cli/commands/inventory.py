@@ -1,45 +1,42 @@
 from typing import Any
 
-import trio
+from threadle.actions.desk import Inventory
+from threadle.cli.command import DIRECTORY, JSON, PORT, Command, value
 
-from threadle.actions import inventory
-from threadle.cli.command import DIRECTORY, JSON, Command, value
-
-_FILTERS = (value("provider", "ID: only this provider's."), DIRECTORY, JSON)
+PROVIDER_COLUMNS = {
+    "id": "id",
+    "avail": lambda row: "yes" if row["available"] else "no",
+    "version": "version",
+    "storage": lambda row: row["storage"]["path"],
+}
+_FILTERS = (value("provider", "ID: only this provider's."), DIRECTORY, PORT, JSON)
 
 
 class _Inventory(Command):
-    def report(self, listing: inventory.Listing, columns: dict[str, Any]) -> int:
+    def report(self, what: Inventory, columns: dict[str, Any], only: str | None = None) -> int:
+        listing = self.desk.inventory(what, self.directory, only)
         self.show(listing.rows, columns, self.entry.id)
         self.warn([*self.app.registry.problems, *listing.problems])
         return 1 if listing.problems and not listing.rows else 0
 
 
 class Providers(_Inventory):
-    words = (JSON,)
+    words = (PORT, JSON)
 
     def handle(self) -> int:
-        columns = {
-            "id": "id",
-            "avail": lambda row: "yes" if row["available"] else "no",
-            "version": "version",
-            "storage": lambda row: row["storage"]["path"],
-        }
-        return self.report(trio.run(inventory.providers, self.app), columns)
+        return self.report("providers", PROVIDER_COLUMNS)
 
 
 class Agents(_Inventory):
     words = _FILTERS
 
     def handle(self) -> int:
-        listing = trio.run(inventory.agents, self.app, self.directory, self.option("provider"))
         columns = ("provider", "name", "scope", "kind", "model", "source")
-        return self.report(listing, {name: name for name in columns})
+        return self.report("agents", {name: name for name in columns}, self.option("provider"))
 
 
 class Models(_Inventory):
     words = _FILTERS
 
     def handle(self) -> int:
-        listing = trio.run(inventory.models, self.app, self.directory, self.option("provider"))
-        return self.report(listing, {"provider": "provider", "id": "id"})
+        return self.report("models", {"provider": "provider", "id": "id"}, self.option("provider"))

@@ -1,11 +1,8 @@
 from typing import Any
 
-from threadle.actions.jobs import describe
-from threadle.cli.command import JSON, Command, Words, flag
+from threadle.actions.desk import RECENT_JOBS, Which
+from threadle.cli.command import JSON, PORT, Command, Words, flag
 from threadle.cli.output import age
-from threadle.store.journal.jobs import Journal
-
-_RECENT = 200
 
 
 def _spend(row: dict[str, Any]) -> str:
@@ -14,20 +11,17 @@ def _spend(row: dict[str, Any]) -> str:
 
 
 class Jobs(Command):
-    words: Words = (flag("all", f"Every job, not only the last {_RECENT}."), JSON)
+    words: Words = (flag("all", f"Every job, not only the last {RECENT_JOBS}."), PORT, JSON)
 
     def handle(self) -> None:
-        self.list_jobs(limit=-1 if self.option("all") else _RECENT)
+        self.list_jobs("all" if self.option("all") else "recent")
 
-    def list_jobs(self, limit: int | None) -> None:
-        """With no limit, those that have not ended."""
-        with Journal(self.app.home) as journal:
-            jobs = journal.active_jobs() if limit is None else journal.recent_jobs(limit)
-            if limit is None:
-                interrupted = [job for job in jobs if job.status == "interrupted"]
-                jobs = [job for job in jobs if job.status in ("running", "waiting")]
-                self.warn([f"{job.id} was interrupted: resume or stop it" for job in interrupted])
-            rows = [describe(journal, job) for job in reversed(jobs)]
+    def list_jobs(self, which: Which) -> None:
+        rows = self.desk.jobs(which)[::-1]
+        if which == "unfinished":
+            interrupted = [row["id"] for row in rows if row["status"] == "interrupted"]
+            self.warn([f"{job_id} was interrupted: resume or stop it" for job_id in interrupted])
+            rows = [row for row in rows if row["status"] in ("running", "waiting")]
         columns = {
             "status": "status",
             "kind": lambda row: "rehearsal" if row["rehearsal"] else row["kind"],
@@ -37,7 +31,7 @@ class Jobs(Command):
             "graph": "graphId",
             "id": "id",
         }
-        self.show(rows, columns, "running jobs" if limit is None else "jobs")
+        self.show(rows, columns, "running jobs" if which == "unfinished" else "jobs")
         for row in rows if not self.option("json") else ():
             if row["status"] == "waiting":
                 self.out.line(f"\n{row['id']} waits for {'; '.join(row['waitingFor'])}")
@@ -49,7 +43,7 @@ class Jobs(Command):
 
 
 class Status(Jobs):
-    words = (flag("all", "The history that `threadle jobs` shows."), JSON)
+    words = (flag("all", "The history that `threadle jobs` shows."), PORT, JSON)
 
     def handle(self) -> None:
-        self.list_jobs(limit=_RECENT if self.option("all") else None)
+        self.list_jobs("recent" if self.option("all") else "unfinished")

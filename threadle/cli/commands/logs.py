@@ -1,24 +1,22 @@
-import functools
 import time
+from typing import Any
 
-import trio
-
-from threadle.actions.jobs import describe, follow, result_of
-from threadle.cli.command import JSON, Command, Words, argument, flag
+from threadle.cli.command import JSON, PORT, Command, Words, argument, flag
 from threadle.cli.log_view import tagged
 from threadle.engine.events import Log
 from threadle.errors import UsageError
-from threadle.store.journal.jobs import Journal, StoredEvent
 
 _RECENT_LINES = 120
+_POLL_S = 0.1
 
 
-def _line(event: StoredEvent, job: str = "") -> str:
-    return tagged(Log(**event.data), f"{time.strftime('%H:%M:%S', time.gmtime(event.time))} {job}")
+def _line(row: dict[str, Any], job: str = "") -> str:
+    clock = time.strftime("%H:%M:%S", time.gmtime(row["ts"] / 1000))
+    return tagged(Log(row["line"], row["lane"]), f"{clock} {job}")
 
 
 class Attach(Command):
-    words: Words = (argument("job", "A job's id, from `threadle jobs`."), JSON)
+    words: Words = (argument("job", "A job's id, from `threadle jobs`."), PORT, JSON)
     details = "Exits 0 only if the job is done. Ctrl-C leaves the job running. Times are UTC."
 
     def handle(self) -> int:
@@ -26,24 +24,27 @@ class Attach(Command):
 
     def print_log(self, job_id: str, *, wait: bool) -> int:
         log = self.err if self.option("json") else self.out
-        with Journal(self.app.home) as journal:
-            job = trio.run(
-                functools.partial(follow, journal, job_id, lambda e: log.line(_line(e)), wait=wait)
-            )
-            about = describe(journal, job)
-            why = about["error"] or "; ".join(about["waitingFor"])
-            if about["next"]:
-                log.line(f"· next: {about['next']}")
-            log.line(f"· {job.status}{f': {why}' if why else ''}")
-            if self.option("json"):
-                self.out.json(result_of(journal, job).to_json())
-        return 0 if job.status == "done" or not wait else 1
+        page: dict[str, Any] = {"cursor": 0, "more": True}
+        while page["more"] or (wait and page["live"]):
+            time.sleep(0 if page["more"] else _POLL_S)
+            page = self.desk.log(job_id, page["cursor"])
+            for row in page["lines"]:
+                log.line(_line(row))
+        job = self.desk.job(job_id)
+        why = job["error"] or "; ".join(job["waitingFor"])
+        if job["next"]:
+            log.line(f"· next: {job['next']}")
+        log.line(f"· {job['status']}{f': {why}' if why else ''}")
+        if self.option("json"):
+            self.out.json(self.desk.result(job_id))
+        return 0 if job["status"] == "done" or not wait else 1
 
 
 class Logs(Attach):
     words = (
         argument("job", "A job's id; without it, recent lines of all jobs.", optional=True),
         flag("follow", "Go on until the job ends.", "f"),
+        PORT,
         JSON,
     )
     details = "Times are UTC."
@@ -53,9 +54,6 @@ class Logs(Attach):
             return self.print_log(job_id, wait=self.option("follow"))
         if self.option("follow") or self.option("json"):
             raise UsageError("--follow and --json need a job's id. `threadle jobs` lists them.")
-        with Journal(self.app.home) as journal:
-            events = journal.latest_events("log", _RECENT_LINES)
-        self.out.line(
-            "\n".join(_line(event, f"{event.job_id} ") for event in events) or "(no logs)"
-        )
+        rows = self.desk.recent_log(_RECENT_LINES)
+        self.out.line("\n".join(_line(row, f"{row['jobId']} ") for row in rows) or "(no logs)")
         return 0
