@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from threadle.actions.desk import Desk
+    from threadle.actions.targets import Target
+    from threadle.app import App
 
 
 class ProjectStates(Protocol):
@@ -13,3 +18,23 @@ class ProjectStates(Protocol):
 
         Raises `ThreadleError`, saying why, if it cannot be had.
         """
+
+
+class ServerClient(Protocol):
+    """Asks a running server. Its refusals are raised as the errors that they were there."""
+
+    url: str
+    desk: Desk
+
+    def call(self, route: str, body: object = None, /, **query: object) -> Any:
+        """Ask a route, such as `GET /api/health`."""
+
+    def start(self, target: Target, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Start a detached job. `fields` are those of `RunOptions`."""
+
+    def resume(self, job_id: str, fields: Mapping[str, Any]) -> dict[str, Any]: ...
+
+
+class ServerClients(Protocol):
+    def connect(self, app: App, url: str | None, port: int | None) -> ServerClient:
+        """To `url`, else to `port`, else to the default port."""

@@ -38,7 +38,7 @@ async def reuse(step: Step, proceed: Callable[[Step], Awaitable[Value | None]]) 
         # No result, but what it did to the files is still part of this job's story.
         await notes.ran(step, entry._replace(key=""))
         raise
-    await notes.ran(step, entry)
+    await notes.ran(step, entry._replace(key="") if step.taken_up else entry)
     return value
 
 

@@ -1,6 +1,7 @@
 import pytest
 import trio
 
+import threadle
 from threadle import Denied, Log, Said, Spent, StepError, ToolCalled, Usage
 
 
@@ -83,3 +84,16 @@ def test_each_report_replaces_the_one_before(call, scripted):
 
 def test_every_attempt_is_charged(call):
     assert call(answer=StepError("boom"), retry=2).spend.usd == 0.03
+
+
+def test_a_flood_of_lines_is_cut_from_the_log(flow, run, scripted):
+    def flood(request, emit):
+        for number in range(20_000):
+            emit(threadle.Said("raw", str(number)))
+        return "done"
+
+    scripted.script, events = flood, []
+    assert run(flow.prompt("p", "x").agent("a", "p"), on_event=events.append).status == "done"
+    lines = [event for event in events if isinstance(event, threadle.Log)]
+    assert sum(line.lane == "raw" for line in lines) == 5000
+    assert sum("more raw lines" in line.line for line in lines) == 1

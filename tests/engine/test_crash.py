@@ -89,7 +89,7 @@ def test_resume_continues_the_session_of_a_call_that_died(crashed, cli, mock_mod
 def test_an_edit_ends_the_old_call_before_the_new_one_starts(crashed, cli, flow, mock_model):
     job = crashed("claude-code")
     old = processes_of(job)
-    flow.node("b")["data"]["timeoutMs"] = 99_000
+    flow.node("b")["data"]["access"] = "read"
     flow.save()
     resumed = cli.start("resume", job)
     wait_for(lambda: len(mock_model.requests) == 3)
@@ -170,3 +170,66 @@ def test_a_full_disk_fails_the_run_and_damages_nothing(
     assert_whole(threadle_home)
     assert cli("resume", first.json["jobId"], "--print").out == echo(echo("one")) + "\n"
     assert len(mock_model.requests) == 2
+
+
+def test_what_a_leftover_spent_counts_before_any_new_call(crashed, cli, flow, mock_model):
+    job = crashed("claude-code")
+    crashed.release()
+    wait_for(lambda: not processes_of(job))
+    flow.agent("new", "p").save()
+    assert "spend ceiling" in cli("resume", job, "--max-spend", "0.001").err
+    assert len(mock_model.requests) == 2
+
+
+def test_the_call_of_a_removed_node_is_ended_first(crashed, cli, flow, mock_model):
+    job = crashed("claude-code")
+    old = processes_of(job)
+    flow.node("b")["muted"] = True
+    flow.agent("new", "a").save()
+    resumed = cli.start("resume", job)
+    wait_for(lambda: len(mock_model.requests) == 3)
+    assert old
+    assert not set(old) & set(processes_of(job))
+    crashed.release()
+    assert resumed.wait(60) == 0
+
+
+def test_a_call_that_failed_for_good_meanwhile_is_not_made_again(flow, cli, real_cli, mock_model):
+    real_cli("claude-code")
+    release = threading.Event()
+    mock_model.script = lambda request: None if release.wait(100) else "too late"
+    runner = cli.start("run", flow.prompt("p", "[[write:x.txt]]").agent("a", "p").save())
+    wait_for(lambda: mock_model.requests)
+    runner.kill()
+    runner.wait()
+    release.set()
+    ran = cli("resume", cli("jobs", "--json").json[0]["id"])
+    assert (ran.code, len(mock_model.requests)) == (1, 2)
+    assert "denied an edit" in ran.err
+
+
+def test_work_done_while_nobody_watched_is_not_reused(crashed, cli, mock_model):
+    job = crashed("claude-code")
+    crashed.release()
+    cli("resume", job)
+    nodes = cli("run", "flow.json", "--reuse", "--json").json["nodes"]
+    assert (nodes["a"]["reused"], nodes["b"]["reused"]) == (True, False)
+
+
+def test_stop_ends_the_agents_even_with_a_broken_journal(crashed, cli, threadle_home):
+    job = crashed("claude-code")
+    for path in threadle_home.glob("journal.db*"):
+        path.write_text("rubbish " * 1000)
+    ran = cli("stop", job)
+    assert (ran.code, processes_of(job)) == (1, [])
+    assert "have been ended" in ran.err
+
+
+def test_a_log_that_nobody_reads_holds_up_no_limit(flow, cli):
+    flow.prompt("p", "x" * 500).add("wait", "delay", "p", ms=200_000)
+    for number in range(1000):
+        flow.output(f"o{number}", "p")
+    runner = cli.start("run", flow.save(), "--timeout", "2s")
+    (job,) = wait_for(lambda: [j for j in cli("jobs", "--json").json if j["status"] == "failed"])
+    assert job["error"].startswith("time limit")
+    assert runner.communicate(timeout=60)[0].count("⇤ output") == 1000

@@ -64,3 +64,31 @@ def test_after_a_loop_its_last_round_is_taken(flow, run, scripted):
 def test_an_unknown_node_is_a_usage_error(chain, run):
     with pytest.raises(UsageError, match='did you mean "side"'):
         run(chain, only_nodes=["sied"], approve_all=True)
+
+
+def test_a_tripped_guard_is_not_got_past_with_an_older_result(flow, run, scripted):
+    flow.prompt("p", "x").agent("plan", "p")
+    flow.add(
+        "guard",
+        "tripwire",
+        "plan",
+        mode="content",
+        action="abort",
+        pattern="DROP",
+        tripOnMatch=True,
+    )
+    run(flow.agent("do", "guard", "plan").save())
+    scripted.script = lambda request, emit: "DROP"
+    run(flow.save())
+    scripted.requests.clear()
+    assert "circuit breaker" in run(flow.save(), from_nodes=["do"]).error
+    assert scripted.requests == []
+
+
+@pytest.mark.parametrize("other", [{"params": {"task": "other"}, "max_calls": 0}, {"model": "bad"}])
+def test_an_older_job_does_not_stand_in_for_one_that_got_nowhere(chain, run, scripted, other):
+    run(chain.save(), approve_all=True)
+    scripted.script = lambda request, emit: ""
+    assert run(chain.save(), approve_all=True, **other).status == "failed"
+    with pytest.raises(Refused, match="no earlier result"):
+        run(chain.save(), from_nodes=["b"], approve_all=True)

@@ -227,3 +227,41 @@ async def test_a_stopped_call_that_did_work_is_continued(flow, threadle_app, scr
     assert again.session == ("session-1" if worked else None)
     assert again.prompt.endswith("task")
     assert ("interrupted" in again.prompt) is worked
+
+
+def listed(flow, text):
+    flow.prompt("p", text).add("each", "iterator", "p", splitMode="lines", mode="parallel")
+    return flow.agent("a", "each").output("out", "a")
+
+
+def test_a_longer_time_limit_repeats_no_finished_item(flow, run, resume, scripted, broken):
+    broken.add("a item 2")
+    first = run(listed(flow, "x\ny\nz").save())
+    broken.clear()
+    flow.node("a")["data"]["timeoutMs"] = 999_000
+    flow.save()
+    assert resume(first).status == "done"
+    assert scripted.prompts[3:] == ["y"]
+
+
+def test_items_are_known_by_their_text_and_equal_ones_are_told_apart(
+    flow, run, resume, scripted, broken
+):
+    broken.add("a item 1")
+    first = run(listed(flow, "bad\nx\ny\nx").save())
+    broken.clear()
+    flow.node("p")["data"]["text"] = "y\nx\nx\nnew\nx"
+    flow.save()
+    assert resume(first).outputs["out"].count("a(x)") == 3
+    assert sorted(scripted.prompts[4:]) == ["new", "x"]
+
+
+def test_a_failure_that_a_loop_has_handled_stays_handled(flow, run, resume, scripted, broken):
+    flow.prompt("p", "x").agent("a", "p").add("again", "until", "a:err").wire("again:reenter", "a")
+    broken.update({"a round 1", "c"})
+    first = run(flow.agent("b", "a").agent("c", "b"))
+    broken.remove("a round 1")
+    resume(first)
+    broken.clear()
+    assert resume(first).status == "done"
+    assert steps(scripted) == ["a round 1", "a round 2", "b", "c", "c", "c"]

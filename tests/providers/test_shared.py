@@ -59,6 +59,11 @@ def test_reset_times(ending, local_time):
     assert limit.resets_at == datetime.fromisoformat(local_time).timestamp()
 
 
+def test_a_reset_time_just_past_is_not_tomorrow():
+    at = 1_800_000_000  # 08:00 UTC
+    assert failure("You've hit your limit · resets 7:55am (UTC)", at=at).resets_at == at - 240
+
+
 def test_reset_times_in_a_named_zone_or_epoch_seconds():
     midnight = datetime.fromisoformat("2027-01-01T00:00Z").timestamp()
     limit = failure("You've hit your session limit · resets 3:50pm (Asia/Tokyo)", at=midnight)

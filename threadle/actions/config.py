@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -26,13 +27,8 @@ def effective_settings(app: App) -> dict[str, Any]:
 
 def setting_problems(app: App) -> list[str]:
     """What a run would refuse in the file."""
-    problems: list[str] = []
-    for section in _sections(app):
-        try:
-            app.settings.section(section)
-        except Refused as refusal:
-            problems += refusal.problems
-    return problems
+    found = known_settings_problems(app, app.settings.values)
+    return [f"{app.settings.path}: {problem}" for problem in found]
 
 
 def get_setting(app: App, key: str) -> Any:
@@ -44,10 +40,7 @@ def get_setting(app: App, key: str) -> Any:
 def change_setting(app: App, key: str, text: str | None) -> None:
     """Set `key`, or `map.entry`, from text as typed. None unsets it. Other keys are kept."""
     section, name, entry = _split(app, key)
-    providers = app.registry.providers
-    provider = {"preferredProvider": text, "models": text and entry}.get(name)
-    if provider and provider not in (*providers, "auto"):
-        raise UsageError(f'there is no provider "{provider}"{suggest(provider, providers)}')
+    _check_provider(app, {"preferredProvider": text, "models": text and entry}.get(name))
     value = None if text is None else _typed(section, name, entry, text)
     with app.settings.editing() as values:
         if entry and not isinstance(values.get(name), dict):
@@ -57,6 +50,39 @@ def change_setting(app: App, key: str, text: str | None) -> None:
             holder.pop(entry or name, None)
         else:
             holder[entry or name] = value
+
+
+def change_settings(app: App, changes: Mapping[str, Any]) -> None:
+    """Set whole keys from JSON values, all or none. None unsets one."""
+    for key in changes:
+        if _split(app, key)[2]:
+            raise UsageError(f'give the whole of "{key.partition(".")[0]}", not one entry')
+    given = {key: value for key, value in changes.items() if value is not None}
+    if problems := known_settings_problems(app, given):
+        raise Refused(*problems)
+    for provider in (given.get("preferredProvider"), *given.get("models", ())):
+        _check_provider(app, provider)
+    with app.settings.editing() as values:
+        values.update(given)
+        for key in changes.keys() - given.keys():
+            values.pop(key, None)
+
+
+def known_settings_problems(app: App, values: object) -> list[str]:
+    """What a run would refuse if these were the settings."""
+    problems: list[str] = []
+    for section in _sections(app):
+        try:
+            structure(values, section)
+        except Refused as refusal:
+            problems += refusal.problems
+    return list(dict.fromkeys(problems))
+
+
+def _check_provider(app: App, provider: str | None) -> None:
+    providers = app.registry.providers
+    if provider and provider not in (*providers, "auto"):
+        raise UsageError(f'there is no provider "{provider}"{suggest(provider, providers)}')
 
 
 def _sections(app: App) -> list[type]:

@@ -27,29 +27,39 @@ class History:
     def last_params(self) -> dict[str, str]:
         with self._jobs() as jobs:
             for journal, job in jobs:
-                return dict(journal.record(job.id, "start")["options"]["params"])
+                return _params(journal, job)
         return {}
 
     def last_states(self, nodes: Collection[str]) -> dict[str, NodeState]:
-        """Each node's latest result; for one that never had any, that it starved."""
-        results: dict[str, NodeState] = {}
+        """How each node last ended. One that last failed its run is left out: it has no result."""
+        found: dict[str, NodeState | None] = {}
         starved: dict[str, NodeState] = {}
         wanted = set(nodes)
-        with self._jobs() as jobs:
+        with self._jobs(like_the_last=True) as jobs:
             for journal, job in jobs:
                 for stored in reversed(journal.events(job, kind="node")):
                     if stored.data["node"] not in wanted:
                         continue
                     state = event_from("node", stored.data)
                     assert isinstance(state, NodeState)
-                    if state.value is not None and state.reason != "bypassed":
-                        results[state.node] = state
-                        wanted.remove(state.node)
-                    elif state.reason == "starved":
+                    if state.reason == "starved":
                         starved.setdefault(state.node, state)
+                    elif state.status == "error" or (state.value and state.reason != "bypassed"):
+                        went_on = state.value or job.status == "done"
+                        found[state.node] = state if went_on else None
+                        wanted.remove(state.node)
                 if not wanted:
                     break
-        return starved | results
+        return {node: state for node, state in {**starved, **found}.items() if state}
+
+    def steps_of(self, nodes: Collection[str]) -> dict[str, Any]:
+        """These nodes' step records, by fingerprint."""
+        steps: dict[str, Any] = {}
+        with self._jobs(like_the_last=True) as jobs:
+            for journal, job in jobs if nodes else ():
+                records = journal.records(job, "step").items()
+                steps = {key: record for key, record in records if record["node"] in nodes} | steps
+        return steps
 
     def last_spends(self) -> dict[str, Spend]:
         """What each node cost in the latest job in which it called an agent."""
@@ -60,18 +70,27 @@ class History:
         return spends
 
     @contextlib.contextmanager
-    def _jobs(self) -> Iterator[list[tuple[Journal, Job]]]:
+    def _jobs(self, *, like_the_last: bool = False) -> Iterator[list[tuple[Journal, Job]]]:
+        """`like_the_last` leaves out those with other params: they worked on something else."""
         if not journal_path(self._app.home).exists():
             yield []
             return
         ids = {find_copy(self._app, self._target)[0], copy_id(self._target, "ephemeral")}
         with Journal(self._app.home) as journal:
-            jobs = [job for each in ids for job in journal.recent_jobs(_JOBS_SEARCHED, each)]
-            yield [
-                (journal, job)
-                for job in sorted(jobs, key=lambda job: -job.number)
+            found = [job for each in ids for job in journal.recent_jobs(_JOBS_SEARCHED, each)]
+            jobs = [
+                job
+                for job in sorted(found, key=lambda job: -job.number)
                 if not job.data["rehearsal"] and job.data["directory"] == self._directory
             ]
+            if like_the_last and jobs:
+                last = _params(journal, jobs[0])
+                jobs = [job for job in jobs if _params(journal, job) == last]
+            yield [(journal, job) for job in jobs]
+
+
+def _params(journal: Journal, job: Job) -> dict[str, str]:
+    return dict(journal.record(job.id, "start")["options"]["params"])
 
 
 def _by_node(calls: Collection[dict[str, Any]]) -> dict[str, Spend]:

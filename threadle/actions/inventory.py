@@ -20,6 +20,12 @@ class Listing(NamedTuple):
     problems: list[str]
 
 
+async def take_inventory(app: App, what: str, directory: str, only: str | None) -> Listing:
+    if what == "providers":
+        return await providers(app)
+    return await {"agents": agents, "models": models}[what](app, directory, only)
+
+
 async def providers(app: App) -> Listing:
     async def version(provider: Provider) -> list[Row]:
         return [{"version": await provider.version()}]

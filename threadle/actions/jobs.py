@@ -21,7 +21,7 @@ from threadle.store.journal.jobs import ACTIVE, Job, Journal
 from threadle.store.journal.writer import JobWriter
 
 _POLL_S = 0.05
-_STOP_WITHIN_S = 30
+_STOP_WITHIN_S = 12
 _STOPPABLE = (*ACTIVE, "interrupted")
 
 
@@ -124,10 +124,19 @@ async def stop_job(app: App, journal: Journal, job_id: str) -> Job:
                         await _clean_up(app, journal, job)
                     return journal.job(job_id)
             await trio.sleep(_POLL_S)
-    raise ThreadleError(
-        f"the process that runs {job_id} has not stopped after {_STOP_WITHIN_S} s. If it is "
-        "suspended, bring it back with `fg`; else kill it, and run this again."
+    raise await stop_blindly(
+        job_id,
+        f"the process that runs {job_id} has not answered for {_STOP_WITHIN_S} s. If it is "
+        "suspended, bring it back with `fg`; else kill it, and run this again.",
     )
+
+
+async def stop_blindly(job_id: str, why: str) -> ThreadleError:
+    """When neither the owner nor the journal can help, the spending must still end."""
+    from threadle.process import end_owned
+
+    await end_owned(job_id)
+    return ThreadleError(f"{why} The job's agents and programs have been ended.")
 
 
 async def _clean_up(app: App, journal: Journal, job: Job) -> None:

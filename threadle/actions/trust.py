@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from threadle.actions.targets import Target
+from threadle.actions.targets import Pull, Target
 from threadle.app import App
 from threadle.engine.plan import Plan
 from threadle.graph.model import Graph
@@ -18,15 +18,25 @@ def why_unconfirmed(app: App, target: Target, plan: Plan) -> str | None:
 
 
 def _why_graph(app: App, target: Target, plan: Plan) -> str | None:
-    if target.kind == "saved" and target.graph.document.get("origin") == "imported":
+    document = target.graph.document
+    is_own = target.kind == "inline" or (target.kind == "saved" and "copyOf" not in document)
+    if target.kind == "saved" and is_import(target.graph):
         why = "it came in by import"
-    elif target.file and any(action.elevated for action in plan.actions):
+    elif target.files and any(action.elevated for action in plan.actions):
         why = "it has agents that bypass permissions or the sandbox"
-    elif target.kind == "example" and plan.actions:
+    elif target.kind in ("example", "project") and plan.actions:
         why = f"{target.ref} was found by its name, not named as a file"
+    elif imports := unconfirmed_imports(app, target):
+        why = f"{imports[0].line}, which came in by import"
+    elif plan.actions and not is_own and (private := [p for p in target.pulls if p.private]):
+        why = private[0].line
     else:
         return None
     return None if _receipt(app, target.graph).exists() else why
+
+
+def unconfirmed_imports(app: App, target: Target) -> list[Pull]:
+    return [p for p in target.pulls if p.imported and not _receipt(app, p.imported).exists()]
 
 
 def manifest(plan: Plan) -> list[str]:
@@ -35,6 +45,23 @@ def manifest(plan: Plan) -> list[str]:
         f"{action.node.place}: {action.what}{' (muted)' if action.node.muted else ''}"
         for action in plan.actions
     ] or ["no agent and no program"]
+
+
+def manifest_rows(plan: Plan) -> list[dict[str, object]]:
+    """`manifest` as data."""
+    return [
+        {"nodeId": node.id, "label": str(node.data.get("label") or node.id), "kind": node.type}
+        | {"detail": what, "flags": ["elevated"] * elevated, "muted": node.muted}
+        for node, what, elevated, *_ in plan.actions
+    ]
+
+
+def is_import(graph: Graph) -> bool:
+    return graph.document.get("origin") == "imported"
+
+
+def is_confirmed(app: App, graph: Graph) -> bool:
+    return _receipt(app, graph).exists()
 
 
 def confirm(app: App, graph: Graph) -> None:

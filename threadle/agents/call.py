@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -33,6 +34,8 @@ CallState = Literal["running", "done", "stopped", "failed"]
 """`stopped` was cut short from outside and can be taken up again; `failed` cannot."""
 
 MOST_EQUAL_TOOL_CALLS = 50
+MOST_LOGGED_LINES = 5000
+"""For each lane of one call."""
 _TOOL_CHARS = 200
 _SHORT_CALL_S = 1.0
 
@@ -54,6 +57,7 @@ class Call:
         self._watchdog: str | None = None
         self._last_tool: ToolCalled | None = None
         self._repeats = 0
+        self._lines: Counter[str] = Counter()
         self.usd_left: Callable[[], float | None] = lambda: None
 
     @staticmethod
@@ -76,9 +80,11 @@ class Call:
         stored = self.record["usage"]
         return None if stored is None else [Usage(**model) for model in stored]
 
-    async def follow(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
+    async def follow(
+        self, provider: Provider, request: AgentRequest, timeout_s: float, left_s: float = 0
+    ) -> str:
         """Make the call, or take it up where it runs already. Its cost is always charged."""
-        self._scope.deadline = trio.current_time() + timeout_s
+        self._scope.deadline = trio.current_time() + (left_s or timeout_s)
         self.record.update(denials=[], tools=[])
         state: CallState = "stopped"
         try:
@@ -94,6 +100,16 @@ class Call:
             raise
         finally:
             self._settle(state)
+
+    @property
+    def was_ended(self) -> bool:
+        """By its time limit or the watchdog."""
+        return self._scope.cancel_called
+
+    def died(self) -> None:
+        """It was killed from outside, so its session may be continued."""
+        self.record["died"] = True
+        self._settle("stopped")
 
     async def collect(self, provider: Provider | None, values: dict[str, Any]) -> None:
         """End a call that a crash left behind, and read what it had done and cost."""
@@ -139,7 +155,13 @@ class Call:
     def _hear(self, event: AgentEvent) -> None:
         match event:
             case Said(lane, text):
-                self._log(text, lane)
+                self._lines[lane] += 1
+                if self._lines[lane] <= MOST_LOGGED_LINES:
+                    self._log(text, lane)
+                elif self._lines[lane] == MOST_LOGGED_LINES + 1:
+                    self._log(
+                        f"more {lane} lines are in {self.record['request']['folder']}", "meta"
+                    )
             case ToolCalled(tool, detail):
                 self._log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")
                 if tool not in self.record["tools"]:

@@ -33,6 +33,7 @@ from threadle.process import FileBackedProcess, capture
 LINGER_S = 4.0
 """How long a CLI may go on after its full answer."""
 MAX_LINE_BYTES = 128 << 20
+MAX_LINES = 1_000_000
 MAX_STREAM_BYTES = 2 << 30
 _POLL_S = 0.05
 _STORE_POLL_S = 0.25
@@ -101,6 +102,9 @@ class CliProvider(Provider):
     programs: ClassVar[tuple[str, ...]]
     """Its names on PATH, best first."""
     install_hint: ClassVar[str]
+    help_args: ClassVar[tuple[str, ...]] = ("--help",)
+    needed_flags: ClassVar[str] = ""
+    """Those that `launch` uses and the CLI's help lists, with spaces between."""
 
     @abc.abstractmethod
     def launch(self, request: AgentRequest) -> Launch: ...
@@ -153,6 +157,11 @@ class CliProvider(Provider):
     async def version(self) -> str | None:
         found = re.search(r"\d+\.\d[\w.-]*", await self.ask("--version"))
         return found[0] if found else None
+
+    async def missing_flags(self) -> list[str]:
+        done = await capture([self._program(), *self.help_args], cwd="/")
+        offered = re.findall(r"-[\w-]+", (done.stdout + done.stderr).decode(errors="replace"))
+        return [flag for flag in self.needed_flags.split() if flag not in offered]
 
     async def call(self, request: AgentRequest, emit: Emit) -> str:
         process = FileBackedProcess(Path(request.folder))
@@ -207,7 +216,7 @@ class _Lines:
         self._files = files
         self._file: BinaryIO | None = None
         self._partial = bytearray()
-        self.size = 0
+        self._pieces = self.size = 0
 
     def read(self, *, final: bool) -> Iterator[str]:
         """Whole lines from the next chunk; with `final`, from all the rest."""
@@ -217,10 +226,12 @@ class _Lines:
         while self.size < stop and (piece := self._file.readline(_CHUNK_BYTES)):
             self.size += len(piece)
             self._partial += piece
-            if len(self._partial) > MAX_LINE_BYTES or self.size > MAX_STREAM_BYTES:
+            self._pieces += 1
+            too_many = self.size > MAX_STREAM_BYTES or self._pieces > MAX_LINES
+            if too_many or len(self._partial) > MAX_LINE_BYTES:
                 raise StepError(
                     f"the CLI printed too much: the limits are {MAX_LINE_BYTES >> 20} MiB "
-                    f"for a line and {MAX_STREAM_BYTES >> 30} GiB for a call"
+                    f"for a line, and {MAX_LINES:,} lines or {MAX_STREAM_BYTES >> 30} GiB in all"
                 )
             if piece.endswith(b"\n"):
                 yield from self._take()
@@ -320,7 +331,7 @@ class _Stream:
     def _parse(self, line: str) -> list[AgentEvent]:
         events: list[AgentEvent] = []
         try:
-            record = json.loads(line)
+            record = line.startswith("{") and json.loads(line)
             if not isinstance(record, dict):
                 return [Said("raw", line)]
             with self._noting_failure():

@@ -39,7 +39,8 @@ def _moment(words: str, now: datetime) -> float | None:
         moment = moment.replace(hour=hour, minute=int(clock[2] or 0)) + timedelta(minutes=1)
     elif not day:
         return None
-    if not day and moment < now:
+    # A limit that has only just been due to lift is late, not a day away.
+    if not day and moment < now - timedelta(hours=1):
         moment += timedelta(days=1)
     return moment.timestamp()
 

@@ -6,13 +6,13 @@ import contextlib
 import hashlib
 import time
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import trio
 
 from threadle.agents.call import Call
 from threadle.agents.contract import Provider
+from threadle.agents.leftovers import Leftover, take_up_all
 from threadle.agents.machine_limit import machine_slot
 from threadle.agents.pauses import Pauses
 from threadle.agents.pricing import Pricer
@@ -21,7 +21,6 @@ from threadle.engine.events import Spend, SpendChanged
 from threadle.engine.run import Halted, Run
 from threadle.errors import StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
-from threadle.process import FileBackedProcess
 from threadle.store.files import private_folder
 
 if TYPE_CHECKING:
@@ -45,7 +44,32 @@ class AgentRunner:
         self._made: dict[str, list[Record]] = defaultdict(list)
         self._earlier: dict[str, list[Record]] = defaultdict(list)
         for record in sorted(run.calls.values(), key=lambda record: record["number"]):
-            self._earlier[record["request"]["step"]].append(record)
+            self._earlier[record["identity"]].append(record)
+        self._leftovers: dict[int, Leftover] = {}
+
+    async def take_up_leftovers(self, nursery: trio.Nursery) -> None:
+        """Before anything new starts, so that the budget knows what they have spent."""
+        titles = {node.id: node.title for node in self._run.plan.nodes}
+
+        def make_call(record: Record) -> Call:
+            title = titles.get(record["node"], "a removed node")
+            self._run.log(f"↻ {title}: taking up the call that was under way", record["node"])
+            return self._call(record, title)
+
+        self._leftovers = await take_up_all(self._run, nursery, make_call)
+
+    async def let_leftovers_finish(self) -> None:
+        for leftover in self._leftovers.values():
+            await leftover.ended.wait()
+
+    async def end_other_items(self, whole: Step, items: list[Step]) -> None:
+        """A call for an item that is no longer in the list must not edit beside the new ones."""
+        wanted = {step.identity for step in items} if self._leftovers else ()
+        for leftover in self._leftovers.values():
+            record = leftover.call.record
+            ours = record["node"] == whole.node.id and tuple(record["rounds"]) == whole.rounds
+            if ours and record["identity"] not in wanted:
+                await leftover.end()
 
     async def call(self, step: Step, prompt: str, session: Session | None) -> Value:
         if step.agent is None:
@@ -55,18 +79,14 @@ class AgentRunner:
             session = None
         key = hashlib.sha256(f"{step.fingerprint}{prompt!a}".encode()).hexdigest()[:32]
         record = await self._unfinished(step, key)
+        step.taken_up |= bool(record and record["state"] == "done")
         lock = self._session_locks[session[:2]] if session else contextlib.nullcontext()
         while not (record and record["state"] == "done"):
-            if not (record and record["state"] == "running"):
-                await self._run.go_ahead(step.node.id)
+            await self._run.go_ahead(step.node.id)
             await self._pauses.wait(step, provider)
-            async with lock, step.slot():
-                if record and record["state"] == "running":
-                    await self._reattach(step, record)
-                    continue
-                async with machine_slot(step, self._settings.max_agent_calls):
-                    if not self._pauses.holds(provider):
-                        record = await self._start(step, key, prompt, session, record)
+            async with lock, step.slot(), machine_slot(step, self._settings.max_agent_calls):
+                if not self._pauses.holds(provider):
+                    record = await self._start(step, key, prompt, session, record)
         self._made[step.fingerprint].append(record)
         tokens = sum(model["input"] + model["output"] for model in record["usage"] or ())
         total = tokens + (session.tokens if session else 0)
@@ -79,42 +99,35 @@ class AgentRunner:
             record["state"] = "failed"
             self._store(record)
 
-    async def end_leftovers(self) -> None:
-        for record in list(self._run.calls.values()):
-            await self._collect(record)
-
     async def _unfinished(self, step: Step, key: str) -> Record | None:
         """The call that an earlier sitting of this job made for the same work, if any is left."""
         assert step.agent is not None
         found = None
-        for record in list(self._earlier[step.place]):
-            same = record["key"] == key
-            if same and (record["provider"] == step.agent.provider or record["state"] == "done"):
-                found = record if record["state"] != "failed" else None
-                self._earlier[step.place].remove(record)
-            else:
+        for record in list(self._earlier[step.identity]):
+            leftover = self._leftovers.get(record["number"])
+            if record["key"] != key:
                 # It works on an older version of the step, and must not edit beside the new one.
-                await self._collect(record)
+                if leftover:
+                    await leftover.end()
+                continue
+            self._earlier[step.identity].remove(record)
+            if leftover:
+                await self._await_leftover(step, leftover)
+            goes_on = record["state"] == "stopped" and record["provider"] == step.agent.provider
+            found = record if goes_on or record["state"] == "done" else None
         return found
 
-    async def _collect(self, record: Record) -> None:
-        if record["state"] == "running":
-            provider = self._run.app.registry.providers.get(record["provider"])
-            call = Call(record, self._pricer, changed=self._charge)
-            await call.collect(provider, self._run.app.settings.values)
-
-    async def _reattach(self, step: Step, record: Record) -> None:
-        assert step.agent is not None
-        if not FileBackedProcess(Path(record["request"]["folder"])).started:
-            await self._collect(record)
-            return
-        step.log(f"↻ {step.title}: taking up the call that was under way")
-        try:
-            await self._follow(step, record)
-        except StepError as error:
-            step.log(f"↻ {step.title}: that call did not finish — {error}")
-            record.update(state="stopped", died=True)
-            self._store(record)
+    async def _await_leftover(self, step: Step, leftover: Leftover) -> None:
+        if not leftover.ended.is_set():
+            async with step.slot():
+                await leftover.ended.wait()
+        error = leftover.error
+        if isinstance(error, UsageLimit):
+            self._pauses.hit(leftover.call.record["provider"], error)
+        elif isinstance(error, StepError) and not error.retry:
+            raise error
+        elif error:
+            step.log(f"↻ {step.title}: that call failed — {error}")
 
     async def _start(
         self, step: Step, key: str, prompt: str, session: Session | None, cut_short: Record | None
@@ -127,7 +140,11 @@ class AgentRunner:
             raise Halted
         session_id = session and session.id
         continues = (
-            cut_short and cut_short["session"] and (cut_short["tools"] or "died" in cut_short)
+            cut_short
+            and cut_short["session"]
+            and (cut_short["tools"] or "died" in cut_short)
+            # Going on would let the agent pass over an edit that it was denied.
+            and not any(is_edit for _, _, is_edit in cut_short["denials"])
         )
         if cut_short and continues:
             session_id = cut_short["session"]
@@ -148,6 +165,7 @@ class AgentRunner:
             max_usd=run.budget.usd_left,
         )
         record = Call.new_record(number, agent.provider, request, node=step.node.id, key=key)
+        record.update(identity=step.identity, rounds=step.rounds, settings=step.settings_digest)
         self._charge(Call(record, self._pricer))
         step.log(f"▸ {step.title}: {agent}{', continuing its session' if session_id else ''}")
         await run.flush()
@@ -172,12 +190,7 @@ class AgentRunner:
         run, agent = self._run, step.agent
         assert agent is not None
         provider: Provider = run.plan.stand_in or run.app.registry.providers[agent.provider]
-
-        def log(line: str, lane: str) -> None:
-            step.log(f"{step.title}: {line}", lane)
-
-        call = Call(record, self._pricer, log, self._charge)
-        call.usd_left = lambda: run.budget.usd_left
+        call = self._call(record, step.title)
         request = call.request(run.app.settings.values)
         if not provider.reports_dollars:
             self._pricer.table.expect_use()
@@ -193,6 +206,14 @@ class AgentRunner:
             if call.spend.usd or call.spend.tokens:
                 step.log(f"$ spend +{call.spend.dollars} (run {run.budget.spend.dollars})")
         self._pauses.lifted(agent.provider)
+
+    def _call(self, record: Record, title: str) -> Call:
+        def log(line: str, lane: str) -> None:
+            self._run.log(f"{title}: {line}", record["node"], lane)
+
+        call = Call(record, self._pricer, log, self._charge)
+        call.usd_left = lambda: self._run.budget.usd_left
+        return call
 
     def _charge(self, call: Call) -> None:
         run, node = self._run, call.record["node"]

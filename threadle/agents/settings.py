@@ -28,5 +28,7 @@ class AgentSettings:
     """By provider: the model for a node that names none."""
     prices: dict[str, Price] = attrs.field(factory=dict)
     unpriced_call_usd: Dollars = 0.25
+    max_agent_calls: Annotated[int, Between(1, 1024)] = 8
+    """At once, over all jobs."""
     agent_silence_ms: Annotated[int, Above(0)] = 15 * 60_000
     agent_timeout_ms: Annotated[int, Above(0)] = 2 * 3_600_000

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import abc
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cleo.exceptions import CleoError
 from cleo.io.inputs.argument import Argument
@@ -17,9 +19,13 @@ from cleo.io.inputs.option import Option
 
 from threadle.app import App
 from threadle.cli.output import Output
-from threadle.errors import ThreadleError, UsageError
+from threadle.errors import Refused, ThreadleError, UsageError
 from threadle.extensions import CommandEntry
 from threadle.structuring import suggest
+
+if TYPE_CHECKING:
+    from threadle.actions.desk import Desk
+    from threadle.services import ServerClient
 
 
 def argument(name: str, description: str, *, optional: bool = False) -> Argument:
@@ -38,6 +44,7 @@ def value(name: str, description: str, *, repeats: bool = False) -> Option:
 Words = Sequence[Argument | Option]
 JSON = flag("json", "Print one JSON document on stdout.")
 DIRECTORY = value("dir", "PATH: the project directory (default: the current one).")
+PORT = value("port", "N: ask the server on this port. THREADLE_URL comes first.")
 
 
 class Command(abc.ABC):
@@ -67,8 +74,8 @@ class Command(abc.ABC):
         see = f"See `threadle help {self.entry.id}`."
         options = [f"--{word.name}" for word in words if isinstance(word, Option)]
         try:
-            # `--dir` may go with any command.
-            self._input.bind(Definition(words if "--dir" in options else [*words, DIRECTORY]))
+            anywhere = [word for word in (DIRECTORY, PORT) if f"--{word.name}" not in options]
+            self._input.bind(Definition([*words, *anywhere]))
         except CleoError as error:
             unknown = (w.partition("=")[0] for w in argv if w.startswith("--"))
             meant = suggest(next((w for w in unknown if w not in options), ""), options)
@@ -92,6 +99,33 @@ class Command(abc.ABC):
         if not path.is_dir():
             raise UsageError(f"--dir {self.option('dir')}: there is no such directory")
         return str(path)
+
+    @property
+    def port(self) -> int | None:
+        if (given := self.option("port")) is None:
+            return None
+        if not (given.isascii() and given.isdigit() and len(given) <= 5 and int(given) <= 65535):
+            raise UsageError(f'--port must be a number up to 65535, not "{given}"')
+        return int(given)
+
+    def server(self) -> ServerClient:
+        """The one that THREADLE_URL or --port names, else the one on the default port."""
+        from threadle.services import ServerClients
+
+        if not (clients := self.app.registry.service(ServerClients)):
+            raise Refused("this needs the web plugin", *self.app.registry.problems)
+        return clients.connect(self.app, os.environ.get("THREADLE_URL"), self.port)
+
+    @property
+    def names_a_server(self) -> bool:
+        return bool(os.environ.get("THREADLE_URL")) or self.port is not None
+
+    @cached_property
+    def desk(self) -> Desk:
+        """Jobs and inventory: the server's if one is named, else straight from the config dir."""
+        from threadle.actions.desk import LocalDesk
+
+        return self.server().desk if self.names_a_server else LocalDesk(self.app)
 
     def show(self, rows: Sequence[dict[str, Any]], columns: dict[str, Any], what: str) -> None:
         """JSON if asked for, else a table. A column is a key of the rows, or a function of one."""

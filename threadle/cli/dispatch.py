@@ -13,7 +13,7 @@ import threadle
 from threadle.cli.output import Output
 from threadle.errors import ThreadleError, UsageError
 
-_SHARED_VALUE_FLAGS = ("--dir",)
+_SHARED_VALUE_FLAGS = ("--dir", "--port")
 _INTERRUPTED = 130
 
 
@@ -48,7 +48,7 @@ def _run(argv: list[str], flags: list[str]) -> int:
         name, rest = "help", [name] if name else []
     elif name is None and "--list-templates" in rest:
         name, rest = "templates", [word for word in rest if word != "--list-templates"]
-    return load_command(App(), name or "help").execute_with(rest)
+    return load_command(App(), name or "serve").execute_with(rest)
 
 
 def _split(argv: list[str]) -> tuple[str | None, list[str]]:

@@ -11,8 +11,9 @@ from cleo.io.inputs.argument import Argument
 from cleo.io.inputs.option import Option
 
 from threadle.actions.running import Frontend
-from threadle.cli.command import DIRECTORY, JSON, Command, flag, value
+from threadle.cli.command import DIRECTORY, JSON, PORT, Command, flag, value
 from threadle.cli.log_view import LogView
+from threadle.cli.spool import spooled
 from threadle.engine.result import RunResult
 from threadle.errors import ThreadleError, UsageError
 
@@ -30,7 +31,7 @@ class ForegroundCommand(Command):
 
     def all_words(self) -> list[Argument | Option]:
         registry, from_plugins = self.app.registry, []
-        taken = {word.name for word in (*self.words, DIRECTORY, JSON, PRINT)}
+        taken = {word.name for word in (*self.words, DIRECTORY, PORT, JSON, PRINT)}
         for name, option in registry.run_options.items():
             if name not in taken:
                 declare = value if option.takes_value else flag
@@ -61,7 +62,8 @@ class ForegroundCommand(Command):
             view = LogView(log, self.err)
         view.needs_text_from = self.print_node
         view.needs_output = prints
-        result, received = trio.run(_until_ended, action, view)
+        with spooled(self.out, self.err):
+            result, received = trio.run(_until_ended, action, view)
         view.closing(result, show_outputs=log is self.out)
         if self.option("json"):
             self.out.json(result.to_json())

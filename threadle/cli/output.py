@@ -6,7 +6,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TextIO
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
@@ -42,6 +42,8 @@ def age(epoch_ms: float) -> str:
 
 
 class Output:
+    spool: Callable[[Output, str], None] | None = None
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self.is_terminal = stream.isatty()
@@ -77,7 +79,14 @@ class Output:
             self.line(line, "bold" if row is header else None)
 
     def write(self, text: str) -> None:
-        """As it is. A reader that has gone away, as `head` does, must not ruin a paid run."""
+        """As it is."""
+        if self.spool:
+            self.spool(self, text)
+        else:
+            self.write_now(text)
+
+    def write_now(self, text: str) -> None:
+        """A reader that has gone away, as `head` does, must not ruin a paid run."""
         try:
             self._stream.write(text)
             self._stream.flush()

@@ -55,7 +55,11 @@ def option_fields(command: Command) -> dict[str, Any]:
     if given.get("dir") is not None:
         fields["directory"] = command.directory
     extra = command.app.registry.run_options
-    fields["extra"] = {name: given[name] for name in extra if given.get(name)}
+    fields["extra"] = {
+        name: str(Path(given[name]).absolute()) if option.is_path else given[name]
+        for name, option in extra.items()
+        if given.get(name)
+    }
     return fields
 
 

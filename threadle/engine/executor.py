@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import trio
 
 from threadle.engine.events import JobChanged, NodeState
@@ -12,19 +14,27 @@ from threadle.errors import ThreadleError
 from threadle.store.graphs import now_ms
 
 CANCELLED = Ending("cancelled", "run cancelled")
-_POLL_S = 0.1
 _HEARTBEAT_S = 2.0
 
 
 async def execute(run: Run, stop: trio.Event) -> RunResult:
-    """However this ends, no process is left and no node stays running."""
+    """However this ends, no process is left and no node stays running.
+
+    `stop` cancels a job, but only suspends a detached one.
+    """
     try:
         _announce(run)
         with run.scope:
             async with trio.open_nursery() as watchers:
-                watchers.start_soon(_steer, run, stop)
+                watchers.start_soon(_steer, run)
+                watchers.start_soon(_end_on, stop, run)
+                crashed_in_a_call = any(call["state"] == "running" for call in run.calls.values())
+                if crashed_in_a_call:
+                    await run.agents.take_up_leftovers(watchers)
                 async with trio.open_nursery() as workers:
                     Scheduler(run, workers).start()
+                if crashed_in_a_call and run.ending:
+                    await run.agents.let_leftovers_finish()
                 watchers.cancel_scope.cancel()
     except BaseException as error:
         crashed = Ending("failed", f"{type(error).__name__}: {error}")
@@ -39,16 +49,30 @@ async def execute(run: Run, stop: trio.Event) -> RunResult:
 def _announce(run: Run) -> None:
     plan = run.plan
     run.store_job(finishedAt=None)
-    run.emit(JobChanged(run.job.id, "running", starts=True))
+    run.emit(JobChanged(run.job.id, run.status, starts=True))
     for warning in (*run.app.registry.problems, *plan.warnings):
         run.log(f"⚠ {warning}")
+    for notice in run.notices:
+        run.log(f"▦ {notice}")
     if plan.graph.settings.ply > 1:
         run.log(f"ǁ parallelism {plan.graph.settings.ply}")
     if plan.ceiling is not None:
         run.log(f"$ spend ceiling ${plan.ceiling:g}")
 
 
-async def _steer(run: Run, stop: trio.Event) -> None:
+async def _end_on(stop: trio.Event, run: Run) -> None:
+    await stop.wait()
+    if run.job.data.get("detached"):
+        run.suspend()
+    else:
+        _cancel(run)
+
+
+def _cancel(run: Run) -> None:
+    run.halt(str(CANCELLED.error), at_once=True, status=CANCELLED.status)
+
+
+async def _steer(run: Run) -> None:
     """End the run on a stop from any process, on its time limit, or if the journal fails."""
     limit = run.plan.options.timeout_s
     stored = run.elapsed_s
@@ -56,36 +80,34 @@ async def _steer(run: Run, stop: trio.Event) -> None:
         try:
             if run.writer.error:
                 raise run.writer.error
-            if stop.is_set() or run.journal.stop_requested(run.job):
-                run.halt(str(CANCELLED.error), at_once=True, status=CANCELLED.status)
+            if run.journal.stop_requested(run.job):
+                _cancel(run)
         except ThreadleError as error:
             run.halt(str(error), at_once=True)
         if limit is not None and run.elapsed_s >= limit:
             why = f"time limit: {limit:g} s used — run stopped. To go on, resume with a longer"
             run.halt(f"{why} --timeout.", at_once=True)
         # Time must count even if a crash comes first; a wait with no limit need write nothing.
-        if run.elapsed_s - stored > _HEARTBEAT_S and (limit or not run.job.data["waitingFor"]):
+        beat = _HEARTBEAT_S if limit or run.status == "running" else math.inf
+        if run.elapsed_s - stored >= beat:
             stored = run.elapsed_s
             run.store_job()
-        with trio.move_on_after(_POLL_S):
-            await stop.wait()
+        await run.bell.wait(beat if limit is None else min(beat, limit - run.elapsed_s))
 
 
 async def _finish(run: Run) -> RunResult:
     if run.has_children:
         from threadle.process import end_owned
 
-        if any(call["state"] == "running" for call in run.calls.values()):
-            await run.agents.end_leftovers()
         await end_owned(run.job.id)
     for resource in run.shared.values():
         resource.close()
     for state in list(run.states.values()):
-        if state.status in UNFINISHED:
+        if state.status in UNFINISHED and state not in run.left_waiting:
             run.set_state(NodeState(state.node, "idle", "stopped"))
     ending = run.ending or Ending("done", None)
     run.emit(JobChanged(run.job.id, *ending))
-    run.store_job(ending, finishedAt=now_ms())
+    run.store_job(ending, finishedAt=None if ending.status == "waiting" else now_ms())
     try:
         await run.writer.flush()
     except ThreadleError as error:

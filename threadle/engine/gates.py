@@ -12,8 +12,6 @@ from threadle.errors import StepError
 if TYPE_CHECKING:
     from threadle.engine.step import Step
 
-_POLL_S = 0.1
-
 
 class Gate(NamedTuple):
     node: str
@@ -50,10 +48,11 @@ async def pass_gate(step: Step, text: str, parked: str | None) -> str:
                 f"{run.job.id}` and resume, or use a terminal or --approve-all.",
                 retry=False,
             )
-        with run.waiting(node.id, f"approval at {node.place}"):
+        with run.waiting(node.id, f"approval at {node.place}", at_gate=True):
             await run.flush()
             answer = await _first_answer(step, gate, run.gatekeeper)
     run.writer.record("gate", key, None)
+    run.lift_hold()
     if not answer.approved:
         # Forgotten once it has had its effect, so that a resume asks again.
         run.writer.record("answer", key, None)
@@ -70,14 +69,12 @@ async def _first_answer(step: Step, gate: Gate, gatekeeper: Gatekeeper) -> Answe
     async def ask() -> None:
         given = stored_form(gate.node, await gatekeeper(gate))
         step.run.journal.leave_answer(step.run.job, step.fingerprint, given)
-        asked.set()
+        step.run.bell.ring()
 
-    asked = trio.Event()
     async with trio.open_nursery() as nursery:
         nursery.start_soon(ask)
         while (answer := _stored_answer(step)) is None:
-            with trio.move_on_after(_POLL_S):
-                await asked.wait()
+            await step.run.bell.wait()
         nursery.cancel_scope.cancel()
     assert answer is not None
     return answer

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import trio
 
 from threadle.engine.run import Halted, Run
@@ -19,8 +21,18 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
     parallel = any(value.parallel for value in lists)
     results: list[Value | None] = [None] * len(items)
 
+    seen: Counter[str | None] = Counter()
+    steps = []
+    for index, item in enumerate(items):
+        steps.append(step := Step(run, node, [*beside, Input(item)], whole.rounds, index))
+        step.twin = seen[item.text]
+        seen[item.text] += 1
+    if node.agent:
+        await run.agents.end_other_items(whole, steps)
+
     async def do(index: int, previous: Value | None) -> None:
-        step = Step(run, node, [*beside, Input(items[index])], whole.rounds, index, previous)
+        step = steps[index]
+        step.previous = previous
         if node.costly:
             run.log(
                 f"∀{'∥' if parallel else ''} {node.title}: item {index + 1}/{len(items)}", node.id

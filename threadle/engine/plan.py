@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.engine.events import NodeState
@@ -41,6 +42,8 @@ class PlannedNode:
     """False for a node that a partial run can do without."""
     seed: NodeState | None = None
     """The earlier result that a partial run takes for it."""
+    passed_before = False
+    """In a partial run: it costs nothing, so an earlier result counts only for the same input."""
     rank = 0
     """Of two ready nodes, the lower starts first."""
 
@@ -118,3 +121,5 @@ class Plan(NamedTuple):
     """Those of the problems that are wrong fields in the file."""
     strays: list[Stray]
     """The other keys that nothing reads."""
+    kept: Mapping[str, Any] = MappingProxyType({})
+    """Other jobs' step records that a partial run may take, by fingerprint."""

@@ -11,10 +11,10 @@ from threadle.engine import wiring
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Action, Plan, PlannedNode
 from threadle.engine.setup import Fill, Setup
-from threadle.errors import Refused, ThreadleError, UsageError
+from threadle.errors import Missing, Refused, ThreadleError, UsageError
 from threadle.graph import params
-from threadle.graph.frames import expand_frames
-from threadle.graph.model import REENTER, Graph, reading_order
+from threadle.graph.frames import wires_of
+from threadle.graph.model import REENTER, Edge, Graph, Stray, reading_order, stray_keys
 from threadle.nodes import AgentSpec, NodeType
 from threadle.structuring import structure, suggest
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from threadle.agents.contract import Provider
     from threadle.engine.partial import EarlierStates
 
+NOT_WIRED = "its required input is not wired. Connect it, or mute the node."
 _MOST_PLACES = 8
 
 
@@ -35,6 +36,8 @@ class Preflight:
         self.agents: list[tuple[PlannedNode, AgentSpec]] = []
         self.param_checks: list[tuple[PlannedNode, Callable[[Fill], object]]] = []
         self.shared: dict[object, Any] = {}
+        self._edges: list[Edge] = []
+        """With no frame at either end."""
         self._problems: list[str] = []
         self._malformed: list[str] = []
         self._blocked: dict[str, list[PlannedNode]] = {}
@@ -67,6 +70,9 @@ class Preflight:
                 from threadle.engine.ports import check_ports
 
                 check_ports(self, node)
+        strays = self._refuse_slips(by_id)
+        for node, problem in wiring.bare_handles(by_id, self._edges):
+            self.block(node, problem)
         if self.agents:
             from threadle.agents.choice import choose_agents
 
@@ -74,8 +80,12 @@ class Preflight:
         elif options.provider and options.provider != "auto":
             self.provider_must_exist(options.provider)
         values = self._params(nodes, inherited)
-        self._problems += [f"{_places(blocked)}: {why}" for why, blocked in self._blocked.items()]
-        gates = [n for n in nodes if n.type.asks_user and n.executes and not can_answer(n.id)]
+        self._problems += [Blocked(why, blocked) for why, blocked in self._blocked.items()]
+        gates = [
+            n
+            for n in nodes
+            if n.type.asks_user and n.executes and not (n.passed_before or can_answer(n.id))
+        ]
         if gates and not options.approve_all:
             self._problems.append(
                 f"this workflow has {len(gates)} interactive gate(s) and nobody to answer: "
@@ -84,7 +94,7 @@ class Preflight:
         self._problems += wiring.arrange(nodes)
         return Plan(
             *(self.graph, self.options, nodes, values, self._ceiling(), stand_in, inert),
-            *(self.actions, self.warnings, self._problems, self._malformed),
+            *(self.actions, self.warnings, self._problems, self._malformed, strays),
         )
 
     def block(self, node: PlannedNode, why: str) -> None:
@@ -114,19 +124,40 @@ class Preflight:
 
     def _wired_nodes(self) -> dict[str, PlannedNode]:
         types = self.app.registry.node_types
-        nodes, frames, drawings = {}, {}, set()
+        nodes = {}
         for node in self.graph.nodes:
             node_type = types.get(node.type) or NodeType(node.type, "", object, None)
             if node_type.run or node.type not in types:
                 nodes[node.id] = PlannedNode(node, node_type)
-            else:
-                drawings.add(node.id)
-                if node_type.is_frame:
-                    frames[node.id] = node
-        edges, problems = expand_frames(self.graph, frames, drawings)
+        self._edges, problems = wires_of(self.graph, types)
         self._problems += problems
-        wiring.connect(nodes, edges)
+        wiring.connect(nodes, self._edges)
         return nodes
+
+    def _refuse_slips(self, nodes: Mapping[str, PlannedNode]) -> list[Stray]:
+        """Returns the other keys that nothing reads."""
+        registry, types = self.app.registry, self.app.registry.node_types
+        strays = dict.fromkeys(
+            stray_keys(self.graph, lambda t: types[t].data_keys(registry) if t in types else None)
+        )
+        if not strays:
+            return []
+        from threadle.graph.misplaced import slips
+
+        said = set(self._blocked)  # Reading a config finds some near misses too.
+        for stray, why in list(slips(strays)):
+            node = stray.node and nodes.get(stray.node.id)
+            if node and not node.executes:
+                continue
+            del strays[stray]
+            if stray.within == "data" and why in said:
+                continue
+            self._malformed.append(f"{stray.node.place}: {why}" if stray.node else why)
+            if node:
+                self.block(node, why)
+            else:
+                self._problems.append(self._malformed[-1])
+        return list(strays)
 
     def _prepare(self, node: PlannedNode) -> None:
         node_type = node.type
@@ -134,9 +165,11 @@ class Preflight:
             types = self.app.registry.node_types
             self.block(
                 node,
-                f'unknown node type "{node_type.id}"{suggest(node_type.id, types)} '
-                "Install the plugin that has it, or mute the node."
-                f"{self.app.registry.disabled_hint}",
+                Missing.unless_misspelt(
+                    f'unknown node type "{node_type.id}"{suggest(node_type.id, types)} '
+                    "Install the plugin that has it, or mute the node."
+                    f"{self.app.registry.disabled_hint}"
+                ),
             )
             return
         node.outputs = node_type.outputs
@@ -150,10 +183,10 @@ class Preflight:
             node.config = None
             for problem in _problems_in(error):
                 self.block(node, problem)
-        if node.seed and node.pure and REENTER not in node.outputs:
-            node.seed = None
+        if node.seed and not node.costly and REENTER not in node.outputs:
+            node.seed, node.passed_before = None, not node.pure
         if node_type.needs_wire and not node.sources:
-            self.block(node, "its required input is not wired. Connect it, or mute the node.")
+            self.block(node, NOT_WIRED)
         if node.costly and not node.in_scope:
             self.block(node, "it has no earlier result to take. Run the whole graph first.")
         if node.reentries or any(wire.port for wire in node.targets):
@@ -190,6 +223,21 @@ class Preflight:
                 f"the graph's own ceiling, ${own:g}, is below --max-spend and holds"
             )
         return min(own, given)
+
+
+class Blocked(str):
+    """A problem that some nodes share."""
+
+    why: str
+    nodes: list[PlannedNode]
+
+    def __new__(cls, why: str, nodes: list[PlannedNode]) -> Blocked:
+        problem = super().__new__(cls, f"{_places(nodes)}: {why}")
+        problem.why, problem.nodes = why, nodes
+        return problem
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
 
 
 def _problems_in(error: Exception) -> tuple[str, ...]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import trio
 
 from threadle.app import App
+from threadle.engine.bell import Bell
 from threadle.engine.budget import Budget
+from threadle.engine.digests import settings_digest
 from threadle.engine.events import Event, JobChanged, Listener, Log, NodeState, Spend
 from threadle.engine.plan import Plan
 from threadle.errors import ThreadleError
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
     from threadle.engine.step import Step
 
 MAX_LOG_CHARS = 4000
+POLL_S = 0.1
+_MOST_REASONS = 20
+_HELD = "the answer to a gate, before its interrupted work goes on"
 
 
 class Halted(Exception):
@@ -39,7 +44,11 @@ class Run:
     forecast = False
     """Nothing is to be spent or waited for; see `threadle.forecast`."""
     gatekeeper: Gatekeeper | None = None
-    graph_file: Path | None = None
+    graph_files: Sequence[Path] = ()
+    notices: Sequence[str] = ()
+    """What the graph has taken in from other files, for the log."""
+    on_hold = False
+    """Nothing that costs may start until a gate is answered; see `adopt`."""
 
     def __init__(
         self, app: App, plan: Plan, journal: Journal, writer: JobWriter, job: Job, listen: Listener
@@ -57,7 +66,13 @@ class Run:
         self.slots = trio.Semaphore(plan.graph.settings.ply)
         self.scope = trio.CancelScope()
         self.ending: Ending | None = None
-        self.kept = journal.records(job, "step")
+        self.bell = Bell(POLL_S)
+        """Rings when the journal may hold a request for this job: an answer or a stop."""
+        self.standing_errors: dict[str, Any] = {}
+        """By fingerprint: failures that the job has gone past, and that are not tried again."""
+        self.left_waiting: list[NodeState] = []
+        self.kept = {**plan.kept, **journal.records(job, "step")}
+        self.settings_digest = cache(lambda node: settings_digest(node, plan.params))
         self.failures = set(journal.records(job, "failure"))
         self.calls: dict[str, dict[str, Any]] = journal.records(job, "call")
         self.has_children = bool(self.calls)
@@ -67,7 +82,8 @@ class Run:
         self._listen = listen
         self._began: float = trio.current_time() - job.data.get("elapsedS", 0)
         self._interruptible: set[trio.CancelScope] = set()
-        self._waits: list[str] = []
+        self._waits: list[NodeState] = []
+        self._gates: list[NodeState] = []
 
     @cached_property
     def agents(self) -> AgentRunner:
@@ -106,12 +122,20 @@ class Run:
         if step.agent:
             self.agents.forget(step)
 
+    @property
+    def status(self) -> JobStatus:
+        """For as long as it has not ended."""
+        return "waiting" if self._waits or self.on_hold else "running"
+
     def store_job(self, ending: Ending | None = None, **facts: object) -> None:
-        status: JobStatus = ending.status if ending else "waiting" if self._waits else "running"
+        status = ending.status if ending else self.status
+        waits = self.left_waiting or self._waits
+        # On the way back to its gates, an adopted job waits for what it waited for before.
+        if waits or not self.on_hold:
+            facts["waitingFor"] = list(dict.fromkeys(wait.reason for wait in waits[:_MOST_REASONS]))
         self.job.data.update(
             facts,
             error=ending and ending.error,
-            waitingFor=list(dict.fromkeys(self._waits)),
             elapsedS=round(self.elapsed_s, 3),
             spend=self.budget.spend._asdict(),
         )
@@ -129,6 +153,41 @@ class Run:
         self.ending = self.ending or Ending(status, error)
         for scope in [*self._interruptible, *([self.scope] if at_once else [])]:
             scope.cancel()
+
+    def suspend(self) -> None:
+        """End all work at once, but leave the job to go on later: at its gates, if it has any."""
+        if not self.ending and (self._gates or self.on_hold):
+            self.left_waiting = list(self._gates)
+            self.ending = Ending("waiting", None)
+        self.halt("the server was shut down", at_once=True, status="interrupted")
+
+    def adopt(self) -> None:
+        """Only retrace the way to the gates: nobody has asked for this job to go on yet."""
+        self.on_hold = True
+        self.standing_errors = self.journal.records(self.job, "error")
+
+    def let_stand(self, errors: dict[str, Any]) -> None:
+        self.standing_errors = errors
+        for fingerprint, error in errors.items():
+            self.writer.record("error", fingerprint, error)
+
+    def lift_hold(self) -> None:
+        if self.on_hold:
+            self.on_hold = False
+            self._waits_changed()
+
+    def has_call_to_take_up(self, step: Step) -> bool:
+        """One that was paid for, and is still under way or has its answer."""
+        states = {c["state"] for c in self.calls.values() if c["identity"] == step.identity}
+        return bool(states & {"running", "done"})
+
+    async def go_ahead(self, node: str) -> None:
+        """Returns once the node may start something that costs."""
+        if self.on_hold:
+            with self.waiting(node, _HELD), self.unless_halted():
+                while self.on_hold:
+                    await self.bell.wait()
+            self.raise_if_halted()
 
     def raise_if_halted(self) -> None:
         if self.ending:
@@ -148,16 +207,19 @@ class Run:
             raise Halted
 
     @contextlib.contextmanager
-    def waiting(self, node: str, reason: str) -> Iterator[None]:
+    def waiting(self, node: str, reason: str, *, at_gate: bool = False) -> Iterator[None]:
         """Show the node and the job as waiting."""
-        before = self.states[node]
-        self._waits.append(reason)
-        self.set_state(NodeState(node, "waiting", reason))
+        before, state = self.states[node], NodeState(node, "waiting", reason)
+        lists = [self._waits, self._gates] if at_gate else [self._waits]
+        for each in lists:
+            each.append(state)
+        self.set_state(state)
         self._waits_changed()
         try:
             yield
         finally:
-            self._waits.remove(reason)
+            for each in lists:
+                each.remove(state)
             if not self.ending:
                 self.set_state(before if before.status != "waiting" else NodeState(node, "queued"))
                 self._waits_changed()
@@ -165,4 +227,5 @@ class Run:
     def _waits_changed(self) -> None:
         self.store_job()
         detail = "; ".join(self.job.data["waitingFor"]) or None
-        self.emit(JobChanged(self.job.id, "waiting" if detail else "running", detail))
+        self.emit(JobChanged(self.job.id, self.status, detail))
+        self.bell.ring()

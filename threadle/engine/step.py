@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import json
 from collections.abc import AsyncIterator, Callable
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import trio
 
+from threadle.engine.digests import digest
 from threadle.engine.events import NodeState
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode
@@ -25,9 +24,6 @@ if TYPE_CHECKING:
     from threadle.app import App
     from threadle.engine.run import Run
 
-_LOOKS_ONLY = ("label", "size", "color", "type")
-_encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
-
 
 class _Closes(Protocol):
     def close(self) -> None: ...
@@ -36,13 +32,13 @@ class _Closes(Protocol):
 Closeable = TypeVar("Closeable", bound=_Closes)
 
 
-def _digest(*facts: object) -> str:
-    return hashlib.sha256(_encode(facts).encode()).hexdigest()[:32]
-
-
 class Step:
     reused = False
     """Set by a wrapper that answers with an earlier result."""
+    taken_up = False
+    """Its agent did the work before this sitting began, on files that may have changed since."""
+    twin = 0
+    """How many items before this one have the same text."""
 
     def __init__(
         self,
@@ -51,7 +47,6 @@ class Step:
         inputs: list[Input],
         rounds: tuple[int, ...],
         item: int | None = None,
-        previous: Value | None = None,
     ) -> None:
         self.run = run
         self.planned = planned
@@ -61,7 +56,7 @@ class Step:
         self.rounds = rounds
         """How often each loop round the node has re-entered, innermost first."""
         self.item = item
-        self.previous = previous
+        self.previous: Value | None = None
         """The result for the item before, when items run one after another."""
         self.directory = run.plan.options.directory
         """Where the step works. A wrapper may move it."""
@@ -101,9 +96,9 @@ class Step:
         return [node.id for node in self.run.plan.nodes if node.executes]
 
     @property
-    def graph_file(self) -> Path | None:
-        """The file that the user named to run."""
-        return self.run.graph_file
+    def graph_files(self) -> list[Path]:
+        """The file that the user named to run, with its linked graphs and text files."""
+        return list(self.run.graph_files)
 
     @property
     def agent(self) -> AgentChoice | None:
@@ -133,24 +128,26 @@ class Step:
         run = self.run
         return RunFacts(run.budget.spend.usd, run.elapsed_s * 1000, len(run.failures))
 
-    @cached_property
+    @property
     def settings_digest(self) -> str:
         """A hash of the node's data, the params that it uses, and its code."""
-        node_type, data, values = self.planned.type, self.node.data, self.run.plan.params
-        ignored = (*_LOOKS_ONLY, *(node_type.keeps.keys if node_type.keeps else ()))
-        used = (name for key in node_type.templates for name in params.names_in(data.get(key)))
-        settings = {key: value for key, value in data.items() if key not in ignored}
-        return _digest(node_type.id, self.planned.code, settings, [*map(values.get, used)])
+        return self.run.settings_digest(self.planned)
 
     @cached_property
     def inputs_digest(self) -> str:
         inputs = [(each.value.to_json(), *each[1:]) for each in self.inputs]
-        return _digest(inputs, self.previous and self.previous.to_json())
+        return digest(inputs, self.previous and self.previous.to_json())
+
+    @cached_property
+    def identity(self) -> str:
+        """Like `place`, but an item is known by its text: a line added above it changes nothing."""
+        item = None if self.item is None else (self.inputs[-1].value.text, self.twin)
+        return digest(self.node.id, self.rounds, item)
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two steps if one's result can stand for the other's in a resume."""
-        return _digest(self.place, self.settings_digest, self.inputs_digest)
+        return digest(self.identity, self.settings_digest, self.inputs_digest)
 
     def shared(self, key: object, make: Callable[[], Closeable]) -> Closeable:
         """One object for all steps of the run that ask with this key; closed when the run ends."""

@@ -39,7 +39,19 @@ async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
         tally.kept += 1
         step.log(f"↻ reuse {step.title} (cached)")
         return None if kept["value"] is None else Value.from_json(kept["value"])
-    value = await _attempts(run, step, tally, _wrapped(run) if node.costly else _interruptible)
+    if failed := run.standing_errors.get(step.fingerprint):
+        tally.attempts = max(tally.attempts, failed["attempts"])
+        raise (SkipBranch if failed["skips"] else StepError)(failed["message"])
+    if node.costly and run.on_hold and not run.has_call_to_take_up(step):
+        await run.go_ahead(node.id)
+    try:
+        value = await _attempts(run, step, tally, _wrapped(run) if node.costly else _interruptible)
+    except (StepError, SkipBranch) as error:
+        failed = {"message": str(error), "skips": isinstance(error, SkipBranch)}
+        run.writer.record(
+            "error", step.fingerprint, {**failed, "attempts": tally.attempts, "node": node.id}
+        )
+        raise
     record = {"node": node.id, "value": value and value.to_json()}
     run.writer.record("step", step.fingerprint, record)
     if node.costly:

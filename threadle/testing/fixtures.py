@@ -24,6 +24,7 @@ def threadle_home(
     """A config dir that does not exist yet, for this process and its children."""
     home = tmp_path_factory.mktemp("threadle") / "config"
     monkeypatch.setenv("THREADLE_CONFIG_DIR", str(home))
+    monkeypatch.delenv("THREADLE_URL", raising=False)
     return home
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from threadle.errors import ThreadleError
+from threadle.errors import JournalError, ThreadleError
 from threadle.store.files import private_folder
 
 VERSION = 1
@@ -99,7 +99,7 @@ def explained(path: Path) -> Iterator[None]:
             fix = "Another program keeps it locked: close that and try again."
         else:
             fix = "Check that the disk is not full and the folder is writable."
-        raise ThreadleError(f"cannot use the journal {path}: {error}. {fix}") from error
+        raise JournalError(f"cannot use the journal {path}: {error}. {fix}") from error
 
 
 class Packer:
@@ -142,12 +142,17 @@ class Packer:
         return self._last[1]
 
 
-def unpack(db: sqlite3.Connection, packed: str) -> Any:
+def unpack(db: sqlite3.Connection, packed: str, blobs: dict[str, str] | None = None) -> Any:
+    """Rows unpacked with the same `blobs` share one copy of each long text."""
+    texts = {} if blobs is None else blobs
+
     def resolve(record: dict[str, Any]) -> Any:
         if record.keys() != {"$blob"}:
             return record
-        found = db.execute("SELECT content FROM blobs WHERE hash = ?", [record["$blob"]]).fetchone()
-        return found[0].decode(errors="surrogatepass") if found else record
+        if (name := record["$blob"]) not in texts:
+            for (content,) in db.execute("SELECT content FROM blobs WHERE hash = ?", [name]):
+                texts[name] = content.decode(errors="surrogatepass")
+        return texts.get(name, record)
 
     return json.loads(packed, object_hook=resolve if '"$blob"' in packed else None)
 

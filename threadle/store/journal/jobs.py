@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from threadle.errors import ThreadleError
+from threadle.errors import NotFound
 from threadle.store.files import locked, private_folder
 from threadle.store.journal.database import (
     Packer,
@@ -22,7 +22,7 @@ from threadle.store.journal.database import (
 )
 
 JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
-RecordKind = Literal["start", "step", "failure", "call", "gate", "answer"]
+RecordKind = Literal["start", "step", "failure", "error", "call", "gate", "answer"]
 ACTIVE = ("running", "waiting")
 
 
@@ -32,7 +32,7 @@ class Job(NamedTuple):
     graph_id: str
     status: JobStatus
     data: dict[str, Any]
-    """Small facts: label, createdAt, finishedAt, error, waitingFor, elapsedS, spend, rehearsal."""
+    """Small facts: label, createdAt, finishedAt, error, waitingFor, spend, detached and more."""
 
 
 class StoredEvent(NamedTuple):
@@ -41,6 +41,7 @@ class StoredEvent(NamedTuple):
     time: float
     kind: str
     data: dict[str, Any]
+    graph_id: str
 
 
 class Journal:
@@ -104,13 +105,14 @@ class Journal:
             record = [number, packer.pack(start)]
             packer.store_blobs(self._db)
             self._db.execute("INSERT OR REPLACE INTO records VALUES (?, 'start', '', ?)", record)
-            self._db.execute("DELETE FROM records WHERE job = ? AND kind = 'gate'", [number])
+            stale = "DELETE FROM records WHERE job = ? AND kind IN ('gate', 'error')"
+            self._db.execute(stale, [number])
         return Job(number, job_id, graph_id, "running", data)
 
     def job(self, job_id: str) -> Job:
         for job in self._jobs("WHERE id = ?", [job_id]) if job_id.isascii() else ():
             return job
-        raise ThreadleError(f'there is no job "{job_id}". `threadle jobs` lists them.')
+        raise NotFound(f'there is no job "{job_id}". `threadle jobs` lists them.')
 
     def recent_jobs(self, limit: int = -1, graph_id: str | None = None) -> list[Job]:
         """Newest first."""
@@ -120,7 +122,7 @@ class Journal:
 
     def active_jobs(self) -> list[Job]:
         """Those that have not ended, newest first. A crash leaves a job among them."""
-        return self._jobs("WHERE status IN (?, ?) ORDER BY number DESC", ACTIVE)
+        return self._jobs("WHERE status IN (?, ?, 'interrupted') ORDER BY number DESC", ACTIVE)
 
     def events(
         self, job: Job, *, after: int = 0, kind: str | None = None, limit: int = -1
@@ -128,16 +130,42 @@ class Journal:
         condition = "job = ? AND events.id > ? AND kind = coalesce(?, kind) ORDER BY events.id"
         return self._events(f"{condition} LIMIT ?", [job.number, after, kind, limit])
 
-    def latest_events(self, kind: str, limit: int) -> list[StoredEvent]:
-        """Of all jobs, oldest first."""
-        return self._events("kind = ? ORDER BY events.id DESC LIMIT ?", [kind, limit])[::-1]
+    def latest_events(self, kind: str, limit: int, job: Job | None = None) -> list[StoredEvent]:
+        """Of one job or of all, oldest first."""
+        condition = f"{_of(job)} AND kind = ? ORDER BY events.id DESC LIMIT ?"
+        return self._events(condition, [kind, limit])[::-1]
+
+    def last_event_id(self) -> int:
+        """Ids grow in the order of commits, and are never used twice."""
+        rows = self._query("SELECT seq FROM sqlite_sequence WHERE name = 'events'", [])
+        return int(rows[0][0]) if rows else 0
+
+    def news(self, after: int, limit: int, job: Job | None = None) -> list[StoredEvent]:
+        """The next events of one job or of all, without nodes' values, which may be large."""
+        condition = f"{_of(job)} AND events.id > ? ORDER BY events.id LIMIT ?"
+        return self._events(condition, [after, limit], "json_remove(events.data, '$.value')")
+
+    def version(self) -> int:
+        """Changes whenever another connection has written."""
+        return int(self._query("PRAGMA data_version", [])[0][0])
+
+    def jobs_with_requests(self) -> list[str]:
+        """The ids of those whose owner has a stop or an answer to take up."""
+        rows = self._query(
+            "SELECT id FROM jobs WHERE status IN (?, ?) AND (stop_requested OR EXISTS ("
+            "SELECT 1 FROM records AS gate CROSS JOIN records AS answer USING (job, key) "
+            "WHERE job = number AND gate.kind = 'gate' AND answer.kind = 'answer'))",
+            ACTIVE,
+        )
+        return [job_id for (job_id,) in rows]
 
     def records(self, job: Job, kind: RecordKind) -> dict[str, Any]:
         rows = self._query(
             "SELECT key, data FROM records WHERE job = ? AND kind = ?", [job.number, kind]
         )
         with explained(self.path):
-            return {key: unpack(self._db, data) for key, data in rows}
+            blobs: dict[str, str] = {}
+            return {key: unpack(self._db, data, blobs) for key, data in rows}
 
     def record(self, job_id: str, kind: RecordKind, key: str = "") -> Any:
         """None if there is none."""
@@ -153,6 +181,15 @@ class Journal:
         """False if the gate has an answer already: the first one wins."""
         insert = "INSERT OR IGNORE INTO records VALUES (?, 'answer', ?, ?) RETURNING 1"
         return bool(self._query(insert, [job.number, gate, json.dumps(answer)]))
+
+    def answer_if_open(self, job: Job, gate: str, answer: dict[str, Any]) -> bool:
+        """Also False if the gate is gone, as it is once a rejection has had its effect."""
+        with explained(self.path), transaction(self._db):
+            return bool(self.record(job.id, "gate", gate)) and self.leave_answer(job, gate, answer)
+
+    def mark_interrupted(self, job: Job) -> None:
+        """Only for its owner."""
+        self._query("UPDATE jobs SET status = 'interrupted' WHERE number = ?", [job.number])
 
     def request_stop(self, job: Job) -> None:
         self._query("UPDATE jobs SET stop_requested = 1 WHERE number = ?", [job.number])
@@ -188,15 +225,25 @@ class Journal:
             jobs.append(Job._make([*row[:4], json.loads(row[4])]))
         return jobs
 
-    def _events(self, condition: str, arguments: Sequence[object]) -> list[StoredEvent]:
+    def _events(
+        self, condition: str, arguments: Sequence[object], data: str = "events.data"
+    ) -> list[StoredEvent]:
         rows = self._query(
-            "SELECT events.id, jobs.id, time, kind, events.data "
+            f"SELECT events.id, jobs.id, time, kind, {data}, graph_id "
             f"FROM events CROSS JOIN jobs ON jobs.number = job WHERE {condition}",
             arguments,
         )
         with explained(self.path):
-            return [StoredEvent._make([*row[:4], unpack(self._db, row[4])]) for row in rows]
+            blobs: dict[str, str] = {}
+            return [
+                StoredEvent._make([*row[:4], unpack(self._db, row[4], blobs), row[5]])
+                for row in rows
+            ]
 
     def _query(self, sql: str, arguments: Sequence[object]) -> list[Any]:
         with explained(self.path):
             return self._db.execute(sql, arguments).fetchall()
+
+
+def _of(job: Job | None) -> str:
+    return f"job = {job.number:d}" if job else "1"

@@ -1,0 +1,80 @@
+"""The calls that a crash left running: metered from the very start of a resume."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from threadle.agents.call import Call
+from threadle.agents.contract import Provider
+from threadle.engine.run import Run
+from threadle.errors import StepError
+from threadle.process import FileBackedProcess
+
+_FIRST_READ_S = 0.3
+
+
+class Leftover:
+    def __init__(self, call: Call, provider: Provider | None, timeout_s: float | None) -> None:
+        """With no `timeout_s`, the graph has no more use for it."""
+        self.call = call
+        self.error: Exception | None = None
+        self.ended = trio.Event()
+        self._provider = provider
+        self._timeout_s = timeout_s
+        self._process = FileBackedProcess(Path(call.record["request"]["folder"]))
+        self._scope = trio.CancelScope()
+
+    async def take_up(self, run: Run, nursery: trio.Nursery) -> None:
+        """Returns once what it has spent so far is in the budget."""
+        nursery.start_soon(self._follow, run)
+        if await self._process.ended(within=0.01) or self._timeout_s is None:
+            await self.ended.wait()
+
+    async def end(self) -> None:
+        self._scope.cancel()
+        await self.ended.wait()
+
+    async def _follow(self, run: Run) -> None:
+        record, values = self.call.record, run.app.settings.values
+        try:
+            if not (self._provider and self._timeout_s and self._process.started):
+                await self.call.collect(self._provider, values)
+                return
+            left = self._timeout_s - (time.time() - record["request"]["started"])
+            with self._scope:
+                request = self.call.request(values)
+                await self.call.follow(self._provider, request, self._timeout_s, max(left, 2))
+        except Exception as error:
+            self.error = error
+            exit_code = self._process.exit_code
+            was_killed = exit_code is None or exit_code > 128
+            if was_killed and not self.call.was_ended and isinstance(error, StepError):
+                self.error = None
+                self.call.died()
+        finally:
+            self.ended.set()
+
+
+async def take_up_all(
+    run: Run, nursery: trio.Nursery, make_call: Callable[[dict[str, Any]], Call]
+) -> dict[int, Leftover]:
+    nodes = {node.id: node for node in run.plan.nodes if node.executes}
+    leftovers = {}
+    for record in (record for record in run.calls.values() if record["state"] == "running"):
+        node = nodes.get(record["node"])
+        agent = node and node.agent
+        wanted = node and run.settings_digest(node) == record["settings"]
+        timeout_s = agent.timeout_s if agent and wanted else None
+        provider = run.app.registry.providers.get(record["provider"])
+        leftovers[record["number"]] = Leftover(make_call(record), provider, timeout_s)
+    async with trio.open_nursery() as starting:
+        for leftover in leftovers.values():
+            starting.start_soon(leftover.take_up, run, nursery)
+    if not all(leftover.ended.is_set() for leftover in leftovers.values()):
+        await trio.sleep(_FIRST_READ_S)
+    return leftovers

@@ -1,0 +1,54 @@
+"""The limit on agent calls over all jobs and processes that share a config dir.
+
+A slot is a file lock, so a crash frees it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import trio
+
+from threadle.engine.bell import Bell
+from threadle.process import started_by_a_job
+from threadle.store.files import locked
+
+if TYPE_CHECKING:
+    from threadle.engine.step import Step
+
+_LOOK_EVERY_S = 0.1
+# The calls of one event loop queue up, so that only the first has to look for a slot.
+_queue = trio.lowlevel.RunVar[tuple[trio.Lock, Bell]]("machine limit")
+
+
+@contextlib.asynccontextmanager
+async def machine_slot(step: Step, limit: int) -> AsyncIterator[None]:
+    # A run inside an agent's call would wait for ever for the slot that its parent holds.
+    if step.is_rehearsal or started_by_a_job():
+        yield
+        return
+    turn, freed = _queue.get(None) or (trio.Lock(), Bell(_LOOK_EVERY_S))
+    _queue.set((turn, freed))
+    folder = step.app.home / "slots"
+    with contextlib.ExitStack() as held:
+        held.callback(freed.ring)
+        if turn.locked() or not _take(held, folder, limit):
+            step.log(f"… {step.title} waits: {limit} agent calls are under way (maxAgentCalls)")
+            with step.run.unless_halted():
+                async with turn:
+                    while not _take(held, folder, limit):
+                        await freed.wait()
+            step.run.raise_if_halted()
+        yield
+
+
+def _take(held: contextlib.ExitStack, folder: Path, limit: int) -> bool:
+    for number in range(limit):
+        with contextlib.ExitStack() as attempt:
+            if attempt.enter_context(locked(folder / str(number), wait=False)):
+                held.push(attempt.pop_all())
+                return True
+    return False
