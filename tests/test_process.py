@@ -8,7 +8,8 @@ import trio
 
 from tests.providers.calls import until, working_in
 from threadle import StepError, capture
-from threadle.process import FileBackedProcess, end_owned
+from threadle.process.file_backed import FileBackedProcess
+from threadle.process.tree import end_owned
 
 
 async def start(place, script, *, stdin=b"", owner=None):
@@ -32,7 +33,7 @@ async def test_input_output_and_exit_code_are_files(tmp_path):
 async def test_it_outlives_its_starter_and_another_can_follow_it(tmp_path):
     starter = """if True:
         import os, pathlib, trio
-        from threadle.process import FileBackedProcess
+        from threadle.process.file_backed import FileBackedProcess
         async def main():
             argv = ["sh", "-c", "until [ -e go ]; do sleep 0.05; done; echo done"]
             await FileBackedProcess(pathlib.Path("call")).start(

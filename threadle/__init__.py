@@ -41,7 +41,8 @@ _MODULES = {
     "extensions": "CatalogEntry CommandEntry RunFacts RunOption Service SettingsSection "
     "FileSchema Route StepWrapper Tripwire Verdict Watcher",
     "hookspecs": "hookimpl",
-    "process": "Sink run_piped capture",
+    "process.piped": "Sink run_piped",
+    "process.short": "capture",
     "engine.plan": "Stranger",
     "actions.running": "Frontend Started run_target",
     "store.files": "json_bytes locked private_folder write_atomically",

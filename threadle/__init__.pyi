@@ -150,9 +150,9 @@ from threadle.nodes import NodeType as NodeType
 from threadle.nodes import Port as Port
 from threadle.nodes import Variants as Variants
 from threadle.nodes import Wires as Wires
-from threadle.process import Sink as Sink
-from threadle.process import capture as capture
-from threadle.process import run_piped as run_piped
+from threadle.process.piped import Sink as Sink
+from threadle.process.piped import run_piped as run_piped
+from threadle.process.short import capture as capture
 from threadle.registry import Registry as Registry
 from threadle.routes import InProject as InProject
 from threadle.routes import Ok as Ok

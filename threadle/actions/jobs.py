@@ -133,7 +133,7 @@ async def stop_job(app: App, journal: Journal, job_id: str) -> Job:
 
 async def stop_blindly(job_id: str, why: str) -> ThreadleError:
     """When neither the owner nor the journal can help, the spending must still end."""
-    from threadle.process import end_owned
+    from threadle.process.tree import end_owned
 
     await end_owned(job_id)
     return ThreadleError(f"{why} The job's agents and programs have been ended.")
@@ -143,7 +143,7 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
     """Do for a job whose owner has died what the owner would have done on a stop."""
     from threadle.agents.call import Call
     from threadle.agents.pricing import Pricer
-    from threadle.process import end_owned
+    from threadle.process.tree import end_owned
 
     with trio.CancelScope(shield=True), contextlib.closing(JobWriter(journal.path, job)) as writer:
         await end_owned(job.id)

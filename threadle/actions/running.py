@@ -172,7 +172,7 @@ async def _taken_over(
 
 async def _end_leftovers(job: Job) -> None:
     if job.status != "done":
-        from threadle.process import end_piped
+        from threadle.process.tree import end_piped
 
         await end_piped(job.id)
 

@@ -28,7 +28,7 @@ from threadle.agents.contract import (
 from threadle.agents.pricing import Pricer, most_usd
 from threadle.engine.events import Spend
 from threadle.errors import StepError, UsageLimit
-from threadle.process import FileBackedProcess
+from threadle.process.file_backed import FileBackedProcess
 
 CallState = Literal["running", "done", "stopped", "failed"]
 """`stopped` was cut short from outside and can be taken up again; `failed` cannot."""

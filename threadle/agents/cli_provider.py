@@ -28,7 +28,8 @@ from threadle.agents.contract import (
 )
 from threadle.agents.tool_rules import ToolRule
 from threadle.errors import StepError, UnknownSession
-from threadle.process import FileBackedProcess, capture
+from threadle.process.file_backed import FileBackedProcess
+from threadle.process.short import capture
 
 LINGER_S = 4.0
 """How long a CLI may go on after its full answer."""

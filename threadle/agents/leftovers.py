@@ -13,7 +13,7 @@ from threadle.agents.call import Call
 from threadle.agents.contract import Provider
 from threadle.engine.run import Run
 from threadle.errors import StepError
-from threadle.process import FileBackedProcess
+from threadle.process.file_backed import FileBackedProcess
 
 _FIRST_READ_S = 0.3
 

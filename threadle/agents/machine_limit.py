@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from threadle.engine.bell import Bell
-from threadle.process import started_by_a_job
+from threadle.process.spawning import started_by_a_job
 from threadle.store.files import locked
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ async def machine_slot(step: Step, limit: int) -> AsyncIterator[None]:
     if step.is_rehearsal or started_by_a_job():
         yield
         return
-    turn, freed = _queue.get(None) or (trio.Lock(), Bell(_LOOK_EVERY_S))
+    turn, freed = _queue.get((trio.Lock(), Bell(_LOOK_EVERY_S)))
     _queue.set((turn, freed))
     folder = step.app.home / "slots"
     with contextlib.ExitStack() as held:

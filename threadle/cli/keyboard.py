@@ -45,7 +45,7 @@ def discard_typing() -> None:
 
 
 async def edit(text: str) -> str:
-    from threadle.process import run_on_terminal
+    from threadle.process.short import run_on_terminal
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="threadle-") as folder:

@@ -50,7 +50,7 @@ class LogView(Frontend):
         self._started = started
         job, target, plan, resumed = started
         if any(node.costly for node in plan.nodes):
-            from threadle.process import adopting_orphans
+            from threadle.process.spawning import adopting_orphans
 
             self._exit.enter_context(adopting_orphans())
         origin = "" if target.kind == "saved" or resumed else " [imported]"

@@ -97,7 +97,7 @@ async def _steer(run: Run) -> None:
 
 async def _finish(run: Run) -> RunResult:
     if run.has_children:
-        from threadle.process import end_owned
+        from threadle.process.tree import end_owned
 
         await end_owned(run.job.id)
     for resource in run.shared.values():

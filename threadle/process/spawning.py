@@ -1,0 +1,73 @@
+"""Starts a child in a session of its own, with its marks."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import trio
+
+from threadle.errors import StepError
+
+MARK = "THREADLE_MARK_"
+_PR_SET_CHILD_SUBREAPER = 36
+
+_adopting = False
+
+
+async def spawn(
+    argv: Sequence[str], cwd: str, env: Mapping[str, str], marks: Iterable[str], **stdio: object
+) -> trio.Process:
+    # Some programs trust $PWD over their real directory.
+    marked = {**env, "PWD": cwd, **{mark_variable(mark): "1" for mark in marks}}
+    try:
+        child: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
+            argv, cwd=cwd, env=marked, start_new_session=True, **stdio
+        )
+    except (OSError, ValueError) as error:
+        raise StepError(f"cannot start {argv[0]}: {error}", retry=False) from error
+    return child
+
+
+async def reap(child: trio.Process | None) -> None:
+    if child is not None:
+        with trio.move_on_after(1, shield=True):
+            await child.wait()
+
+
+def mark_variable(mark: str) -> str:
+    # One variable for each mark, so that a run started by an agent keeps the outer run's too.
+    return MARK + "".join(c if c.isascii() and c.isalnum() else "_" for c in mark)
+
+
+def started_by_a_job() -> bool:
+    """Whether this process descends from an agent or a program that some job runs."""
+    return any(name.startswith(MARK) for name in os.environ)
+
+
+@contextlib.contextmanager
+def adopting_orphans(adopt: bool = True) -> Iterator[None]:
+    """On Linux, let `end_owned` find even an orphan that has cleared its environment.
+
+    Only for a process that runs a single job, since such an orphan shows no owner.
+    """
+
+    def switch(on: bool) -> None:
+        global _adopting
+        _adopting = on
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(on), 0, 0, 0)
+
+    before = _adopting
+    switch(adopt)
+    try:
+        yield
+    finally:
+        switch(before)
+
+
+def is_adopting() -> bool:
+    return _adopting
