@@ -9,7 +9,7 @@ from pathlib import Path
 from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import scratch_environment
 
-MODULES = ("engine", "agents")
+MODULES = ("engine", "agents", "server")
 
 repository = Path(__file__).parent.parent
 path = f"{repository}/.cache/agent-clis/bin{os.pathsep}{os.environ['PATH']}"

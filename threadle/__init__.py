@@ -62,6 +62,7 @@ _MODULES = {
     "actions.schemas": "data_schema file_schema",
     "actions.targets": "Target find_target",
     "cli.commands.inventory": "PROVIDER_COLUMNS",
+    "file_changes": "watch_folders",
     "engine.bell": "Bell",
     "graph.model": "Graph graph_from",
     "graph.wire_rules": "wire_rules",

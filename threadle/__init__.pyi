@@ -127,6 +127,7 @@ from threadle.extensions import StepWrapper as StepWrapper
 from threadle.extensions import Tripwire as Tripwire
 from threadle.extensions import Verdict as Verdict
 from threadle.extensions import Watcher as Watcher
+from threadle.file_changes import watch_folders as watch_folders
 from threadle.graph.json_file import parse_json_file as parse_json_file
 from threadle.graph.model import Graph as Graph
 from threadle.graph.model import graph_from as graph_from

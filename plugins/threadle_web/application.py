@@ -1,0 +1,91 @@
+"""The Quart application: the routes of all plugins, behind one guard."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
+
+from quart import Response, request
+from quart_trio import QuartTrio
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
+
+from threadle import App, Route, ThreadleError
+from threadle_web import guard
+from threadle_web.credentials import Credentials
+from threadle_web.endpoint import Endpoint
+from threadle_web.failures import as_reply
+
+MAX_BODY_BYTES = 20 << 20
+_PAGES = ("/", "/map", "/timeline", "/lineage", "/diff", "/<any(graph, blueprint):_>/<path:__>")
+_log = logging.getLogger("threadle")
+
+
+def endpoints_of(app: App, own: Iterable[Route]) -> list[Endpoint]:
+    """A plugin's route that cannot be served is reported and skipped."""
+    endpoints = {route.id: Endpoint(route) for route in own}
+    for route in app.registry.routes.values():
+        try:
+            endpoints.setdefault(route.id, Endpoint(route))
+        except Exception as error:
+            app.registry.problems.append(f'the route "{route.id}" was skipped: {error}')
+    return list(endpoints.values())
+
+
+def make_application(
+    app: App, endpoints: Iterable[Endpoint], port: int, credentials: Credentials
+) -> QuartTrio:
+    web = QuartTrio("threadle_web")
+    web.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, PROVIDE_AUTOMATIC_OPTIONS=False)
+    web.url_map.merge_slashes = False
+
+    @web.before_request
+    async def check() -> None:
+        guard.check(request, port, credentials)
+
+    async def page(**_: str) -> Response:
+        return await web.send_static_file("index.html")
+
+    web.after_request(guard.with_headers)
+    web.register_error_handler(Exception, _failure)
+    for rule in _PAGES:
+        web.add_url_rule(rule, "page", page)
+    for each in endpoints:
+        web.add_url_rule(each.rule, each.route.id, _view(app, each), methods=[each.method])
+    return web
+
+
+def _view(app: App, endpoint: Endpoint) -> Callable[..., Awaitable[Response]]:
+    async def view(**parts: str) -> Response:
+        content = await request.get_data(False, False, False) if endpoint.body else b""
+        reply = await endpoint.call(app.fresh(), parts, request.args.to_dict(), content)
+        return reply if isinstance(reply, Response) else _json(reply, endpoint.route.status)
+
+    return view
+
+
+async def _failure(error: Exception) -> Response:
+    reply: dict[str, Any]
+    if isinstance(error, ThreadleError | OSError):
+        reply, status = as_reply(error)
+        return _json(json.dumps(reply), status)
+    if not isinstance(error, HTTPException):
+        _log.error("%s %a failed", request.method, request.path, exc_info=error)
+        reply = {"error": f"the server failed: {error!r}. Its log has more.", "code": "failed"}
+        return _json(json.dumps(reply), 500)
+    message = error.description
+    if isinstance(error, RequestEntityTooLarge):
+        message = f"the request is over {MAX_BODY_BYTES >> 20} MiB, which the server refuses"
+    elif isinstance(error, NotFound):
+        message = "there is no such route. /api/openapi.json lists them."
+    reply = {"error": message, "code": error.name.lower().replace(" ", "-")}
+    response = _json(json.dumps(reply), error.code or 400)
+    response.headers.update([each for each in error.get_headers() if each[0] != "Content-Type"])
+    # The rest of the body may still be on its way, and would be taken for the next request.
+    response.headers["Connection"] = "close"
+    return response
+
+
+def _json(text: str, status: int) -> Response:
+    return QuartTrio.response_class(text, status, mimetype="application/json")

@@ -1,0 +1,124 @@
+"""Asks a running server, for commands that were given THREADLE_URL, --port or --detach."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import httpx
+
+from threadle import App, Listing, NotFound, ThreadleError
+from threadle_web.credentials import read_token, token_path
+from threadle_web.failures import as_error
+
+if TYPE_CHECKING:
+    from threadle import Answer, Desk, Inventory, Target, Which
+
+Row = dict[str, Any]
+# Listing a provider's models, or stopping a job, may take a minute.
+_TIMEOUT = httpx.Timeout(120, connect=5)
+
+
+class Client:
+    def __init__(self, app: App, url: str) -> None:
+        self.url = url
+        self.desk: Desk = _RemoteDesk(self)
+        self._app = app
+        token = read_token(app)
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=_TIMEOUT,
+            # No proxy may see the token. The URL is never https, so no certificates are loaded.
+            trust_env=False,
+            verify=False,
+        )
+
+    def call(self, route: str, body: object = None, /, **query: object) -> Any:
+        method, path = route.split()
+        try:
+            response = self._http.request(
+                method,
+                path,
+                params={k: _sendable(v) for k, v in query.items() if v is not None},
+                content=None if body is None else json.dumps(body),
+                headers={"Content-Type": "application/json"},
+            )
+            reply = response.json()
+            error = None if response.is_success else as_error(reply)
+        except httpx.ConnectError:
+            raise ThreadleError(
+                f"threadle server not reachable at {self.url}. Start it with `threadle --no-open "
+                f"--port {self._http.base_url.port or 80}`."
+            ) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as failure:
+            raise ThreadleError(f"no answer from the server at {self.url}: {failure!r}") from None
+        except (ValueError, KeyError, TypeError):
+            raise ThreadleError(f"what answers at {self.url} is not a threadle server") from None
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise ThreadleError(
+                f"the server at {self.url} does not take the token in {token_path(self._app)}. "
+                "Use its THREADLE_CONFIG_DIR, or restart it if the token has changed."
+            )
+        if error:
+            raise error
+        return reply
+
+    def start(self, target: Target, fields: Mapping[str, Any]) -> Row:
+        from threadle_web.run_request import body_for, naming
+
+        started: Row = self.call("POST /api/run/workflow", naming(target) | body_for(fields))
+        return started
+
+    def resume(self, job_id: str, fields: Mapping[str, Any]) -> Row:
+        from threadle_web.run_request import body_for
+
+        changes = body_for({name: value for name, value in fields.items() if name != "directory"})
+        started: Row = self.call(f"POST {_job(job_id)}/resume", changes)
+        return started
+
+
+class _RemoteDesk:
+    def __init__(self, client: Client) -> None:
+        self._call = client.call
+
+    def jobs(self, which: Which) -> list[Row]:
+        return list(self._call("GET /api/jobs", which=which))
+
+    def job(self, job_id: str) -> Row:
+        return dict(self._call(f"GET {_job(job_id)}"))
+
+    def result(self, job_id: str) -> Row:
+        return dict(self._call(f"GET {_job(job_id)}/result"))
+
+    def log(self, job_id: str, after: int | None) -> Row:
+        return dict(self._call(f"GET {_job(job_id)}/logs", after=after))
+
+    def recent_log(self, limit: int) -> list[Row]:
+        return list(self._call("GET /api/jobs/logs/all", limit=limit))
+
+    def answer(self, job_id: str, key: str, answer: Answer) -> Row:
+        return dict(self._call(f"POST {_job(job_id)}/gates/{key}", answer._asdict()))
+
+    def stop(self, job_id: str) -> Row:
+        return dict(self._call(f"DELETE {_job(job_id)}"))
+
+    def inventory(self, what: Inventory, directory: str, only: str | None) -> Listing:
+        asked = {"what": what, "projectDir": directory, "provider": only}
+        return Listing(**self._call("GET /api/inventory", **asked))
+
+    def graphs(self) -> Listing:
+        return Listing(**self._call("GET /api/inventory", what="graphs"))
+
+
+def _job(job_id: str) -> str:
+    # Even when escaped, a slash or dots would lead to another route.
+    if "/" in job_id or not job_id.strip("."):
+        raise NotFound(f'there is no job "{job_id}". `threadle jobs` lists them.')
+    return f"/api/jobs/{quote(_sendable(job_id))}"
+
+
+def _sendable(value: object) -> str:
+    return str(value).encode(errors="replace").decode()

@@ -1,0 +1,88 @@
+"""A plugin's `Route`, made ready to serve: what its function takes, read off its signature."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+import trio
+
+from threadle import App, Refused, Route, json_keys, parse_json_file, structure, suggest
+
+_ID = re.compile(r"(GET|POST|PUT|PATCH|DELETE) (/api/\S+)")
+_PART = re.compile(r"\{(\w+)(:path)?\}")
+
+
+class Endpoint:
+    def __init__(self, route: Route) -> None:
+        if not (parts := _ID.fullmatch(route.id)):
+            raise ValueError("its id must be a method and a path under /api/")
+        self.route = route
+        self.method = parts[1]
+        self.path = _PART.sub(r"{\1}", parts[2])
+        self.rule = _PART.sub(lambda part: f"<{'path:' * bool(part[2])}{part[1]}>", parts[2])
+        self.path_parts = [name for name, _ in _PART.findall(parts[2])]
+        hints = get_type_hints(route.handle, include_extras=True)
+        self.query: type | None = hints.get("query")
+        self.body: Any = hints.get("body")
+        # `Annotated[dict[str, Any], Shape]` is a document that the function checks itself.
+        self.takes_document = get_origin(self.body) is Annotated
+        if self.takes_document:
+            self.body = get_args(self.body)[1]
+        given = [*self.path_parts, *(name for name in ("query", "body") if name in hints)]
+        inspect.signature(route.handle).bind(None, **dict.fromkeys(given))
+
+    async def call(
+        self, app: App, parts: Mapping[str, str], query: Mapping[str, str], content: bytes
+    ) -> Any:
+        """Returns the reply as JSON text, or the response that the function has made itself."""
+
+        def arguments() -> dict[str, Any]:
+            found: dict[str, Any] = dict(parts)
+            if self.query:
+                found["query"] = _query(self.query, query)
+            if self.body:
+                found["body"] = self._body(content)
+            return found
+
+        handle = self.route.handle
+        if not inspect.iscoroutinefunction(handle):
+            return await trio.to_thread.run_sync(lambda: _encoded(handle(app, **arguments())))
+        large = len(content) > 1 << 16
+        given = await trio.to_thread.run_sync(arguments) if large else arguments()
+        return _encoded(await handle(app, **given))
+
+    def _body(self, content: bytes) -> Any:
+        try:
+            document = parse_json_file(content or b"{}")
+        except ValueError as error:
+            raise Refused(f"the body is not valid JSON: {error}") from None
+        if not isinstance(document, dict):
+            raise Refused("the body must be a JSON object")
+        return document if self.takes_document else _strictly(self.body, document)
+
+
+def _query(cls: type, texts: Mapping[str, str]) -> Any:
+    hints, values = get_type_hints(cls), dict[str, Any](texts)
+    for name, key in json_keys(cls).items():
+        if {int, bool} & {hints[name], *get_args(hints[name])} and re.fullmatch(
+            r"true|false|0|-?[1-9][0-9]{0,17}", texts.get(key, "")
+        ):
+            values[key] = json.loads(texts[key])
+    return _strictly(cls, values)
+
+
+def _strictly(cls: type, values: dict[str, Any]) -> Any:
+    # Passing over a misnamed limit would spend money in silence.
+    known = list(json_keys(cls).values())
+    for key in values:
+        if key not in known:
+            raise Refused(f'unknown field "{key[:100]}"{suggest(key, known)}')
+    return structure(values, cls)
+
+
+def _encoded(reply: object) -> object:
+    return json.dumps(reply, check_circular=False) if isinstance(reply, dict | list) else reply

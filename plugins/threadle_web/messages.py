@@ -1,0 +1,61 @@
+"""The journal's events, in the shapes that listeners get."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+from threadle import Spend, StoredEvent, config
+
+
+@config
+class Message:
+    """One event. Which other keys it has depends on its `type`."""
+
+    type: str
+    job_id: str | None = None
+    graph_id: str | None = None
+    node_id: str | None = None
+    ts: int | None = None
+    status: str | None = None
+    lane: str | None = None
+    line: str | None = None
+    message: str | None = None
+    error: str | None = None
+
+
+class Frame(NamedTuple):
+    id: int | None
+    """None for news that is not in the journal."""
+    job_id: str | None
+    content: bytes
+
+
+def frame(message: dict[str, Any], event_id: int | None = None, job_id: str | None = None) -> Frame:
+    head = "" if event_id is None else f"id: {event_id}\n"
+    return Frame(event_id, job_id, f"{head}data: {json.dumps(message)}\n\n".encode())
+
+
+def frame_of(event: StoredEvent) -> Frame:
+    about = {"jobId": event.job_id, "graphId": event.graph_id, "ts": round(event.time * 1000)}
+    return frame(_message(event.kind, event.data) | about, event.id, event.job_id)
+
+
+def _message(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    own = {"type": f"job.{kind}", "nodeId": data.get("node")}
+    if kind == "log":
+        return own | {"lane": data["lane"], "line": data["line"]}
+    if kind == "node":
+        keys = {key: key for key in ("status", "reason", "attempts", "reused", "cause")}
+        keys["duration_ms"] = "durationMs"
+        return own | {keys[name]: value for name, value in data.items() if name in keys}
+    if kind == "spend":
+        of_node, of_run = (Spend(**data[key]).public() for key in ("of_node", "of_run"))
+        return own | {"nodeSpend": of_node, "spend": of_run}
+    status, detail = data["status"], data["detail"]
+    if status == "done":
+        return {"type": "job.done", "status": status}
+    if status in ("running", "waiting"):
+        progress = {"status": status, "message": detail or status, "starts": data["starts"]}
+        return {"type": "job.progress", **progress}
+    return {"type": "job.error", "status": status, "error": detail}

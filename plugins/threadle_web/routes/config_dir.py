@@ -1,0 +1,111 @@
+"""Settings, folders and backups."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import attrs
+
+import threadle
+from threadle import App, BackupCategory, BackupFile, Folder, Folders, Ok, Route, config
+
+Row = dict[str, Any]
+
+
+@config
+class FolderPlace:
+    name: str
+    parent_id: str | None = None
+
+
+@config
+class Placement:
+    folder_id: str | None = None
+
+
+@config
+class Skipped:
+    path: str
+    why: str
+
+
+@config
+class Backup:
+    exported_at: int
+    files: list[BackupFile]
+    skipped: list[Skipped]
+
+
+@config
+class RestoreRequest:
+    bundle: dict[str, Any]
+    categories: list[BackupCategory] = attrs.field(factory=lambda: [*threadle.RESTORED_BY_DEFAULT])
+    """By default graphs, payloads, folders and favorites."""
+
+
+@config
+class Restored(Ok):
+    not_asked_for: list[BackupCategory]
+    written: list[str]
+    skipped: list[Skipped]
+
+
+def get_settings(app: App) -> Row:
+    """Every known setting, with its default where the user has not set it."""
+    return threadle.effective_settings(app)
+
+
+def change_settings(app: App, body: Annotated[Row, Row]) -> Row:
+    """Set these keys, all or none; null unsets one. Jobs that start later get the new values."""
+    threadle.change_settings(app, body)
+    return threadle.effective_settings(app.fresh())
+
+
+def get_folders(app: App) -> Row:
+    """The folders, and which graph is in which."""
+    return threadle.read_folders(app)
+
+
+def create_folder(app: App, body: FolderPlace) -> Row:
+    """Make a folder."""
+    return threadle.create_folder(app, body.name, body.parent_id)
+
+
+def change_folder(app: App, folder_id: str, body: FolderPlace) -> Row:
+    """Rename or move a folder."""
+    return threadle.change_folder(app, folder_id, body.name, body.parent_id)
+
+
+def delete_folder(app: App, folder_id: str) -> Row:
+    """Delete a folder. What it held moves up."""
+    threadle.delete_folder(app, folder_id)
+    return {"ok": True}
+
+
+def place_graph(app: App, graph_id: str, body: Placement) -> Row:
+    """Put a graph into a folder or, with null, into none."""
+    threadle.place_graph(app, graph_id, body.folder_id)
+    return {"ok": True}
+
+
+def download_backup(app: App) -> Row:
+    """All that the user has made, as one document."""
+    return threadle.make_backup(app)
+
+
+def restore_backup(app: App, body: RestoreRequest) -> Row:
+    """Merge a backup in. Nothing here is replaced, and restored graphs need confirmation."""
+    return threadle.restore_backup(app, body.bundle, body.categories)
+
+
+ROUTES = [
+    Route("GET /api/settings", get_settings, Row),
+    Route("PATCH /api/settings", change_settings, Row),
+    Route("GET /api/folders", get_folders, Folders),
+    Route("POST /api/folders", create_folder, Folder, 201),
+    Route("PUT /api/folders/{folder_id}", change_folder, Folder),
+    Route("DELETE /api/folders/{folder_id}", delete_folder, Ok),
+    Route("PUT /api/graphs/{graph_id}/folder", place_graph, Ok),
+    Route("GET /api/backup/download", download_backup, Backup),
+    Route("POST /api/backup/restore", restore_backup, Restored),
+]

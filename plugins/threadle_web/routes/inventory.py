@@ -1,0 +1,132 @@
+"""What this machine and its plugins offer."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import attrs
+import trio
+
+import threadle
+from threadle import App, InProject, Route, config, project_directory, take_inventory
+
+Row = dict[str, Any]
+
+
+@config
+class Storage:
+    path: str | None
+
+
+@config
+class ProviderRow:
+    id: str
+    available: bool
+    version: str | None
+    storage: Storage
+    missing: str | None
+    """Why it cannot be used, with the fix."""
+
+
+@config
+class ModelRow:
+    provider: str
+    id: str
+
+
+@config
+class AgentRow:
+    provider: str
+    name: str
+    source: str
+    scope: str
+    kind: str
+    model: str
+
+
+@config
+class Inventory:
+    rows: list[dict[str, Any]]
+    problems: list[str]
+
+
+@config
+class NodeTypeRow:
+    id: str
+    summary: str
+    schema: dict[str, Any]
+    """The JSON Schema of its `data`."""
+    outputs: list[str]
+    runs: bool
+    asks_user: bool
+    is_output: bool
+    is_frame: bool
+    per_item: bool
+
+
+@config
+class WireRules:
+    fits: dict[str, list[str]]
+    node_types: dict[str, dict[str, Any]]
+
+
+@config
+class OfProvider(InProject):
+    provider: str | None = None
+
+
+@config
+class InventoryQuery(OfProvider):
+    what: Literal["providers", "agents", "models", "graphs"] = attrs.field(kw_only=True)
+
+
+async def list_providers(app: App) -> list[Row]:
+    """Providers, and whether each is installed."""
+    return (await _take(app, "providers", OfProvider())).rows
+
+
+async def list_models(app: App, query: OfProvider) -> list[Row]:
+    """The installed providers' models."""
+    return (await _take(app, "models", query)).rows
+
+
+async def list_agents(app: App, query: OfProvider) -> list[Row]:
+    """The agents that a project can use."""
+    return (await _take(app, "agents", query)).rows
+
+
+async def get_inventory(app: App, query: InventoryQuery) -> Row:
+    """One of the lists, together with what went wrong in making it."""
+    if query.what == "graphs":
+        return (await trio.to_thread.run_sync(threadle.LocalDesk(app).graphs))._asdict()
+    return (await _take(app, query.what, query))._asdict()
+
+
+def list_node_types(app: App) -> list[Row]:
+    """Every node type, with all that is needed to draw it."""
+    return [
+        {"id": kind.id, "summary": kind.summary, "schema": threadle.data_schema(kind, app.registry)}
+        | {"outputs": kind.outputs, "runs": kind.run is not None, "asksUser": kind.asks_user}
+        | {"isOutput": kind.is_output, "isFrame": kind.is_frame, "perItem": kind.per_item}
+        for kind in app.registry.node_types.values()
+    ]
+
+
+def get_wire_rules(app: App) -> Row:
+    """Which wires make sense."""
+    return threadle.wire_rules(app.registry.node_types)
+
+
+async def _take(app: App, what: str, query: OfProvider) -> threadle.Listing:
+    directory = project_directory(app, query.project_dir)
+    return await take_inventory(app, what, directory, query.provider)
+
+
+ROUTES = [
+    Route("GET /api/providers", list_providers, list[ProviderRow]),
+    Route("GET /api/models", list_models, list[ModelRow]),
+    Route("GET /api/agents", list_agents, list[AgentRow]),
+    Route("GET /api/inventory", get_inventory, Inventory),
+    Route("GET /api/node-types", list_node_types, list[NodeTypeRow]),
+    Route("GET /api/wire-rules", get_wire_rules, WireRules),
+]

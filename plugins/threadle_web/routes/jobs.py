@@ -1,0 +1,210 @@
+"""Watching and steering jobs, whichever process runs them."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from threadle import Answer, App, Between, Graph, LocalDesk, Ok, Route, Which, config
+
+Row = dict[str, Any]
+_JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
+_LAST_ID = 2**62
+
+
+@config
+class JobSpend:
+    usd: float
+    unpriced_calls: int
+    estimate: bool
+    tokens: int
+    calls: int
+
+
+@config
+class OpenGate:
+    key: str
+    """Names the gate together with this very text."""
+    node: str
+    title: str
+    text: str
+    parked: str | None
+    attachments: dict[str, Any]
+
+
+@config
+class Job:
+    id: str
+    graph_id: str
+    status: _JobStatus
+    kind: str
+    label: str
+    created_at: int
+    finished_at: int | None
+    error: str | None
+    directory: str
+    rehearsal: bool
+    detached: bool
+    live: bool
+    """Some process has it in hand."""
+    spend: JobSpend
+    waiting_for: list[str]
+    gates: list[OpenGate]
+    next: str | None
+    """The command that takes it further."""
+
+
+@config
+class NodeResult:
+    status: Literal["idle", "queued", "running", "waiting", "success", "error"]
+    attempts: int
+    reused: bool
+    error: str | None = None
+    reason: str | None = None
+
+
+@config
+class Denial:
+    node: str
+    tool: str
+    detail: str
+
+
+@config
+class JobResult:
+    job_id: str
+    graph_id: str
+    status: _JobStatus
+    error: str | None
+    outputs: dict[str, str]
+    nodes: dict[str, NodeResult]
+    spend: JobSpend
+    denials: list[Denial]
+    rehearsal: bool
+
+
+@config
+class NodeValue:
+    text: str | None = None
+    items: list[Any] | None = None
+    session: Any = None
+    ports: dict[str, str] | None = None
+    attachments: dict[str, Any] | None = None
+
+
+@config
+class LogLine:
+    id: int
+    ts: int
+    lane: str
+    line: str
+    node: str | None
+
+
+@config
+class JobLogLine(LogLine):
+    job_id: str
+    kind: str
+    label: str
+    status: _JobStatus
+
+
+@config
+class LogPage:
+    lines: list[LogLine]
+    cursor: int
+    """Pass it as `after`, here or to `/api/events`."""
+    more: bool
+    live: bool
+
+
+@config
+class JobsQuery:
+    which: Which = "recent"
+    graph_id: str | None = None
+
+
+@config
+class PageQuery:
+    after: Annotated[int, Between(0, _LAST_ID)] | None = None
+    """0 for the first page. Without it, the last 2000 lines."""
+
+
+@config
+class LimitQuery:
+    limit: Annotated[int, Between(1, 5000)] = 120
+
+
+@config
+class GateAnswer:
+    approved: bool
+    text: str | None = None
+    """Goes on in place of the text that was shown."""
+
+
+@config
+class Answered(Ok):
+    kept: bool
+    """No process has the job in hand, so the answer waits for a resume."""
+
+
+@config
+class Stopped(Ok):
+    status: _JobStatus
+
+
+def list_jobs(app: App, query: JobsQuery) -> list[Row]:
+    """Jobs, newest first: the last 200, all, or those that have not ended."""
+    return LocalDesk(app).jobs(query.which, query.graph_id)
+
+
+def get_job(app: App, job_id: str) -> Row:
+    """One job, with the gates that it waits at."""
+    return LocalDesk(app).job(job_id)
+
+
+def stop_job(app: App, job_id: str) -> Row:
+    """Stop a job. The reply comes when its last process has ended."""
+    return LocalDesk(app).stop(job_id)
+
+
+def get_result(app: App, job_id: str) -> Row:
+    """What `threadle run --json` prints, so far."""
+    return LocalDesk(app).result(job_id)
+
+
+def get_outputs(app: App, job_id: str) -> Row:
+    """The value of every node that has one."""
+    return LocalDesk(app).outputs(job_id)
+
+
+def get_snapshot(app: App, job_id: str) -> Row:
+    """The graph as the job ran it."""
+    return LocalDesk(app).snapshot(job_id)
+
+
+def get_log(app: App, job_id: str, query: PageQuery) -> Row:
+    """A page of a job's log."""
+    return LocalDesk(app).log(job_id, query.after)
+
+
+def get_recent_log(app: App, query: LimitQuery) -> list[Row]:
+    """The last lines of all jobs, oldest first."""
+    return LocalDesk(app).recent_log(query.limit)
+
+
+def answer_gate(app: App, job_id: str, key: str, body: GateAnswer) -> Row:
+    """Approve or reject a gate. The first answer wins; any later one gets 409."""
+    return LocalDesk(app).answer(job_id, key, Answer(body.approved, body.text))
+
+
+ROUTES = [
+    Route("GET /api/jobs", list_jobs, list[Job]),
+    Route("GET /api/jobs/logs/all", get_recent_log, list[JobLogLine]),
+    Route("GET /api/jobs/{job_id}", get_job, Job),
+    Route("DELETE /api/jobs/{job_id}", stop_job, Stopped),
+    Route("GET /api/jobs/{job_id}/result", get_result, JobResult),
+    Route("GET /api/jobs/{job_id}/outputs", get_outputs, dict[str, NodeValue]),
+    Route("GET /api/jobs/{job_id}/graph", get_snapshot, Graph),
+    Route("GET /api/jobs/{job_id}/logs", get_log, LogPage),
+    Route("POST /api/jobs/{job_id}/gates/{key}", answer_gate, Answered),
+]
