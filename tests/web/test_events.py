@@ -28,6 +28,7 @@ def ids(events):
 
 
 def test_a_run_in_another_process_shows_in_the_original_shapes(calls, server, cli, flow):
+    flow.prompt("odd", "\0\ud83d\n\ndata: x").output("shown", "odd")
     flow.prompt("p", "hi").agent("a", "p").output("out", "a")
     with server.listening() as listener:
         result = cli("run", flow.save(), "--json").json
@@ -40,6 +41,7 @@ def test_a_run_in_another_process_shows_in_the_original_shapes(calls, server, cl
     states = [e["status"] for e in events if e["type"] == "job.node" and e["nodeId"] == "a"]
     assert states == ["queued", "running", "success"]
     assert ("stdout", "⇤ output: <hi>") in [(e.get("lane"), e.get("line")) for e in events]
+    assert "⇤ output: \0\ud83d\n\ndata: x" in [e.get("line") for e in events]
     assert [e["spend"] for e in events if e["type"] == "job.spend"][-1] == result["spend"]
 
 

@@ -2,6 +2,8 @@
 
 import itertools
 import signal
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -120,6 +122,22 @@ def test_a_call_cut_off_beside_a_gate_waits_for_the_answer(calls, serve, gated, 
     assert calls.started == ["slow"] * (1 + approved)
 
 
+def test_a_call_that_outlives_a_crash_beside_a_gate_is_followed(real_cli, mock_model, serve, gated):
+    real_cli("claude-code")
+    release = threading.Event()
+    mock_model.script = lambda request: None if release.wait(100) else "too late"
+    job = (server := serve()).start(beside(gated, "slow").agent("next", "slow"))
+    wait_for(lambda: mock_model.requests)
+    server.gate(job)
+    server.stop(signal.SIGKILL)
+    server = serve()
+    release.set()
+    wait_for(lambda: server(f"GET jobs/{job}/result")["nodes"]["next"]["status"] == "waiting")
+    assert ("slow" in server(f"GET jobs/{job}/outputs"), len(mock_model.requests)) == (True, 1)
+    server.answer(job)
+    assert (server.outputs(job), len(mock_model.requests)) == ({"out": "draft"}, 2)
+
+
 def test_an_answer_left_while_no_server_runs_is_taken_up(serve, cli, gated):
     job = (server := serve()).start(gated)
     server.gate(job)
@@ -139,7 +157,7 @@ def test_which_waiting_jobs_are_not_adopted(calls, serve, cli, gated, threadle_h
     waiter = (
         f"import threadle, trio; threadle.run({gated.document}, on_gate=lambda _: trio.sleep(99))"
     )
-    with psutil.Popen([psutil.Process().cmdline()[0], "-c", waiter]) as foreground:
+    with psutil.Popen([sys.executable, "-c", waiter]) as foreground:
         foreign = wait_for(lambda: [j for j in server("GET jobs") if not j["detached"]])[0]["id"]
         server.gate(foreign)
         foreground.kill()
