@@ -43,6 +43,7 @@ _MODULES = {
     "hookspecs": "hookimpl",
     "process.piped": "Sink run_piped",
     "process.short": "capture",
+    "process.spawning": "adopting_orphans",
     "engine.plan": "Stranger",
     "actions.running": "Frontend Started run_target",
     "store.files": "json_bytes locked private_folder write_atomically",

@@ -154,6 +154,7 @@ from threadle.nodes import Wires as Wires
 from threadle.process.piped import Sink as Sink
 from threadle.process.piped import run_piped as run_piped
 from threadle.process.short import capture as capture
+from threadle.process.spawning import adopting_orphans as adopting_orphans
 from threadle.registry import Registry as Registry
 from threadle.routes import InProject as InProject
 from threadle.routes import Ok as Ok

@@ -22,7 +22,7 @@ _FIELDS = (
 
 
 def known_manifest(app: App, node: NodeFolder, code: str) -> Manifest | None:
-    """None if only running the node can tell. `code` is its `code_digest`."""
+    """None if only running the node can tell. `code` is the hash of its code."""
     if node.has_manifest:
         return node.manifest
     with contextlib.suppress(OSError, Refused):
@@ -31,7 +31,7 @@ def known_manifest(app: App, node: NodeFolder, code: str) -> Manifest | None:
 
 
 def learn_manifest(app: App, node: NodeFolder, code: str, fields: dict[str, Any]) -> Manifest:
-    document = {key: fields[key] for key in _FIELDS if fields.get(key) is not None}
+    document = {key: fields[key] for key in _FIELDS if fields.get(key) not in (None, [])}
     for param in document["params"] if isinstance(document.get("params"), list) else ():
         if isinstance(param, dict):
             param.setdefault("type", "text")

@@ -83,7 +83,9 @@ threadle nodes import git@example.com:team/nodes.git"""
 
         from threadle_custom_nodes.importing import import_nodes
 
-        results = trio.run(import_nodes, self.app, source)
+        results = trio.run(
+            import_nodes, self.app, source, lambda line: self.err.line(f"⚠ {line}", "yellow")
+        )
         for node_id, path, error in results:
             if error:
                 self.err.line(f"✗ {node_id}: {error}", "red")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import math
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from threadle import Refused
@@ -12,25 +14,37 @@ from threadle_custom_nodes.folder import NodeFolder
 
 MAX_FILES = 50_000
 MAX_BYTES = 1 << 30
-_NOT_ITS_CODE = (".git", ".venv", "node_modules", "__pycache__")
-_SCRATCH_SUFFIXES = ("", ".log", ".out", ".pid", ".tmp", ".txt")
+VIRTUAL_ENVIRONMENTS = (".venv", "venv")
+_NOT_ITS_OWN = (".git", "node_modules", "__pycache__", *VIRTUAL_ENVIRONMENTS)
+_LOOSE_SUFFIXES = ("", ".log", ".out", ".pid", ".tmp", ".txt")
+_MAX_READ_BYTES = 1 << 20
 
 
-def code_digest(node: NodeFolder) -> str:
-    """Changes with an edit, but not with the notes that a node keeps in its working directory."""
-    files = files_in(node.path, _NOT_ITS_CODE)
-    code = (f for f in files if f.suffix not in _SCRATCH_SUFFIXES or os.access(f, os.X_OK))
-    return _digest(node, code)
+def code_and_loose_files(node: NodeFolder) -> tuple[str, dict[str, str]]:
+    """A hash that changes with an edit, and one for each file that may be the node's own notes."""
+    with _readable(node):
+        code, loose = _named_files(node), {}
+        for path in paths_in(node.path, _NOT_ITS_OWN, max_bytes=math.inf):
+            if path in code or path.suffix not in _LOOSE_SUFFIXES or os.access(path, os.X_OK):
+                code.add(path)
+            else:
+                # Another run of the node may be clearing up.
+                with contextlib.suppress(FileNotFoundError):
+                    loose[str(path.relative_to(node.path))] = _quick_hash(path)
+        return _digest(node, code, _quick_hash), loose
 
 
 def whole_digest(node: NodeFolder) -> str:
     """Of its place and every file there, since any of them can decide what it does."""
-    content = _digest(node, files_in(node.path, (".git",)))
+    with _readable(node):
+        content = _digest(node, {*_named_files(node), *paths_in(node.path, (".git",))}, _hash)
     return hashlib.sha256(os.fsencode(node.path) + content.encode()).hexdigest()
 
 
-def files_in(root: Path, skipped: Collection[str], *, follow_links: bool = True) -> Iterator[Path]:
-    """Its regular files, however deep, but for the `skipped` names."""
+def paths_in(
+    root: Path, skipped: Collection[str], *, follow_links: bool = True, max_bytes: float = MAX_BYTES
+) -> Iterator[Path]:
+    """Its regular files, folders and links, however deep, but for the `skipped` names."""
     folders, seen = [root], {root.resolve()}
     count = size = 0
     for folder in folders:
@@ -43,27 +57,62 @@ def files_in(root: Path, skipped: Collection[str], *, follow_links: bool = True)
             count += 1
             if entry.is_file(follow_symlinks=follow_links):
                 size += entry.stat().st_size
-                if size <= MAX_BYTES:
-                    yield path
-            elif entry.is_dir(follow_symlinks=follow_links) and path.resolve() not in seen:
-                seen.add(path.resolve())
-                folders.append(path)
-            if count > MAX_FILES or size > MAX_BYTES:
+            elif entry.is_dir(follow_symlinks=follow_links):
+                if path.resolve() not in seen:
+                    seen.add(path.resolve())
+                    folders.append(path)
+            elif follow_links or not entry.is_symlink():
+                continue
+            if count > MAX_FILES or size > max_bytes:
+                limit = f"{MAX_FILES:,} files" if count > MAX_FILES else f"{MAX_BYTES >> 30} GiB"
                 raise Refused(
-                    f"{root} holds over {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB, too much for "
-                    "a node. Keep its data elsewhere."
+                    f"{root} holds over {limit}, too much for a node. Keep its data elsewhere."
                 )
+            yield path
 
 
-def _digest(node: NodeFolder, files: Iterable[Path]) -> str:
+def stamp(path: Path) -> str | None:
+    """Changes when the file is written."""
+    try:
+        facts = path.stat()
+    except OSError:
+        return None
+    return f"{facts.st_size} {facts.st_mtime_ns}"
+
+
+def _named_files(node: NodeFolder) -> set[Path]:
     words = node.manifest.command or [str(node.manifest.entry)]
     named = (node.path / word.replace("\\", "/") for word in words if not word.startswith("/"))
+    return set(filter(os.path.isfile, named))
+
+
+def _digest(node: NodeFolder, paths: Iterable[Path], hash_of: Callable[[Path], str]) -> str:
     digest = hashlib.sha256()
+    for path in sorted(paths):
+        if path.is_file():
+            content = hash_of(path)
+        elif path.is_symlink():
+            # A folder's files are listed once, whichever links lead there.
+            content = str(path.readlink())
+        else:
+            continue
+        digest.update(os.fsencode(f"{path.relative_to(node.path)}\0{content}\0"))
+    return digest.hexdigest()
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _quick_hash(path: Path) -> str:
+    """Reading a model or a database would slow every run."""
+    return str(stamp(path)) if path.stat().st_size > _MAX_READ_BYTES else _hash(path)
+
+
+@contextlib.contextmanager
+def _readable(node: NodeFolder) -> Iterator[None]:
     try:
-        for path in sorted({*files, *filter(os.path.isfile, named)}):
-            with path.open("rb") as file:
-                digest.update(os.fsencode(path.relative_to(node.path)) + b"\0")
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+        yield
     except OSError as error:
         raise Refused(f"{node.id}: cannot read {error.filename}: {error.strerror}") from None
-    return digest.hexdigest()

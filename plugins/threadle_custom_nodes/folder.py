@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ from threadle import Refused, parse_json_file
 from threadle_custom_nodes.manifest import Manifest, clean_id, manifest_from
 
 DEFAULT_ENTRIES = ("node.ts", "node.mts", "node.js", "node.mjs", "node.py")
-_MAX_JSON_BYTES = 1 << 20
 
 
 class NodeFolder:
@@ -82,13 +82,16 @@ class NodeFolder:
         return {}
 
 
-def read_json(path: Path) -> Any:
-    with path.open("rb") as file:
-        content = file.read(_MAX_JSON_BYTES + 1)
+def read_json(path: Path, max_bytes: int = 1 << 20) -> Any:
+    facts = path.stat()
     try:
-        if len(content) > _MAX_JSON_BYTES:
-            raise ValueError("it is over 1 MiB")
-        return parse_json_file(content)
+        # A repository can hold a link to /dev/stdin, which would never end.
+        if not stat.S_ISREG(facts.st_mode):
+            raise ValueError("it is not a regular file")
+        if facts.st_size > max_bytes:
+            raise ValueError(f"it is over {max_bytes >> 20} MiB")
+        with path.open("rb") as file:
+            return parse_json_file(file.read(facts.st_size))
     except ValueError as why:
         raise Refused(f"invalid {path.name} — {why}") from None
 

@@ -8,12 +8,13 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from threadle import App, Refused, capture, locked, private_folder, suggest
-from threadle_custom_nodes.content import files_in
+from threadle_custom_nodes.content import VIRTUAL_ENVIRONMENTS, paths_in
 from threadle_custom_nodes.folder import NodeFolder, folders_in
 from threadle_custom_nodes.library import Library, installed_folder
 
@@ -29,23 +30,26 @@ class Imported(NamedTuple):
     """Why this node was left out. The others of a pack still come in."""
 
 
-async def import_nodes(app: App, source: str) -> list[Imported]:
-    """Raises `Refused` if there is no node at `source`."""
+Warn = Callable[[str], object]
+
+
+async def import_nodes(app: App, source: str, warn: Warn = lambda line: None) -> list[Imported]:
+    """Raises `Refused` if there is no node at `source`. `warn` hears of what is not copied."""
     folder = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (takes any name)
     if _GIT_URL.match(source) or _is_bare_repository(folder):
         with tempfile.TemporaryDirectory(prefix="threadle-") as scratch:
             url = source if _GIT_URL.match(source) else folder.as_uri()
-            return _install_all(app, source, _nodes_at(await _clone(url, Path(scratch))))
+            return _install_all(app, source, _nodes_at(await _clone(url, Path(scratch))), warn)
     is_folder = bool(source) and os.path.isdir(folder)  # noqa: PTH112
     if is_folder and (nodes := _nodes_at(folder)):
-        return _install_all(app, source, nodes)
+        return _install_all(app, source, nodes, warn)
     bundled = bundled_nodes()
     if source not in bundled and not is_folder:
         raise Refused(
             f'nothing to import at "{source}"{suggest(source, bundled)} Give a git URL, a folder, '
             f"or one of {', '.join(bundled)}."
         )
-    return _install_all(app, source, bundled.get(source, []))
+    return _install_all(app, source, bundled.get(source, []), warn)
 
 
 def bundled_nodes() -> dict[str, list[NodeFolder]]:
@@ -69,7 +73,7 @@ def _nodes_at(folder: Path) -> list[NodeFolder]:
     return []
 
 
-def _install_all(app: App, source: str, nodes: list[NodeFolder]) -> list[Imported]:
+def _install_all(app: App, source: str, nodes: list[NodeFolder], warn: Warn) -> list[Imported]:
     if not nodes:
         raise Refused(
             f"import rejected — {source} holds no node. One has a node.json or a node.ts or "
@@ -78,30 +82,46 @@ def _install_all(app: App, source: str, nodes: list[NodeFolder]) -> list[Importe
     results = []
     for node in nodes:
         try:
-            results.append(Imported(node.id, _install(app, node)))
+            results.append(Imported(node.id, _install(app, node, warn)))
         except Refused as refusal:
             results.append(Imported(node.id or node.path.name, None, str(refusal)))
     return results
 
 
-def _install(app: App, node: NodeFolder) -> Path:
+def _install(app: App, node: NodeFolder, warn: Warn) -> Path:
     root = private_folder(installed_folder(app))
-    # Listed first, so that a folder past the limits is refused before any copying.
-    files = list(files_in(node.path, (".git", "__pycache__"), follow_links=False))
     with tempfile.TemporaryDirectory(prefix=".import-", dir=root) as staging:
         copy = Path(staging, node.path.name)
-        copy.mkdir()
-        for file in files:
-            target = copy / file.relative_to(node.path)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target)
-            target.chmod(0o755 if os.access(file, os.X_OK) else 0o644)
+        _copy(node, copy, warn)
         staged = NodeFolder(copy)
         if staged.problem:
             raise Refused(f"import rejected — {staged.problem}")
         with locked(root):
             Library(app).refuse_if_taken(root / staged.id)
             return copy.rename(root / staged.id)
+
+
+def _copy(node: NodeFolder, copy: Path, warn: Warn) -> None:
+    skipped = (".git", "__pycache__", *VIRTUAL_ENVIRONMENTS)
+    # Listed first, so that a folder past the limits is refused before any copying.
+    paths = list(paths_in(node.path, skipped, follow_links=False))
+    copy.mkdir()
+    links = []
+    for path in paths:
+        name = path.relative_to(node.path)
+        if path.is_symlink():
+            links.append(str(name))
+        elif path.is_dir():
+            (copy / name).mkdir()
+        else:
+            shutil.copyfile(path, copy / name)
+            (copy / name).chmod(0o755 if os.access(path, os.X_OK) else 0o644)
+    if links:
+        shown = ", ".join(links[:3]) + (f" and {len(links) - 3} more" if links[3:] else "")
+        warn(f"{node.id}: links are not copied: {shown}. Make them again if it needs them.")
+    for folder in VIRTUAL_ENVIRONMENTS:
+        if (node.path / folder).is_dir():
+            warn(f"{node.id}: its {folder} is not copied, as it cannot move. Make it again there.")
 
 
 def _is_bare_repository(folder: Path) -> bool:

@@ -35,7 +35,7 @@ class Launch(NamedTuple):
 def launch_of(app: App, node: NodeFolder) -> Launch:
     """Raises `Refused` if this machine cannot start it."""
     if command := node.manifest.command:
-        return Launch([_program(node, command[0]), *command[1:]], shlex.join(command), False)
+        return Launch([*_program(node, command[0]), *command[1:]], shlex.join(command), False)
     entry = str(node.manifest.entry)
     if entry.endswith(".py"):
         own = node.path / ".venv/bin/python"
@@ -72,11 +72,11 @@ def environment(
     return env
 
 
-def _program(node: NodeFolder, word: str) -> str:
+def _program(node: NodeFolder, word: str) -> list[str]:
     word = word.replace("\\", "/") if word.startswith((".\\", "..\\")) else word
     if "/" not in word:
         if found := shutil.which(word):
-            return str(Path(found).absolute())
+            return [str(Path(found).absolute())]
         raise Refused(
             Missing(
                 f'{node.id}: there is no program "{word[:80]}" on PATH. Install it, or write '
@@ -88,15 +88,24 @@ def _program(node: NodeFolder, word: str) -> str:
         raise Refused(f'{node.id}: there is no program {path}. Correct "command" in node.json.')
     if not os.access(path, os.X_OK):
         raise Refused(f"{node.id}: {path} is not executable. Run chmod +x on it.")
-    if os.access(path, os.R_OK):
-        with path.open("rb") as file:
-            first = file.readline(256)
-        if first.startswith(b"\xef\xbb\xbf#!") or (first[:2] == b"#!" and b"\r" in first):
-            raise Refused(
-                f"{node.id}: the #! line of {path} cannot work with a BOM or a Windows line "
-                "ending. Save it as plain UTF-8 with LF."
-            )
-    return str(path)
+    if not os.access(path, os.R_OK):
+        return [str(path)]
+    with path.open("rb") as file:
+        head = file.read(256)
+    first = head.partition(b"\n")[0]
+    if first.startswith(b"\xef\xbb\xbf#!") or (first[:2] == b"#!" and b"\r" in first):
+        raise Refused(
+            f"{node.id}: the #! line of {path} cannot work with a BOM or a Windows line "
+            "ending. Save it as plain UTF-8 with LF."
+        )
+    if first[:2] != b"#!":
+        # As execvp does, so as Node's spawn does: text with no #! line is a shell script.
+        return [str(path)] if b"\0" in head else ["/bin/sh", str(path)]
+    for interpreter in map(os.fsdecode, first[2:].split()[:1]):
+        if not os.path.exists(node.path / interpreter):  # noqa: PTH110 (takes any name)
+            why = f"the #! line of {path} names {interpreter}, which is not here"
+            raise Refused(Missing(f"{node.id}: {why}. Install it, or correct that line."))
+    return [str(path)]
 
 
 def _compiler() -> str:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from threadle import App, Port, Refused, json_bytes, locked, private_folder, write_atomically
 from threadle_custom_nodes.class_fields import known_manifest
-from threadle_custom_nodes.content import code_digest
+from threadle_custom_nodes.content import code_and_loose_files
 from threadle_custom_nodes.folder import NodeFolder
 from threadle_custom_nodes.launch import launch_of
 from threadle_custom_nodes.library import Library, disabled_file, installed_folder, own_folder
@@ -89,7 +89,7 @@ def _listed(app: App, library: Library, node: NodeFolder) -> Listed:
         return Listed(*facts, "invalid", problem, None)
     manifest = node.manifest if node.has_manifest else None
     with contextlib.suppress(Refused):
-        manifest = manifest or known_manifest(app, node, code_digest(node))
+        manifest = manifest or known_manifest(app, node, code_and_loose_files(node)[0])
     if node.id in library.disabled:
         return Listed(*facts, "disabled", None, manifest)
     try:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from threadle import App, Port, Setup, Stranger
 from threadle_custom_nodes.class_fields import known_manifest
-from threadle_custom_nodes.content import code_digest, whole_digest
+from threadle_custom_nodes.content import code_and_loose_files, whole_digest
 from threadle_custom_nodes.folder import NodeFolder
 from threadle_custom_nodes.launch import Launch, launch_of
 from threadle_custom_nodes.library import Library
+from threadle_custom_nodes.loose_files import LooseFiles
 from threadle_custom_nodes.manifest import Manifest
 from threadle_custom_nodes.params import param_values, undeclared
 
@@ -19,6 +20,7 @@ class Prepared(NamedTuple):
     node: NodeFolder
     launch: Launch
     code: str
+    loose: LooseFiles
     manifest: Manifest | None
     """None until the run has asked the node's class."""
     stranger: Stranger | None
@@ -34,7 +36,7 @@ def prepare(name: str, params: Mapping[str, object], setup: Setup) -> Prepared:
     what = f'runs the custom node "{node.id}": {found.launch.shown} in {node.path}'
     if node.manifest.env == "inherit":
         what += ", with your whole environment"
-    setup.executes(what, code=found.code, stranger=found.stranger)
+    setup.executes(what, code=found.code + found.loose.edits, stranger=found.stranger)
     if manifest is None:
         setup.ports([], [Port(port) for port in setup.wired_outputs])
     else:
@@ -46,9 +48,10 @@ def prepare(name: str, params: Mapping[str, object], setup: Setup) -> Prepared:
 
 
 def _look_at(app: App, node: NodeFolder) -> Prepared:
-    code, stranger = code_digest(node), None
+    code, hashes = code_and_loose_files(node)
+    loose, stranger = LooseFiles(app, node, code, hashes), None
     if node.in_project:
         why = f'the project\'s node "{node.id}" in {node.path} is new or has changed'
         stranger = Stranger(why, whole_digest(node))
     manifest = known_manifest(app, node, code)
-    return Prepared(node, launch_of(app, node), code, manifest, stranger, {}, [])
+    return Prepared(node, launch_of(app, node), code, loose, manifest, stranger, {}, [])

@@ -14,6 +14,7 @@ from threadle import (
     Log,
     RunOptions,
     UsageError,
+    adopting_orphans,
     ask_to_run,
     compact_json,
     option_fields,
@@ -52,7 +53,8 @@ def test(command: Command, name: str) -> int:
         trio.lowlevel.spawn_system_task(terminal.stop_on_signal)
         return await try_node(command.app, name, inputs, options, terminal)
 
-    tried = trio.run(until_ended)
+    with adopting_orphans():
+        tried = trio.run(until_ended)
     if tried.error:
         command.err.line(f"✗ {tried.error}", "red")
     text = compact_json(tried.ports) if tried.ports else tried.text

@@ -35,3 +35,11 @@ def test_a_value_caught_deep_in_a_frame_does_not_leak(main):
 def test_what_cannot_be_portable_is_refused(main):
     assert "data.ms" in main("export", Flow().add("d", "delay").save(), "-").err
     assert "no members" in main("export", Flow().add("f", "group", graphId="x").save(), "-").err
+
+
+def test_a_path_that_is_left_out_is_named(main):
+    flow = Flow().add("get", "of-a-plugin", path="/api/items").add("near", "of-a-plugin", path="a")
+    done = main("export", flow.add("s", "skill", name="s", path="/skills/s").save(), "-")
+    assert [node["data"]["path"] for node in done.json["nodes"]] == ["", "a", ""]
+    assert done.err.count("is left out") == 1
+    assert 'node "get": data.path "/api/items" is left out' in done.err

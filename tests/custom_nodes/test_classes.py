@@ -74,8 +74,10 @@ def test_typescript_with_imports(nodejs, shelf, run, heard, threadle_home):
         ("node_ts", "import { sep } from 'path'; export default { run: () => sep + '%#' }", "/%#"),
         ("node_ts", "export default { run: () => import.meta.url.slice(-8) }", "/node.ts"),
         ("node_mjs", "export default { run() { process.stdout.write('printed') } }", "printed"),
+        ("node_mjs", "export default { run() { setTimeout(console.log, 1200, 'late') } }", "late"),
+        ("node_ts", "\ufeff#!/usr/bin/env node\nexport default { run: () => 1 }", "1"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_javascript_shapes(nodejs, shelf, run, file, code, text):
     shelf.add("shape", {}, **{file: code})
@@ -110,6 +112,7 @@ def test_typescript_failures(nodejs, shelf, run, code, why):
         ("def run(text, ctx): return [text, True, ctx.params]", '["é",true,{}]'),
         ("\ufeffdef run(text):\r\n print(text)\r\n", "é"),
         ("def run(text): print('noise'); return ''", ""),
+        ("def run(text, *, end='!', **more): return text + end", "é!"),
     ],
 )
 def test_python_shapes(shelf, run, code, text):
@@ -157,3 +160,9 @@ def test_a_typescript_class_stands_in_for_node_json(nodejs, shelf, run, refusal,
 def test_a_python_class_stands_in_for_node_json(shelf, run, refusal, threadle_app):
     shelf.add("halves", node_py=FIELDS_PY)
     check_class_fields(run, refusal, threadle_app)
+
+
+def test_methods_and_empty_lists_are_no_fields(shelf, run):
+    code = "class A:\n params = []\n def output(self): return 1\n def run(self): return 2"
+    shelf.add("plain", node_py=code)
+    assert run(through("plain"), check=True).outputs == {"out": "2"}

@@ -5,11 +5,13 @@ import json
 import os
 import pty
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.custom_nodes.support import Shelf, commit_all, git, through
+from tests.providers.calls import working_in
 
 CAT = {"command": ["cat"]}
 
@@ -147,3 +149,26 @@ def test_nothing_to_import(nodes, source, why):
     done = nodes("import", source)
     assert (done.code, listed(nodes)) == (1, {})
     assert why in done.err
+
+
+def test_an_import_keeps_empty_folders_and_names_what_it_leaves(nodes, shelf, tmp_path):
+    source = Shelf(tmp_path).add("tool", CAT)
+    for folder in ("out", ".venv/bin"):
+        (source / folder).mkdir(parents=True)
+    (source / "settings").symlink_to("node.json")
+    done = nodes("import", source)
+    assert {path.name for path in (shelf.path / "tool").iterdir()} == {"node.json", "out"}
+    assert "links are not copied: settings" in done.err
+    assert "its .venv is not copied" in done.err
+
+
+def test_a_manifest_that_never_ends_blocks_nothing(nodes, shelf):
+    os.mkfifo(shelf.add("pipe") / "node.json")
+    assert "not a regular file" in nodes("--json").json[0]["error"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
+def test_test_leaves_no_process_that_has_hidden(nodes, shelf):
+    script = "env -i setsid sh -c ': > up; exec sleep 30' & until [ -e up ]; do sleep 0.02; done"
+    folder = shelf.shell("daemon", script)
+    assert (nodes("test", "daemon", "--input", "x").code, working_in(folder)) == (0, [])

@@ -182,3 +182,43 @@ def test_resume_reruns_an_edited_node_only(shelf, cli, flow):
     (edited / "run.sh").write_text("echo new")
     assert cli("resume", job, "--json").json["outputs"] == {"out": "new"}
     assert (kept / "runs.log").read_text() == "x\n"
+
+
+@pytest.mark.parametrize("name", ["prompt.txt", "Makefile"])
+def test_an_edited_text_file_counts_but_not_one_that_the_node_writes(shelf, cli, name):
+    folder = shelf.shell("reader", "echo x >> count.txt; cat [pM]*")
+    (folder / "count.txt").touch()
+    graph = through("reader").save()
+    for text, calls in (("one", 1), ("one", 1), ("two", 2), ("two", 2), ("one", 2)):
+        (folder / name).write_text(text)
+        done = cli("run", graph, "--reuse", "--json").json
+        assert done["outputs"] == {"out": text}
+        assert (folder / "count.txt").read_text() == "x\n" * calls
+    (folder / name).write_text("three")
+    assert cli("resume", done["jobId"], "--json").json["outputs"] == {"out": "three"}
+
+
+def test_a_link_to_another_of_its_folders_is_an_edit(shelf, cli):
+    folder = shelf.shell("versions", "sh latest/main.sh")
+    for version in "12":
+        (folder / version).mkdir()
+        (folder / version / "main.sh").write_text(f"echo {version}")
+    for version in "12":
+        (folder / "latest").unlink(missing_ok=True)
+        (folder / "latest").symlink_to(version)
+        done = cli("run", through("versions").save(), "--reuse", "--json")
+        assert done.json["outputs"] == {"out": version}
+
+
+def test_a_large_file_is_no_obstacle_and_its_change_counts(shelf, cli):
+    model = shelf.shell("large", "head -c 3 model.bin") / "model.bin"
+    for text in ("old", "new"):
+        model.write_text(text)
+        os.truncate(model, 2 << 30)
+        done = cli("run", through("large").save(), "--reuse", "--json")
+        assert done.json["outputs"] == {"out": text}
+
+
+def test_a_script_with_no_interpreter_line_is_the_shell_s(shelf, run):
+    (shelf.add("bare", {"command": ["./run", "a b"]}, run='echo "$1"') / "run").chmod(0o755)
+    assert run(through("bare"), check=True).outputs == {"out": "a b"}

@@ -87,6 +87,7 @@ def test_typed_lanes(shelf, run, refusal, flow, source, given, wanted, fits):
         (b"#!/bin/sh\ncat\n", 0o644, "is not executable"),
         (b"#!/bin/sh\r\ncat\r\n", 0o755, "Windows line ending"),
         (b"\xef\xbb\xbf#!/bin/sh\ncat\n", 0o755, "BOM"),
+        (b"#! /no/python3 -u\n", 0o755, "names /no/python3, which is not here"),
     ],
 )
 def test_a_script_that_cannot_start(shelf, refusal, content, mode, why):

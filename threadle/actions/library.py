@@ -44,7 +44,7 @@ class Imported(NamedTuple):
 class Exported(NamedTuple):
     document: Document
     notices: list[str]
-    """What has gone into it from other files."""
+    """What has gone into it from other files, and what its author wrote that has not."""
 
 
 def saved_graphs(
@@ -130,7 +130,13 @@ def export_graph(app: App, name: str | Target, directory: str = ".") -> Exported
                 f"{node.place} is a linked frame with no members; fill, mute or remove it"
             )
     document = completed(graph_from(exported(target.graph, types)), types)
-    return Exported(document, [*target.link_warnings, *target.notices])
+    # A file that has a name is found again by it. A plugin's `path` may be no file's at all.
+    cleared = [
+        f'{node.place}: data.path "{node.data["path"]}" is left out, as a path of this machine'
+        for node, record in zip(target.graph.nodes, document["nodes"], strict=True)
+        if node.data.get("path") and not (record["data"]["path"] or node.data.get("name"))
+    ]
+    return Exported(document, [*target.link_warnings, *target.notices, *cleared])
 
 
 def named_target(app: App, name: str, directory: str) -> Target:

@@ -82,10 +82,11 @@ try {
     const text = result === null || typeof result === "string" ? result : JSON.stringify(result);
     // One line ending is taken off again; with it, an empty result differs from none.
     writeFileSync(channel, text || "\n");
+    // Writes under way may finish, but a timer or a socket left open does not hold the node up.
+    // With no result, what it has yet to print is its answer, so it is given the time.
+    setTimeout(() => process.exit(), LINGER_MS).unref();
   }
 } catch (error) {
   fail(error);
 }
 process.off("beforeExit", unsettled);
-// Writes under way may finish, but a timer or a socket left open does not hold the node up.
-setTimeout(() => process.exit(), LINGER_MS).unref();

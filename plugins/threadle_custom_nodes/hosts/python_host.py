@@ -43,6 +43,8 @@ def describe(node: object) -> str:
     fields = ("label", "glyph", "description", "input", "output", "inputs", "outputs", "params")
     found = {name: getattr(node, name, None) for name in fields}
     timeout = getattr(node, "timeout_ms", getattr(node, "timeoutMs", None))
+    # A method may have one of these names.
+    found = {name: value for name, value in found.items() if not callable(value)}
     return json.dumps({**found, "timeoutMs": timeout})
 
 
@@ -53,7 +55,8 @@ def run(node: object) -> str | None:
         inputs=json.loads(text) if "THREADLE_INPUTS_JSON" in os.environ else None,
     )
     method = node.run  # type: ignore[attr-defined]
-    wanted = inspect.signature(method).parameters.values()
+    parameters = inspect.signature(method).parameters.values()
+    wanted = [each for each in parameters if each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD)]
     count = 2 if any(each.kind is each.VAR_POSITIONAL for each in wanted) else len(wanted)
     result = method(*(text, context)[:count])
     if inspect.iscoroutine(result):

@@ -26,7 +26,7 @@ export function load(url, context, next) {
 export function stripped(url) {
   if (!/^file:[^?#]*\.[cm]?ts([?#]|$)/.test(url)) return undefined;
   const path = fileURLToPath(url);
-  const source = readFileSync(path, "utf8");
+  const source = readFileSync(path, "utf8").replace(/^\uFEFF/, "");
   const facts = JSON.stringify([statSync(places.compiler).size, OPTIONS, path, source]);
   const kept = join(places.cache, `${createHash("sha256").update(facts).digest("hex")}.json`);
   let loaded;
