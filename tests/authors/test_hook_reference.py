@@ -67,7 +67,7 @@ class TestTheExampleNode(NodeTypeContract):
 @pytest.mark.parametrize("name", ["NodeType", "Setup", "Step", "Provider", "Command", "App"])
 def test_the_tables_name_real_members(name):
     cls = getattr(threadle, name)
-    assigned = re.findall(r"self\.(\w+) =", inspect.getsource(cls))
+    assigned = re.findall(r"self\.(\w+)(?::.*)? =", inspect.getsource(cls))
     cells = " ".join(re.findall(r"^\| (`.*?) \|", SECTIONS[name], re.M))
     named = set(re.findall(r"(\w+)`", cells))
     assert named
