@@ -96,10 +96,7 @@ async def _steer(run: Run) -> None:
 
 
 async def _finish(run: Run) -> RunResult:
-    if run.has_children:
-        from threadle.process.tree import end_owned
-
-        await end_owned(run.job.id)
+    await _end_processes(run)
     for resource in run.shared.values():
         resource.close()
     for state in list(run.states.values()):
@@ -119,3 +116,13 @@ async def _finish(run: Run) -> RunResult:
         denials_of(run.calls.values()),
         rehearsal=run.plan.stand_in is not None,
     )
+
+
+async def _end_processes(run: Run) -> None:
+    if run.has_children:
+        from threadle.process.spawning import may_have_descendants
+
+        if run.inherits_calls or may_have_descendants():
+            from threadle.process.tree import end_owned
+
+            await end_owned(run.job.id)

@@ -75,7 +75,7 @@ class Run:
         self.settings_digest = cache(lambda node: settings_digest(node, plan.params))
         self.failures = set(journal.records(job, "failure"))
         self.calls: dict[str, dict[str, Any]] = journal.records(job, "call")
-        self.has_children = bool(self.calls)
+        self.inherits_calls = self.has_children = bool(self.calls)
         self.budget = Budget(plan)
         for call in self.calls.values():
             self.budget.charge(call["number"], call["node"], Spend(**call["spend"]))

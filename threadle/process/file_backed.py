@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import importlib
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -74,8 +73,6 @@ class FileBackedProcess:
             self.stderr.touch()
             self.stdout.touch()
             await child.stdin.send_all(b"\n")
-        # The end of the run needs it, and while the program starts the wait is free.
-        importlib.import_module("threadle.process.tree")
 
     async def ended(self, within: float) -> bool:
         """Wait at most `within` seconds for the program to end."""

@@ -71,3 +71,13 @@ def adopting_orphans(adopt: bool = True) -> Iterator[None]:
 
 def is_adopting() -> bool:
     return _adopting
+
+
+def may_have_descendants() -> bool:
+    """A quick way to spare a scan: an adopter with no child has no descendant."""
+    if _adopting and sys.platform == "linux":
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return False
+    return True
