@@ -37,6 +37,7 @@ KINDS = {
     "typescript": ("node.ts", _TYPESCRIPT),
     "command": ("run.sh", _COMMAND),
 }
+_MOST_ID_CHARS = 200
 _SHORT = {"py": "python", "ts": "typescript"}
 
 
@@ -47,6 +48,8 @@ def new_node(app: App, name: str, kind: str = "python", project: str | None = No
         raise UsageError(f'there is no kind "{kind}"{suggest(kind, KINDS)} Use {", ".join(KINDS)}.')
     if not (node_id := clean_id(name)):
         raise UsageError(f'"{name}" makes no id: use the letters a to z, digits and -')
+    if len(node_id) > _MOST_ID_CHARS:
+        raise UsageError(f"a node's id has at most {_MOST_ID_CHARS} characters; shorten the name")
     folder = (project_folder(project) if project else installed_folder(app)) / node_id
     Library(app, project).refuse_if_taken(folder)
     if not project:

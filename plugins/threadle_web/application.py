@@ -43,6 +43,8 @@ def make_application(
     @web.before_request
     async def check() -> None:
         guard.check(request, port, credentials)
+        # Even if nothing wants it: a reply before the body's end leaves the connection stuck.
+        await request.get_data()
 
     async def page(**_: str) -> Response:
         return await web.send_static_file("index.html")
@@ -58,7 +60,7 @@ def make_application(
 
 def _view(app: App, endpoint: Endpoint) -> Callable[..., Awaitable[Response]]:
     async def view(**parts: str) -> Response:
-        content = await request.get_data(False, False, False) if endpoint.body else b""
+        content = await request.get_data(False, False, False)
         reply = await endpoint.call(app.fresh(), parts, request.args.to_dict(), content)
         return reply if isinstance(reply, Response) else _json(reply, endpoint.route.status)
 

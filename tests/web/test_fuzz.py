@@ -35,7 +35,7 @@ def test_schemathesis_finds_no_server_error(serve, gated, monkeypatch, tmp_path)
             server.url,
         ),
         *("--header", f"Authorization: Bearer {server.token}", "--checks", CHECKS),
-        *("--seed", "1", "--max-examples", "30", "--phases", "fuzzing", "--no-shrink"),
+        *("--seed", "1", "--max-examples", "40", "--phases", "fuzzing", "--no-shrink"),
         *(
             "--generation-database",
             "none",

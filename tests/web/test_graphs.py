@@ -159,6 +159,7 @@ def test_custom_nodes(server, flow):
     assert server("POST custom-nodes/import", {"source": "json-query"})[0]["error"] is None
     flow.prompt("p", "hi").add("c", "custom", "p", ref={"name": "shout"}).output("out", "c")
     assert server.outputs(server.start(flow)) == {"out": "HI!"}
+    server("POST custom-nodes", {"name": "x" * 300}, 400)
     server("PATCH custom-nodes/shout", {"enabled": False})
     server("DELETE custom-nodes/json-query")
     assert [(n["id"], n["status"]) for n in server("GET custom-nodes")] == [("shout", "disabled")]

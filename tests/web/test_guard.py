@@ -72,6 +72,7 @@ def test_bad_and_oversized_bodies(server):
     large = b" " * (21 << 20)
     for content in (large, iter([large])):
         assert server.http.post("/api/graphs", content=content).status_code == 413
+    assert server.http.request("GET", "/api/jobs", content=large[:5_000_000]).json() == []
     for content, why in {
         b'{"name": ': "line 1, column 10",
         b"[]": "must be a JSON object",
