@@ -1,6 +1,6 @@
+from threadle.actions.backup import RESTORED_BY_DEFAULT as RESTORED_BY_DEFAULT
 from threadle.actions.backup import BackupCategory as BackupCategory
 from threadle.actions.backup import BackupFile as BackupFile
-from threadle.actions.backup import RESTORED_BY_DEFAULT as RESTORED_BY_DEFAULT
 from threadle.actions.backup import make_backup as make_backup
 from threadle.actions.calls import AgentCall as AgentCall
 from threadle.actions.calls import agent_calls as agent_calls
@@ -75,10 +75,10 @@ from threadle.api import resume_async as resume_async
 from threadle.api import run as run
 from threadle.api import run_async as run_async
 from threadle.app import App as App
-from threadle.cli.command import Command as Command
 from threadle.cli.command import DIRECTORY as DIRECTORY
 from threadle.cli.command import JSON as JSON
 from threadle.cli.command import PORT as PORT
+from threadle.cli.command import Command as Command
 from threadle.cli.command import argument as argument
 from threadle.cli.command import flag as flag
 from threadle.cli.command import value as value
@@ -137,9 +137,9 @@ from threadle.graph.value_types import compact_json as compact_json
 from threadle.graph.value_types import length as length
 from threadle.graph.value_types import parse_json as parse_json
 from threadle.graph.value_types import trim as trim
-from threadle.graph.values import Input as Input
 from threadle.graph.values import NL2 as NL2
 from threadle.graph.values import SEP as SEP
+from threadle.graph.values import Input as Input
 from threadle.graph.values import Session as Session
 from threadle.graph.values import Value as Value
 from threadle.graph.wire_rules import wire_rules as wire_rules
