@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -74,7 +75,8 @@ def test_resume_collects_a_call_that_ended_meanwhile(crashed, cli, mock_model, p
 @pytest.mark.parametrize("provider", ["claude-code", "codex"])
 def test_resume_continues_the_session_of_a_call_that_died(crashed, cli, mock_model, provider):
     job = crashed(provider)
-    time.sleep(1)  # The CLI saves its session a moment after it has sent the request.
+    # The CLI saves its session a moment after it has sent the request.
+    wait_for(lambda: sum(echo("one") in f.read_text() for f in Path.home().rglob("*.jsonl")) >= 2)
     for process in processes_of(job):
         with contextlib.suppress(psutil.Error):
             process.kill()
