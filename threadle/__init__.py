@@ -51,7 +51,8 @@ _MODULES = {
     "actions.backup": "BackupCategory BackupFile RESTORED_BY_DEFAULT make_backup",
     "actions.catalog": "bundled_target catalog_rows",
     "actions.config": "change_settings effective_settings",
-    "actions.desk": "Desk Inventory LocalDesk Which",
+    "actions.desk": "Desk Inventory Which",
+    "actions.local_desk": "LocalDesk",
     "actions.detached": "DetachedJobs",
     "actions.editing": "confirm_graph create_graph delete_graph export_saved graph_version "
     "graph_versions import_document open_graph restore_version review_graph save_graph "

@@ -12,7 +12,6 @@ from threadle.actions.config import change_settings as change_settings
 from threadle.actions.config import effective_settings as effective_settings
 from threadle.actions.desk import Desk as Desk
 from threadle.actions.desk import Inventory as Inventory
-from threadle.actions.desk import LocalDesk as LocalDesk
 from threadle.actions.desk import Which as Which
 from threadle.actions.detached import DetachedJobs as DetachedJobs
 from threadle.actions.editing import confirm_graph as confirm_graph
@@ -38,6 +37,7 @@ from threadle.actions.forecast import Forecast as Forecast
 from threadle.actions.forecast import forecast as forecast
 from threadle.actions.inventory import Listing as Listing
 from threadle.actions.inventory import take_inventory as take_inventory
+from threadle.actions.local_desk import LocalDesk as LocalDesk
 from threadle.actions.restore import restore_backup as restore_backup
 from threadle.actions.running import Frontend as Frontend
 from threadle.actions.running import Started as Started

@@ -25,6 +25,8 @@ class NodePort:
 @config
 class CustomNode:
     id: str
+    name: str
+    """The same as `id`: what a graph's `ref.name` holds."""
     label: str
     glyph: str
     description: str | None
@@ -64,12 +66,19 @@ class NodeState:
 class NodePlace:
     id: str
     path: str | None
-    error: str | None = None
+
+
+@config
+class ImportedNode(NodePlace):
+    error: str | None
+    warnings: list[str]
+    """What of it was not copied."""
 
 
 def get_nodes(app: App, query: InProject) -> list[Row]:
     """The installed nodes and the project's own, invalid ones too. None of their code is run."""
-    return [node.to_json() for node in list_nodes(app, project_directory(app, query.project_dir))]
+    nodes = list_nodes(app, project_directory(app, query.project_dir))
+    return [node.to_json() | {"name": node.id} for node in nodes]
 
 
 def create(app: App, body: NewNode) -> Row:
@@ -80,8 +89,12 @@ def create(app: App, body: NewNode) -> Row:
 
 async def install(app: App, body: NodeSource) -> list[Row]:
     """Install a node or a pack. None of its code is run."""
-    results = await import_nodes(app, body.source)
-    return [{"id": id_, "path": path and str(path), "error": why} for id_, path, why in results]
+    warnings: list[str] = []
+    return [
+        {"id": id_, "path": path and str(path), "error": why}
+        | {"warnings": [line for line in warnings if line.startswith(f"{id_}: ")]}
+        for id_, path, why in await import_nodes(app, body.source, warnings.append)
+    ]
 
 
 def switch(app: App, node_id: str, body: NodeSwitch) -> Row:
@@ -98,7 +111,7 @@ def remove(app: App, node_id: str) -> Row:
 ROUTES = [
     Route("GET /api/custom-nodes", get_nodes, list[CustomNode]),
     Route("POST /api/custom-nodes", create, NodePlace, 201),
-    Route("POST /api/custom-nodes/import", install, list[NodePlace]),
+    Route("POST /api/custom-nodes/import", install, list[ImportedNode]),
     Route("PATCH /api/custom-nodes/{node_id}", switch, NodeState),
     Route("DELETE /api/custom-nodes/{node_id}", remove, NodePlace),
 ]

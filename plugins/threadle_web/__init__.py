@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,8 @@ _COMMANDS = (
 
 class _Clients:
     def connect(self, app: App, url: str | None, port: int | None) -> ServerClient:
+        # Else httpx loads its own command line, with click and rich, which doubles its import time.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         from threadle_web.address import server_url
         from threadle_web.client import Client
 

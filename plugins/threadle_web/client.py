@@ -9,32 +9,22 @@ from urllib.parse import quote
 
 import httpx
 
-from threadle import App, Listing, NotFound, ThreadleError
-from threadle_web.credentials import read_token, token_path
+import threadle
+from threadle import App, NotFound, ThreadleError
 from threadle_web.failures import as_error
+from threadle_web.transport import ProvenTransport
 
 if TYPE_CHECKING:
-    from threadle import Answer, Desk, Inventory, Target, Which
+    from threadle import Answer, Desk, Inventory, Listing, Target, Which
 
 Row = dict[str, Any]
-# Listing a provider's models, or stopping a job, may take a minute.
-_TIMEOUT = httpx.Timeout(120, connect=5)
 
 
 class Client:
     def __init__(self, app: App, url: str) -> None:
         self.url = url
         self.desk: Desk = _RemoteDesk(self)
-        self._app = app
-        token = read_token(app)
-        self._http = httpx.Client(
-            base_url=url,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=_TIMEOUT,
-            # No proxy may see the token. The URL is never https, so no certificates are loaded.
-            trust_env=False,
-            verify=False,
-        )
+        self._http = httpx.Client(base_url=url, transport=ProvenTransport(app), trust_env=False)
 
     def call(self, route: str, body: object = None, /, **query: object) -> Any:
         method, path = route.split()
@@ -48,20 +38,10 @@ class Client:
             )
             reply = response.json()
             error = None if response.is_success else as_error(reply)
-        except httpx.ConnectError:
-            raise ThreadleError(
-                f"threadle server not reachable at {self.url}. Start it with `threadle --no-open "
-                f"--port {self._http.base_url.port or 80}`."
-            ) from None
-        except (httpx.HTTPError, httpx.InvalidURL) as failure:
-            raise ThreadleError(f"no answer from the server at {self.url}: {failure!r}") from None
+        except httpx.InvalidURL as failure:
+            raise ThreadleError(f"this cannot be asked of a server: {failure}") from None
         except (ValueError, KeyError, TypeError):
-            raise ThreadleError(f"what answers at {self.url} is not a threadle server") from None
-        if response.status_code == httpx.codes.UNAUTHORIZED:
-            raise ThreadleError(
-                f"the server at {self.url} does not take the token in {token_path(self._app)}. "
-                "Use its THREADLE_CONFIG_DIR, or restart it if the token has changed."
-            )
+            raise ThreadleError(f"the server at {self.url} gave an unreadable reply") from None
         if error:
             raise error
         return reply
@@ -107,10 +87,10 @@ class _RemoteDesk:
 
     def inventory(self, what: Inventory, directory: str, only: str | None) -> Listing:
         asked = {"what": what, "projectDir": directory, "provider": only}
-        return Listing(**self._call("GET /api/inventory", **asked))
+        return threadle.Listing(**self._call("GET /api/inventory", **asked))
 
     def graphs(self) -> Listing:
-        return Listing(**self._call("GET /api/inventory", what="graphs"))
+        return threadle.Listing(**self._call("GET /api/inventory", what="graphs"))
 
 
 def _job(job_id: str) -> str:

@@ -40,21 +40,33 @@ def ensure_token(app: App) -> str:
     return token
 
 
+def proof_of(token: str, port: int, challenge: str) -> str:
+    """The port is part of it, so that a listener cannot pass on the answer of another port."""
+    return _signature(token, f"server {port} {challenge!a}")
+
+
+def _signature(token: str, text: str) -> str:
+    return hmac.digest(token.encode(), text.encode(), "sha256").hex()
+
+
 class Credentials:
     """A one-time code buys a session key. Keys are signed with the token, and so outlast a
     restart but not a change of token."""
 
     def __init__(self, token: str) -> None:
-        self._token = token.encode()
+        self._token = token
         self._codes: dict[str, float] = {}
 
     def accepts(self, bearer: str) -> bool:
         given = bearer.encode(errors="replace")
-        if hmac.compare_digest(given, self._token):
+        if hmac.compare_digest(given, self._token.encode()):
             return True
         expiry = bearer.partition(".")[0]
         signed = hmac.compare_digest(given, self._key(expiry).encode(errors="replace"))
         return signed and int(expiry) > time.time()
+
+    def proof(self, port: int, challenge: str) -> str:
+        return proof_of(self._token, port, challenge)
 
     def new_code(self) -> str:
         if len(self._codes) >= _MOST_CODES:
@@ -68,5 +80,4 @@ class Credentials:
         return self._key(str(int(time.time()) + SESSION_LIFE_S))
 
     def _key(self, expiry: str) -> str:
-        signature = hmac.digest(self._token, f"session {expiry!a}".encode(), "sha256")
-        return f"{expiry}.{signature.hex()}"
+        return f"{expiry}.{_signature(self._token, f'session {expiry!a}')}"

@@ -9,7 +9,7 @@ from werkzeug.exceptions import Forbidden, Unauthorized
 from threadle_web.address import NAMES
 from threadle_web.credentials import Credentials
 
-PUBLIC = ("/api/session", "/api/openapi.json")
+PUBLIC = ("/api/proof", "/api/session", "/api/openapi.json")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self' data:; font-src 'self'; connect-src 'self'; base-uri 'none'; "

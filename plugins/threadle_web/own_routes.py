@@ -59,6 +59,17 @@ class EventsQuery:
 
 
 @config
+class Challenge:
+    challenge: str
+
+
+@config
+class Proof:
+    proof: str
+    """HMAC-SHA256 of `server PORT 'CHALLENGE'`, keyed with the token, in hex."""
+
+
+@config
 class SignInCode:
     code: str
 
@@ -70,15 +81,19 @@ class SessionKey:
 
 
 class OwnRoutes:
-    def __init__(self, credentials: Credentials, events: Events, supervisor: Supervisor) -> None:
+    def __init__(
+        self, port: int, credentials: Credentials, events: Events, supervisor: Supervisor
+    ) -> None:
         self.endpoints: list[Endpoint] = []
         self.routes = [
             Route("GET /api/health", self.health, Health),
             Route("GET /api/events", self.events, Message),
+            Route("GET /api/proof", self.prove, Proof),
             Route("POST /api/sign-in-codes", self.new_sign_in_code, SignInCode, 201),
             Route("POST /api/session", self.sign_in, SessionKey, 201),
             Route("GET /api/openapi.json", self.openapi, dict[str, Any]),
         ]
+        self._port = port
         self._credentials = credentials
         self._events = events
         self._supervisor = supervisor
@@ -110,6 +125,10 @@ class OwnRoutes:
         response = QuartTrio.response_class(stream, mimetype="text/event-stream")
         response.timeout = None
         return response
+
+    async def prove(self, app: App, query: Challenge) -> dict[str, str]:
+        """Show that this server knows the token, before a client sends it."""
+        return {"proof": self._credentials.proof(self._port, query.challenge)}
 
     async def new_sign_in_code(self, app: App) -> dict[str, str]:
         """Make a code with which one browser can sign in, within five minutes."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from threadle import App, Between, Matches, Target, UsageError, config, json_keys, suggest
 
 _OPTION_NAMES = {"project_dir": "directory", "scope": "only_nodes"}
+_OF_THE_TARGET = ("graph_id", "template", "file", "replay_from_job_id")
 _KINDS = {"saved": "graphId", "bundled": "template"}
 
 
@@ -52,6 +53,8 @@ class RunRequest(RunChanges):
     scope: list[str] | None = None
     """Run only these nodes, on earlier results."""
     from_nodes: list[str] | None = None
+    replay_from_job_id: str | None = None
+    """The job whose results a partial run builds on; by default the latest."""
 
 
 def fields_of(app: App, body: RunChanges) -> dict[str, Any]:
@@ -66,7 +69,7 @@ def fields_of(app: App, body: RunChanges) -> dict[str, Any]:
     return {
         _OPTION_NAMES.get(name, name): value
         for name, value in vars(body).items()
-        if value is not None and name not in ("graph_id", "template", "file")
+        if value is not None and name not in _OF_THE_TARGET
     }
 
 

@@ -63,7 +63,7 @@ async def _serve(
 ) -> None:
     port = listener.getsockname()[1]
     supervisor = Supervisor(app, events)
-    own = OwnRoutes(credentials, events, supervisor)
+    own = OwnRoutes(port, credentials, events, supervisor)
     own.endpoints = endpoints_of(app, own.routes)
     web = make_application(app, own.endpoints, port, credentials)
     settings = Config.from_mapping(

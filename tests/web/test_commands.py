@@ -6,6 +6,8 @@ import re
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -100,7 +102,54 @@ def test_a_taken_port_and_an_absent_server(server, cli, closed_port, monkeypatch
     monkeypatch.setenv("THREADLE_URL", server.url)
     assert cli("jobs", "--port", closed_port).out == "(no jobs)\n"
     monkeypatch.setenv("THREADLE_CONFIG_DIR", str(tmp_path))
-    assert "does not take the token" in cli("jobs").err
+    assert "does not know the token" in cli("jobs").err
+
+
+@pytest.mark.parametrize("answer", ["page", "guess", "relayed"])
+def test_another_listener_gets_no_token_and_no_browser(server, cli, monkeypatch, answer):
+    heard = []
+
+    class Other(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            heard.append(f"{self.path}\n{self.headers}")
+            real = server.http.get(self.path).content
+            body = {"page": b"<p>", "guess": b'{"proof": "00"}', "relayed": real}[answer]
+            self.send_response(200)
+            self.send_header("Content-Length", len(body))
+            self.end_headers()
+            self.wfile.write(body)
+
+    commands = (["jobs"], ["open", "--link"], ["run", "hello-wire", "--detach"])
+    with ThreadingHTTPServer(("127.0.0.1", 0), Other) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        monkeypatch.setenv("THREADLE_URL", f"http://localhost:{other.server_port}")
+        ran = [cli(*words) for words in commands]
+        other.shutdown()
+    assert [(each.code, each.out) for each in ran] == [(1, "")] * 3
+    assert all("so nothing was sent to it" in each.err for each in ran)
+    assert [request.partition("?")[0] for request in heard] == ["/api/proof"] * 3
+    assert server.token not in "".join(heard)
+
+
+def test_a_request_that_is_too_large_gets_the_servers_reason(server, cli, flow):
+    file = flow.prompt("p", "x" * (21 << 20)).save()
+    ran = cli("run", file, "--detach", "--port", server.port)
+    assert (ran.code, "over 20 MiB" in ran.err) == (1, True), ran.err
+
+
+def test_a_stray_word_is_a_usage_error(cli, closed_port):
+    for name in ("serve", "status", "services"):
+        ran = cli(name, "stray", "--port", closed_port)
+        assert (ran.code, f"`threadle {name}` takes no argument" in ran.err) == (2, True)
+
+
+def test_listing_a_servers_jobs_imports_no_engine(server):
+    argv = [sys.executable, "-X", "importtime", "-m", "threadle", "jobs", f"--port={server.port}"]
+    imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
+    assert "threadle_web.client" in imports
+    assert not re.findall(r" (?:httpcore|click|quart|threadle\.engine\.run)$", imports, re.M)
 
 
 @pytest.mark.parametrize(

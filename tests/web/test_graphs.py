@@ -1,7 +1,9 @@
 """Editing graphs, and the rest of the config dir, through the API."""
 
 import copy
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +46,7 @@ def test_a_stale_save_gets_409_and_loses_nothing(server, hello):
         assert kept["nodes"][0]["data"]["text"] == text
     versions = server(f"GET {path}/versions")
     assert [version["conflict"] for version in versions] == [True] * 3 + [False] * 2
-    assert "revision" in server(f"PUT {path}", hello, 400)["error"]
+    assert "revision" in server(f"PUT {path}", {**hello, "revision": 1}, 400)["error"]
     server(f"PUT {path}", {**current, "id": "other"}, 400)
     server(f"PUT {path}", {**current, "edges": [{"source": "p", "target": "gone"}]}, 400)
 
@@ -154,6 +156,26 @@ def test_what_the_machine_offers(calls, server, project):
     assert server("GET wire-rules")["nodeTypes"].keys() == types.keys()
 
 
+def test_a_save_without_a_revision_keeps_what_it_replaces(server, flow):
+    graph = server("POST graphs", {"name": "first"}, 200)
+    path = f"graphs/{graph['id']}"
+    edit = {**flow.prompt("p", "x").document, "id": graph["id"], "name": "second"}
+    assert server(f"PUT {path}", edit)["name"] == "second"
+    (version,) = server(f"GET {path}/versions")
+    assert server(f"GET {path}/versions/{version['ts']}")["name"] == "first"
+    server(f"PUT {path}", {**graph, "name": "third"}, 409)
+
+
+def test_an_import_of_nodes_says_what_it_left_out(server, project):
+    for name in ("plain", "linking"):
+        made = server("POST custom-nodes", {"name": name, "kind": "command"})
+        shutil.move(Path(made["path"]).parent, project / "pack" / name)
+    (project / "pack/linking/data").symlink_to(project)
+    rows = server("POST custom-nodes/import", {"source": str(project / "pack")})
+    told = {row["id"]: row["warnings"] for row in rows}
+    assert (told["plain"], "links are not copied: data" in told["linking"][0]) == ([], True)
+
+
 def test_custom_nodes(server, flow):
     assert server("POST custom-nodes", {"name": "Shout", "kind": "command"})["id"] == "shout"
     assert server("POST custom-nodes/import", {"source": "json-query"})[0]["error"] is None
@@ -162,4 +184,4 @@ def test_custom_nodes(server, flow):
     server("POST custom-nodes", {"name": "x" * 300}, 400)
     server("PATCH custom-nodes/shout", {"enabled": False})
     server("DELETE custom-nodes/json-query")
-    assert [(n["id"], n["status"]) for n in server("GET custom-nodes")] == [("shout", "disabled")]
+    assert [(n["name"], n["status"]) for n in server("GET custom-nodes")] == [("shout", "disabled")]

@@ -37,7 +37,7 @@ def test_foreign_hosts_origins_and_missing_tokens_are_refused(server, closed_por
     assert server("GET graphs") == []
 
 
-def test_every_route_but_two_needs_the_token(server):
+def test_every_route_but_three_needs_the_token(server):
     del server.http.headers["Authorization"]
     open_to_all = [
         f"{method} {path}"
@@ -45,7 +45,7 @@ def test_every_route_but_two_needs_the_token(server):
         for method in operations
         if server.http.request(method, path).status_code != 401
     ]
-    assert open_to_all == ["post /api/session", "get /api/openapi.json"]
+    assert open_to_all == ["get /api/proof", "post /api/session", "get /api/openapi.json"]
 
 
 def test_it_listens_on_loopback_and_serves_only_its_own_files(server, threadle_home):

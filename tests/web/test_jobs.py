@@ -32,11 +32,31 @@ def test_what_a_job_leaves_to_read(calls, server, flow):
     assert page["lines"] == server(f"GET jobs/{job}/logs", after=0)["lines"] != []
     assert server(f"GET jobs/{job}/logs", after=page["cursor"])["lines"] == []
     assert [line["jobId"] for line in server("GET jobs/logs/all", limit=1)] == [job]
-    server(f"DELETE jobs/{job}", expect=409)
+    server(f"DELETE jobs/{job}", expect=404)
     server("GET jobs/job_none", expect=404)
     asked = server("POST run/agent", {"provider": "probe", "prompt": "hi"})
     assert server.outputs(asked["jobId"]) == {"answer": "<hi>"}
     assert [row["id"] for row in server("GET jobs", graphId=asked["graphId"])] == [asked["jobId"]]
+
+
+def test_a_partial_run_builds_on_the_job_that_it_names(calls, serve, flow):
+    flow.prompt("p", "{{param:x}}").agent("a", "p").add("gate", "approval", "a")
+    flow.output("out", "gate")
+    server, jobs = serve(), {}
+    for text in ("old", "new"):
+        jobs[text] = server.start(flow, params={"x": text}, approveAll=True)
+        server.outputs(jobs[text])
+    scope = ["gate", "out"]
+    assert server.outputs(server.start(flow, scope=scope, approveAll=True)) == {"out": "<new>"}
+    job = server.start(flow, scope=scope, replayFromJobId=jobs["old"])
+    assert server.gate(job)["text"] == "<old>"
+    server.stop()
+    (server := serve()).answer(job)
+    assert (server.outputs(job), calls.started) == ({"out": "<old>"}, ["old", "new"])
+    other = {"file": {"path": "/other.json", "graph": flow.document}, "scope": scope}
+    server("POST run/workflow", {**other, "replayFromJobId": "job_none"}, 404)
+    refused = server("POST run/workflow", {**other, "replayFromJobId": job}, 400)
+    assert "runs of this graph" in refused["error"]
 
 
 def test_the_first_answer_wins(server, gated):

@@ -1,4 +1,4 @@
-"""Changes to saved graphs. Each names the revision that it is based on, so none is lost."""
+"""Changes to saved graphs. One based on an old revision is refused, and none is lost."""
 
 from __future__ import annotations
 
@@ -53,15 +53,15 @@ def export_saved(app: App, graph_id: str, directory: str) -> Document:
     return library.export_graph(app, saved_target(app, graph_id), directory).document
 
 
-def save_graph(app: App, graph_id: str, document: Document, based_on: str) -> Document:
-    """Raises `StaleSave` if the graph is no longer at that revision."""
+def save_graph(app: App, graph_id: str, document: Document, based_on: str | None) -> Document:
+    """Raises `StaleSave` if the graph is no longer at that revision; with None, any will do."""
     edited = graph_from(without(document, _NOT_THE_EDITORS))
     with app.graphs.lock():
         current = _load(app, graph_id)
         _keep_origin(edited, current)
         now, new = _revision(app, current), _revision(app, edited)
         # A save that is sent twice, as after a lost reply, is no conflict.
-        if now not in (based_on, new):
+        if based_on is not None and now not in (based_on, new):
             kept = app.graphs.keep_conflict(graph_id, edited.document)
             raise StaleSave(_shown(app, graph_id, current), kept.stem)
         if trust.is_import(current) and not is_unconfirmed(app, graph_id, current):

@@ -10,6 +10,7 @@ from threadle.actions.copies import copy_id, find_copy
 from threadle.actions.targets import Target
 from threadle.app import App
 from threadle.engine.events import NodeState, Spend, event_from
+from threadle.errors import Refused
 from threadle.store.journal.database import journal_path
 from threadle.store.journal.jobs import Job, Journal
 
@@ -83,6 +84,13 @@ class History:
                 for job in sorted(found, key=lambda job: -job.number)
                 if not job.data["rehearsal"] and job.data["directory"] == self._directory
             ]
+            if named := self._target.builds_on:
+                if (newest := journal.job(named)).id not in {job.id for job in jobs}:
+                    raise Refused(
+                        f"{named} is not among the last {_JOBS_SEARCHED} real runs of this graph "
+                        f"in {self._directory}, so its results cannot be used"
+                    )
+                jobs = [job for job in jobs if job.number <= newest.number]
             if like_the_last and jobs:
                 last = _params(journal, jobs[0])
                 jobs = [job for job in jobs if _params(journal, job) == last]

@@ -212,6 +212,7 @@ def begin_job(
     start = {
         "kind": target.kind,
         "ref": target.ref,
+        "buildsOn": target.builds_on,
         "graph": json.dumps(target.graph.document, check_circular=False),
         "options": plan.options._replace(accept_imported=False).to_json(),
         "code": _code_of(plan),
@@ -293,7 +294,8 @@ def _errors_that_stand(journal: Journal, job: Job, plan: Plan) -> dict[str, Any]
 
 
 def _as_it_began(job_id: str, start: Mapping[str, Any]) -> Target:
-    return Target(start["kind"], start["ref"], parse_graph(start["graph"], job_id))
+    graph = parse_graph(start["graph"], job_id)
+    return Target(start["kind"], start["ref"], graph, builds_on=start.get("buildsOn"))
 
 
 def _as_it_is_now(app: App, job: Job, start: Mapping[str, Any]) -> Target:

@@ -38,6 +38,8 @@ class Target(NamedTuple):
     graph: Graph
     pulls: tuple[Pull, ...] = ()
     link_warnings: tuple[str, ...] = ()
+    builds_on: str | None = None
+    """A partial run takes results as they were after this job, rather than the latest."""
 
     @property
     def file(self) -> Path | None:

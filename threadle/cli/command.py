@@ -80,6 +80,9 @@ class Command(abc.ABC):
             unknown = (w.partition("=")[0] for w in argv if w.startswith("--"))
             meant = suggest(next((w for w in unknown if w not in options), ""), options)
             raise UsageError(f"{str(error).rstrip('.')}{meant} {see}") from None
+        except IndexError:
+            # cleo trips over its own message for a command that has no arguments at all.
+            raise UsageError(f"`threadle {self.entry.id}` takes no argument. {see}") from None
         for word in words:
             if isinstance(word, Argument) and word.is_required() and not self.argument(word.name):
                 raise UsageError(f"missing {word.name}: {word.description} {see}")
@@ -123,9 +126,11 @@ class Command(abc.ABC):
     @cached_property
     def desk(self) -> Desk:
         """Jobs and inventory: the server's if one is named, else straight from the config dir."""
-        from threadle.actions.desk import LocalDesk
+        if self.names_a_server:
+            return self.server().desk
+        from threadle.actions.local_desk import LocalDesk
 
-        return self.server().desk if self.names_a_server else LocalDesk(self.app)
+        return LocalDesk(self.app)
 
     def show(self, rows: Sequence[dict[str, Any]], columns: dict[str, Any], what: str) -> None:
         """JSON if asked for, else a table. A column is a key of the rows, or a function of one."""

@@ -18,12 +18,14 @@ _Kind = Literal["workflow", "subgraph"]
 class GraphEdit(Graph):
     """A whole graph. Keys that threadle does not know are kept."""
 
-    revision: str = attrs.field(kw_only=True)
-    """The one that this edit is based on. Results that a run writes back do not change it."""
+    revision: str | None = attrs.field(default=None, kw_only=True)
+    """The one that this edit is based on. Without it, the save replaces whatever is there."""
 
 
 @config
-class SavedGraph(GraphEdit):
+class SavedGraph(Graph):
+    revision: str = attrs.field(kw_only=True)
+    """Results that a run writes back do not change it."""
     id: str = attrs.field(kw_only=True)
     unconfirmed_import: bool = attrs.field(kw_only=True)
 
@@ -112,11 +114,11 @@ def save_graph(app: App, graph_id: str, body: Annotated[Document, GraphEdit]) ->
     """Save an edit.
 
     If `revision` is stale the reply is 409, with the `current` graph; the edit is kept as the
-    version `keptAs`.
+    version `keptAs`. What a save replaces becomes a version too.
     """
     if body.get("id", graph_id) != graph_id:
         raise UsageError("id: the body is of another graph than the path")
-    if not isinstance(revision := body.get("revision"), str):
+    if not isinstance(revision := body.get("revision"), str | None):
         raise UsageError("revision: send the one that came with the graph when you loaded it")
     return threadle.save_graph(app, graph_id, body, revision)
 
@@ -175,7 +177,7 @@ def _catalog_routes(kind: Literal["template", "recipe"]) -> list[Route]:
 
 ROUTES = [
     Route("GET /api/graphs", list_graphs, list[GraphSummary]),
-    Route("POST /api/graphs", create_graph, SavedGraph, 201),
+    Route("POST /api/graphs", create_graph, SavedGraph),
     Route("POST /api/graphs/import", import_graph, SavedGraph, 201),
     *_catalog_routes("template"),
     *_catalog_routes("recipe"),

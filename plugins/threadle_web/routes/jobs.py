@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from threadle import Answer, App, Between, Graph, LocalDesk, Ok, Route, Which, config
+from threadle import (
+    Answer,
+    App,
+    Between,
+    Conflict,
+    Graph,
+    LocalDesk,
+    NotFound,
+    Ok,
+    Route,
+    Which,
+    config,
+)
 
 Row = dict[str, Any]
 _JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
@@ -163,8 +175,11 @@ def get_job(app: App, job_id: str) -> Row:
 
 
 def stop_job(app: App, job_id: str) -> Row:
-    """Stop a job. The reply comes when its last process has ended."""
-    return LocalDesk(app).stop(job_id)
+    """Stop a job. The reply comes when its last process has ended; 404 if it was over already."""
+    try:
+        return LocalDesk(app).stop(job_id)
+    except Conflict as over:
+        raise NotFound(str(over)) from None
 
 
 def get_result(app: App, job_id: str) -> Row:

@@ -56,6 +56,7 @@ async def run_workflow(app: App, body: RunRequest) -> dict[str, Any]:
     fields["directory"] = project_directory(app, body.project_dir)
     jobs = detached_jobs(app)
     target = await trio.to_thread.run_sync(_target, app, body, limiter=jobs.threads)
+    target = target._replace(builds_on=body.replay_from_job_id)
     return _told(await jobs.start(target, RunOptions(**fields)))
 
 

@@ -1,5 +1,6 @@
 // Not a cookie: that would also go to every other port on this machine.
 const KEY = "threadle.session";
+const PORT = location.port === "4570" ? "" : ` --port ${location.port || 80}`;
 
 async function signIn() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
@@ -23,8 +24,13 @@ async function state() {
 
 async function show() {
   const text = await state().catch(() => "The server does not answer.");
-  document.querySelector("#state").textContent = text;
+  const parts = text.replace("`threadle open`", `\`threadle open${PORT}\``).split(/`(threadle .+?)`/);
+  const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
+  const shown = parts.map((part, index) => (index % 2 ? code(part) : part));
+  document.querySelector("#state").replaceChildren(...shown);
 }
 
+document.querySelector("#examples").textContent =
+  `threadle run hello-wire --detach${PORT}\nthreadle jobs${PORT}`;
 addEventListener("hashchange", show);
 await show();

@@ -1,0 +1,106 @@
+"""Answers what commands ask, straight from the config dir."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import trio
+
+from threadle.actions import jobs
+from threadle.actions.desk import RECENT_JOBS, Inventory, Row, Which
+from threadle.app import App
+from threadle.errors import JournalError
+from threadle.store.journal.jobs import Journal, StoredEvent
+
+if TYPE_CHECKING:
+    from threadle.actions.inventory import Listing
+    from threadle.engine.gates import Answer
+
+LOG_PAGE = 2000
+
+
+class LocalDesk:
+    """Every method blocks, and may be called from any thread."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+
+    def jobs(self, which: Which, graph_id: str | None = None) -> list[Row]:
+        with Journal(self._app.home) as journal:
+            if which == "unfinished":
+                found = [job for job in journal.active_jobs() if graph_id in (None, job.graph_id)]
+            else:
+                found = journal.recent_jobs(RECENT_JOBS if which == "recent" else -1, graph_id)
+            return [jobs.describe(journal, job) for job in found]
+
+    def job(self, job_id: str) -> Row:
+        with Journal(self._app.home) as journal:
+            return jobs.describe(journal, journal.job(job_id))
+
+    def result(self, job_id: str) -> Row:
+        with Journal(self._app.home) as journal:
+            return jobs.result_of(journal, journal.job(job_id)).to_json()
+
+    def outputs(self, job_id: str) -> dict[str, Row]:
+        """The value of every node that has one."""
+        with Journal(self._app.home) as journal:
+            states = jobs.result_of(journal, journal.job(job_id)).nodes
+        return {node: state.value.to_json() for node, state in states.items() if state.value}
+
+    def snapshot(self, job_id: str) -> Row:
+        with Journal(self._app.home) as journal:
+            return jobs.snapshot_of(journal, journal.job(job_id))
+
+    def log(self, job_id: str, after: int | None) -> Row:
+        with Journal(self._app.home) as journal:
+            # In this order, no line that came before the end is missed.
+            live = journal.has_owner((job := journal.job(job_id)).id)
+            if after is None:
+                events = journal.latest_events("log", LOG_PAGE, job)
+            else:
+                events = journal.events(job, after=after, kind="log", limit=LOG_PAGE)
+        return {
+            "lines": [_line(event) for event in events],
+            "cursor": events[-1].id if events else after or 0,
+            "more": after is not None and len(events) == LOG_PAGE,
+            "live": live,
+        }
+
+    def recent_log(self, limit: int) -> list[Row]:
+        with Journal(self._app.home) as journal:
+            events = journal.latest_events("log", limit)
+            found = {job_id: journal.job(job_id) for job_id in {event.job_id for event in events}}
+        about = {
+            job.id: {"kind": "workflow", "label": job.data["label"], "status": job.status}
+            for job in found.values()
+        }
+        return [_line(event) | {"jobId": event.job_id} | about[event.job_id] for event in events]
+
+    def answer(self, job_id: str, key: str, answer: Answer) -> Row:
+        with Journal(self._app.home) as journal:
+            live = journal.has_owner((job := journal.job(job_id)).id)
+            jobs.answer_gate(journal, job, key, answer)
+        return {"ok": True, "kept": not live}
+
+    def stop(self, job_id: str) -> Row:
+        try:
+            with Journal(self._app.home) as journal:
+                job = trio.run(jobs.stop_job, self._app, journal, job_id)
+        except JournalError as error:
+            raise trio.run(jobs.stop_blindly, job_id, str(error)) from None
+        return {"ok": True, "status": job.status}
+
+    def inventory(self, what: Inventory, directory: str, only: str | None) -> Listing:
+        from threadle.actions.inventory import take_inventory
+
+        return trio.run(take_inventory, self._app, what, directory, only)
+
+    def graphs(self) -> Listing:
+        from threadle.actions.editing import list_graphs
+        from threadle.actions.inventory import Listing
+
+        return Listing(*list_graphs(self._app))
+
+
+def _line(event: StoredEvent) -> Row:
+    return {"id": event.id, "ts": round(event.time * 1000), **event.data}
