@@ -50,11 +50,14 @@ def _signature(token: str, text: str) -> str:
 
 
 class Credentials:
-    """A one-time code buys a session key. Keys are signed with the token, and so outlast a
-    restart but not a change of token."""
+    """A one-time code buys a session key, which is good with this process alone.
+
+    While the server is down, an open tab would show its key to whoever took the port.
+    """
 
     def __init__(self, token: str) -> None:
         self._token = token
+        self._secret = secrets.token_urlsafe(32)
         self._codes: dict[str, float] = {}
 
     def accepts(self, bearer: str) -> bool:
@@ -80,4 +83,4 @@ class Credentials:
         return self._key(str(int(time.time()) + SESSION_LIFE_S))
 
     def _key(self, expiry: str) -> str:
-        return f"{expiry}.{_signature(self._token, f'session {expiry!a}')}"
+        return f"{expiry}.{_signature(self._secret, f'session {expiry!a}')}"

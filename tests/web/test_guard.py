@@ -115,3 +115,9 @@ def test_codes_and_keys_expire(monkeypatch):
     assert not any(map(keeper.accepts, (f"9{key}", late, "", "é.\ud800")))
     monkeypatch.setattr(time, "time", lambda: now + credentials.SESSION_LIFE_S + 60)
     assert (keeper.redeem(late), keeper.accepts(key)) == (None, False)
+
+
+def test_a_browser_key_is_of_no_use_to_the_next_server():
+    first, second = (credentials.Credentials("t" * 40) for _ in range(2))
+    key = first.redeem(first.new_code())
+    assert (first.accepts(key), second.accepts(key)) == (True, False)

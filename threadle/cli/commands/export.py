@@ -6,6 +6,7 @@ from threadle.actions.library import export_graph, file_name
 from threadle.cli.command import DIRECTORY, Command, argument, flag
 from threadle.errors import ThreadleError, UsageError
 from threadle.store.files import json_bytes, write_atomically
+from threadle.store.graphs import MAX_FILE_BYTES
 
 
 class Export(Command):
@@ -43,6 +44,11 @@ class Export(Command):
 
     def _write(self, document: object, out: str | None, slug: str, what: str, mode: int) -> None:
         content = json_bytes(document)
+        if len(content) > MAX_FILE_BYTES:
+            raise ThreadleError(
+                f"{what} would take over {MAX_FILE_BYTES >> 20} MiB, which is more than `import` "
+                f"reads. Copy {self.app.home} itself instead."
+            )
         if out == "-":
             self.out.write(content.decode())
             return
