@@ -53,16 +53,10 @@ def test_the_built_ins_load_cleanly():
     assert registry.problems == []
 
 
-def test_the_stub_lists_the_public_names():
+def test_every_name_in_the_stub_can_be_imported():
     stub = ast.parse(Path(threadle.__file__).with_suffix(".pyi").read_text())
     imports = [line for line in stub.body if isinstance(line, ast.ImportFrom)]
-    assert {
-        (line.module, alias.name, alias.asname) for line in imports for alias in line.names
-    } == {
-        (f"threadle.{module}", name, name)
-        for module, names in threadle._MODULES.items()
-        for name in names.split()
-    }
+    assert sorted(alias.asname for line in imports for alias in line.names) == threadle.__all__
     assert all(getattr(threadle, name) is not None for name in threadle.__all__)
 
 

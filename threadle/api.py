@@ -12,7 +12,8 @@ from typing import Annotated, Any, TypedDict, Unpack
 import sniffio
 import trio
 
-from threadle.actions.running import Frontend, resume_job, run_target
+from threadle.actions.resuming import resume_job
+from threadle.actions.running import Frontend, run_target
 from threadle.actions.targets import TargetName
 from threadle.app import App
 from threadle.engine.events import Event, Listener

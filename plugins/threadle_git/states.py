@@ -27,8 +27,9 @@ _FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 
 class GitStates:
-    def __init__(self) -> None:
-        self._roots: dict[Path, Path] = {}
+    def __init__(self, roots: dict[Path, Path]) -> None:
+        """`roots` remembers which repository tracks a directory."""
+        self._roots = roots
 
     async def state_of(self, directory: Path, without: Collection[Path]) -> str:
         left_out = tuple(f"{path.resolve()}/" for path in without)

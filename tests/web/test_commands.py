@@ -149,7 +149,7 @@ def test_listing_a_servers_jobs_imports_no_engine(server):
     argv = [sys.executable, "-X", "importtime", "-m", "threadle", "jobs", f"--port={server.port}"]
     imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
     assert "threadle_web.client" in imports
-    assert not re.findall(r" (?:httpcore|click|quart|threadle\.engine\.run)$", imports, re.M)
+    assert not re.findall(r" (?:trio|httpcore|click|quart|threadle\.engine\.run)$", imports, re.M)
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,12 @@ from typing import Any
 
 import trio
 
+from threadle.actions.resuming import adopt_job, resume_job
 from threadle.actions.running import (
     Args,
     Frontend,
     Started,
     T,
-    adopt_job,
-    resume_job,
     run_target,
 )
 from threadle.actions.targets import Target, TargetName

@@ -1,4 +1,4 @@
-from threadle.actions.running import resume_job
+from threadle.actions.resuming import resume_job
 from threadle.cli import run_flags
 from threadle.cli.command import PORT, argument, flag
 from threadle.cli.foreground import ForegroundCommand
