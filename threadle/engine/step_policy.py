@@ -52,7 +52,7 @@ async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
             "error", step.fingerprint, {**failed, "attempts": tally.attempts, "node": node.id}
         )
         raise
-    record = {"node": node.id, "value": value and value.to_json()}
+    record = {"node": node.id, "costly": node.costly, "value": value and value.to_json()}
     run.writer.record("step", step.fingerprint, record)
     if node.costly:
         await run.flush()

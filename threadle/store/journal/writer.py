@@ -71,8 +71,8 @@ class Committer:
 
     def _commit(self, groups: list[_Group]) -> None:
         if sound := [group for group in groups if not group.writer.error]:
-            # Any commit survives a crash of ours. A step's result must survive a power cut too.
-            durable = any(kind == "step" for group in sound for _, kind, *_ in group.records)
+            # Any commit survives a crash of ours. A paid result must survive a power cut too.
+            durable = any(group.has_costly_result for group in sound)
             try:
                 with explained(self._path):
                     self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -146,13 +146,14 @@ class _Group:
         self.waiters: list[Callable[[], None]] = [e[1] for e in entries if e[0] == "flush"]
         job, pack = writer.job_number, writer.packer.pack
         latest = {entry[1:3]: entry[3] for entry in entries if entry[0] == "record"}
+        self.has_costly_result = any(data and data.get("costly") for data in latest.values())
         self._deleted = [(job, *key) for key, data in latest.items() if data is None]
         self._states = [(*entry[1:], job) for entry in entries if entry[0] == "job"]
         try:
             self._events = [
                 (job, e[1], e[2].kind, pack(e[2].to_json())) for e in entries if e[0] == "event"
             ]
-            self.records = [
+            self._records = [
                 (job, *key, pack(data)) for key, data in latest.items() if data is not None
             ]
         except Exception as error:
@@ -162,7 +163,7 @@ class _Group:
     def store(self, db: sqlite3.Connection) -> None:
         self.writer.packer.store_blobs(db)
         insert_many(db, "INSERT INTO events (job, time, kind, data)", self._events)
-        insert_many(db, "INSERT OR REPLACE INTO records", self.records)
+        insert_many(db, "INSERT OR REPLACE INTO records", self._records)
         for key in self._deleted:
             db.execute("DELETE FROM records WHERE job = ? AND kind = ? AND key = ?", key)
         if self._states:
