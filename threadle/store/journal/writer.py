@@ -18,7 +18,7 @@ from threadle.errors import ThreadleError
 from threadle.store.journal.database import Packer, connect, explained, insert_many, transaction
 from threadle.store.journal.jobs import Job, JobStatus, RecordKind
 
-_GROUP_S = 0.008
+_GROUP_S = 0.02
 
 
 class Storable(Protocol):
