@@ -33,27 +33,36 @@ def start_up() -> None:
     )
 
 
-def large_graphs() -> None:
+def against_peers() -> None:
     taken = in_turn(
         5,
+        chain=run_shape("chain", SIZE),
         empty=run_shape("chain", 1),
-        **{name: run_shape(name, SIZE) for name in SHAPES},
-        **{f"{name} small": run_shape(name, SIZE // 10) for name in SHAPES},
         dask=lambda: inside(peer("dask", SIZE)),
         langgraph=lambda: inside(peer("langgraph", "loop", SIZE)),
     )
-    net = {name: each.seconds - taken["empty"].seconds for name, each in taken.items()}
+    net = taken["chain"].seconds - taken["empty"].seconds
     for name, label, target in (("dask", "Dask", 1), ("langgraph", "LangGraph with SQLite", 10)):
-        ratio = taken[name].seconds / net["chain"]
-        figures = f"{ms(net['chain'])}; {label} {ms(taken[name].seconds)}: {ratio:.1f}x"
+        ratio = taken[name].seconds / net
+        figures = f"{ms(net)}; {label} {ms(taken[name].seconds)}: {ratio:.1f}x"
         row("Chain of 10,000, less start-up", figures, f"{target}x", ratio >= target)
+
+
+def shapes() -> None:
+    # First, because a child's peak counts ours, and making the large files raises that.
+    peaks = {name: run_shape(name, SIZE)().mib for name in SHAPES}
+    # Growth is taken upward: a tenth of the size runs for less time than start-up varies by.
+    taken = in_turn(
+        3,
+        empty=run_shape("chain", 1),
+        **{name: run_shape(name, SIZE) for name in SHAPES},
+        **{f"{name} large": run_shape(name, SIZE * 10) for name in SHAPES},
+    )
+    net = {name: each.seconds - taken["empty"].seconds for name, each in taken.items()}
     for name in SHAPES:
-        ratio, growth, mib = (
-            net[name] / net["chain"],
-            net[name] / net[f"{name} small"],
-            taken[name].mib,
-        )
-        figures = f"{ratio:.1f}x the chain; {growth:.1f}x a tenth of the size; {mib:.0f} MiB"
+        ratio, growth = net[name] / net["chain"], net[f"{name} large"] / net[name]
+        mib = peaks[name]
+        figures = f"{ratio:.1f}x the chain; 100,000 take {growth:.1f}x; {mib:.0f} MiB"
         met = ratio <= 2 and growth <= 12 and mib < 200
         row(f"Shape `{name}`, 10,000 nodes", figures, "2x; 12x; 200 MiB", met)
 
@@ -86,6 +95,7 @@ def from_python() -> None:
 
 def main() -> None:
     start_up()
-    large_graphs()
+    against_peers()
+    shapes()
     skewed_delays()
     from_python()
