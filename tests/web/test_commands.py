@@ -205,10 +205,12 @@ def test_the_browser_gets_a_private_file_with_a_one_time_code(serve, cli, monkey
     out = cli("open", "run", "job_1", "--port", server.port).out
     url, other = followed(2)
     assert url == f"{server.url}/?view=runs&amp;job=job_1"
+    signed_in = {"Authorization": f"Bearer {key}"}
+    reply = server.http.get("/api/jobs", headers=signed_in)
+    assert (reply.status_code, "set-cookie" in reply.headers) == (200, False)
     printed = out + server.stop()
     assert not any(secret in printed for secret in (server.token, code, other))
-    again = serve().http.get("/api/jobs", headers={"Authorization": f"Bearer {key}"})
-    assert (again.status_code, "set-cookie" in again.headers) == (200, False)
+    assert serve().http.get("/api/jobs", headers=signed_in).status_code == 401
 
 
 def test_open_prints_urls_with_no_server(cli, closed_port):
