@@ -71,6 +71,8 @@ class Reply(NamedTuple):
     delay_s: float = 0
     ending: Literal["whole", "cut", "hang"] = "whole"
     tokens: Tokens | None = None
+    stop_reason: str | None = None
+    """Why the response ends early, in Anthropic's words, such as `max_tokens` or `refusal`."""
 
 
 class MockModel:
@@ -199,7 +201,8 @@ def _anthropic(serial: int, model: str, reply: Reply, tokens: Tokens) -> tuple[J
         "cache_creation_input_tokens": tokens.cache_write,
     }
     head = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": model}
-    stop = {"stop_reason": "tool_use" if reply.tool else "end_turn", "stop_sequence": None}
+    reason = reply.stop_reason or ("tool_use" if reply.tool else "end_turn")
+    stop = {"stop_reason": reason, "stop_sequence": None}
     content: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
     if reply.tool:
         name, arguments = reply.tool
@@ -249,7 +252,10 @@ def _openai(serial: int, model: str, reply: Reply, tokens: Tokens) -> tuple[Json
         "total_tokens": tokens.input + tokens.cache_read + tokens.output,
     }
     whole = {**head, "status": "completed", "output": output, "usage": usage}
-    return whole, [*events, {"type": "response.completed", "response": whole}]
+    if reply.stop_reason:
+        reason = "content_filter" if reply.stop_reason == "refusal" else "max_output_tokens"
+        whole |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    return whole, [*events, {"type": f"response.{whole['status']}", "response": whole}]
 
 
 class _Server(ThreadingHTTPServer):
