@@ -141,7 +141,7 @@ def _candidates(app: App) -> Iterator[tuple[Path, str | None]]:
     in_parts |= {app.settings.path.name, journal_path(app.home).name}
     for path in sorted(app.home.iterdir()) if app.home.exists() else ():
         # SQLite's working files go without saying.
-        if path.name in in_parts or path.name.endswith((".db-wal", ".db-shm")):
+        if path.name in in_parts or path.name.endswith((".db-wal", ".db-shm", ".db-journal")):
             continue
         if path == app.graphs.folder and path.is_dir():
             yield from _graphs(app)

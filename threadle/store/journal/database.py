@@ -7,13 +7,13 @@ import hashlib
 import json
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from threadle.errors import JournalError, ThreadleError
-from threadle.store.files import is_full, private_folder
+from threadle.store.files import is_full
+from threadle.store.sqlite import open_database
 
 VERSION = 1
 _BUSY_S = 30
@@ -51,14 +51,11 @@ def journal_path(home: Path) -> Path:
 
 def connect(path: Path) -> sqlite3.Connection:
     with explained(path):
-        if not path.exists():
-            private_folder(path.parent)
-            path.touch(0o600)
-        db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None, check_same_thread=False)
+        db = open_database(path, _BUSY_S)
         try:
             db.execute("PRAGMA synchronous = NORMAL")
             if _version(db, path) == 0:
-                _create(db)
+                db.executescript(_SCHEMA)
         except BaseException:
             db.close()
             raise
@@ -71,8 +68,8 @@ def connect_frozen(path: Path) -> sqlite3.Connection | None:
     None unless the journal's file holds all that was committed.
     """
     with contextlib.suppress(sqlite3.Error, OSError):
-        log = path.with_name(f"{path.name}-wal")
-        if not (log.exists() and log.stat().st_size):
+        logs = (path.with_name(path.name + end) for end in ("-wal", "-journal"))
+        if not any(log.exists() and log.stat().st_size for log in logs):
             address = f"{path.absolute().as_uri()}?immutable=1"
             db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
             with contextlib.ExitStack() as unless_sound:
@@ -88,22 +85,6 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
     if version > VERSION:
         raise ThreadleError(f"{path} was written by a newer threadle. Upgrade this one.")
     return version
-
-
-def _create(db: sqlite3.Connection) -> None:
-    deadline = time.monotonic() + _BUSY_S
-    while True:
-        try:
-            # Space can then be given back bit by bit, with no room for a second copy.
-            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            db.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # This one statement ignores the busy timeout when two first runs meet.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-    db.executescript(_SCHEMA)
 
 
 @contextlib.contextmanager
@@ -130,8 +111,8 @@ def _fix(path: Path, error: Exception) -> str:
         return "Another program keeps it locked: close that and try again."
     if code in _DAMAGE and not isinstance(error, OSError):
         return (
-            f"It is damaged: move it aside, with any {path.name}-wal, to start a new one. "
-            "Saved graphs are not in it."
+            f"It is damaged: move it aside, with any {path.name}-wal or {path.name}-journal, to "
+            "start a new one. Saved graphs are not in it."
         )
     if any(each.exists() and not os.access(each, os.W_OK) for each in (path.parent, path)):
         return "It or its folder is read-only: change that, or set THREADLE_CONFIG_DIR to another."
