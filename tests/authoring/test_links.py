@@ -44,6 +44,15 @@ def test_carried_members_keep_their_ids_and_flags(run, threadle_app):
     assert set(result.nodes) == {"p", "f", "mine", "skipped", "f/c", "out"}
 
 
+@pytest.mark.parametrize("name", ["sg:intake", "team/intake v2", "../settings", "é" * 300])
+def test_any_text_can_name_a_source_that_is_not_saved_here(main, write, name):
+    file = write("flow.json", member(using(graphId=name), "m", "a"))
+    assert main("check", file).code == 0
+    assert main("export", file, "exported.json").code == 0
+    for target in (file, "exported.json", main("import", file, "--json").json["id"]):
+        assert main("run", target, "--print", "--accept-imported").out == "stale x\n"
+
+
 def test_a_new_member_has_the_sources_flags_and_no_note_comes(run, write):
     source = wrapping("s").add("n", "note", text="hi")
     source.node("b")["bypassed"] = True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from threadle.app import App
 from threadle.errors import Refused
 from threadle.graph.frames import frames_around
 from threadle.graph.links import refresh
-from threadle.graph.model import NAME, Document, Graph, Node, graph_from
+from threadle.graph.model import Document, Graph, Node, graph_from
 from threadle.graph.portable import without
 from threadle.store.graphs import read_graph
 from threadle.structuring import config, structure, suggest
@@ -112,13 +111,11 @@ class _Linker:
             source = self._once(str(path), trail, pull, lambda: read_graph(path))
         elif not (graph_id := named.graph_id):
             return None
-        elif not re.fullmatch(NAME, graph_id):
-            raise Refused(f'data.graphId: "{graph_id[:80]}" is no id; a path goes in graphFile')
         elif self._app.graphs.has(graph_id):
             pull = Pull(f'{frame.place} takes in the saved graph "{graph_id}"', private=True)
             source = self._once(graph_id, trail, pull, lambda: self._app.graphs.load(graph_id))
         else:
-            why = f'has its own copy of "{graph_id}", which is not saved here'
+            why = f'has its own copy of "{graph_id[:80]}", which is not saved here'
             self.pulls.append(Pull(f"{frame.place} {why}"))
             return None
         self._check_depth(len(trail) - 1 + source.depth)

@@ -63,7 +63,8 @@ def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edg
     }
 
     problems = {
-        frame: f"{frames[frame].place} is a linked frame with no members; fill, mute or remove it"
+        frame: f"{frames[frame].place} is a linked frame with no members; fill, mute or remove it. "
+        "Its graphId must name a saved graph: a path goes in graphFile."
         for frame in frames
         if frames[frame].data.get("graphId") and not members[frame]
     }
