@@ -7,6 +7,7 @@ import select
 import subprocess
 import sys
 import termios
+from pathlib import Path
 
 import pytest
 
@@ -148,7 +149,7 @@ def test_a_missing_editor_loses_nothing_and_stdout_can_be_piped(
 
 @pytest.mark.parametrize(
     ("keys", "code", "message"),
-    [("r\n", 1, "rejected at approval gate"), ("\x04", 1, "rejected"), ("\x03", 130, "cancelled")],
+    [("r\n", 1, "rejected at approval gate"), ("\x03", 130, "cancelled")],
 )
 def test_not_passing_a_gate(terminal, gated, keys, code, message):
     screen = terminal(gated.save())
@@ -156,6 +157,23 @@ def test_not_passing_a_gate(terminal, gated, keys, code, message):
     assert screen.exit_code() == code
     assert message in screen.text
     assert "⇤ output" not in screen.text
+
+
+@pytest.mark.parametrize("how", ["ctrl-d", "closed", "closed with SIGHUP ignored"])
+def test_the_end_of_input_is_no_answer(terminal, main, flow, how):
+    flow.prompt("p", "draft").add("gate", "approval", "p").output("out", "gate")
+    flow.node("gate")["continueOnError"] = True
+    screen = terminal(flow.save(), shell=("trap '' HUP; " if "HUP" in how else "") + 'exec "$@"')
+    screen.expect(QUESTION, then="\x04" if how == "ctrl-d" else "")
+    if how != "ctrl-d":
+        with Path(os.devnull).open() as nothing:
+            os.dup2(nothing.fileno(), screen.master)
+    assert screen.exit_code() in (1, 129)
+    (job,) = main("jobs", "--json").json
+    assert job["status"] == "cancelled"
+    assert "rejected" not in main("logs", job["id"]).out
+    assert main("approve", job["id"]).code == 0
+    assert main("resume", job["id"], "--print").out == "draft\n"
 
 
 def test_what_was_typed_before_a_gate_does_not_answer_it(terminal, flow):

@@ -48,7 +48,7 @@ class Questions:
                 case "comment":
                     pick = await self._subject(len(gate.candidates))
                     self._screen.write("what should change? ")
-                    if comment := await keyboard.read_message():
+                    if comment := self._given(await keyboard.read_message()):
                         return Answer(False, comment, pick)
                 case "more":
                     most_lines = None
@@ -59,6 +59,12 @@ class Questions:
                         self._screen.line(f"✗ {error}", "red")
                 case number:
                     return Answer(True, pick=int(number) - 1)
+
+    def _given(self, typed: str | None) -> str:
+        if typed is None:
+            self._screen.line("\n· nothing was approved or rejected", "dim")
+            raise EOFError
+        return typed
 
     async def _choice(self, gate: Gate, spend: Spend, has_more: bool) -> str:
         numbers = [str(number + 1) for number in range(len(gate.candidates))]
@@ -71,10 +77,7 @@ class Questions:
         so_far = f"{spend.dollars} spent. " if spend.calls else ""
         while True:
             self._screen.write(f"{so_far}{', '.join(first)} or {last}? ")
-            typed = await keyboard.read_line()
-            if typed is None:
-                self._screen.line()
-                return "reject"
+            typed = self._given(await keyboard.read_line())
             if typed in numbers:
                 return typed
             for word, others in words.items():
@@ -86,7 +89,7 @@ class Questions:
         numbers = [str(number + 1) for number in range(count)]
         while count:
             self._screen.write(f"which candidate is it about [1-{count}, or Enter to start over]? ")
-            if not (typed := await keyboard.read_line()):
+            if not (typed := self._given(await keyboard.read_line())):
                 break
             if typed in numbers:
                 return numbers.index(typed)
@@ -101,10 +104,7 @@ class Questions:
         while True:
             self._screen.line("Type a message, or /done to hand over, /edit or /abort.", "dim")
             self._screen.write("you> ")
-            message = await keyboard.read_message()
-            if message is None:
-                self._screen.line()
-                return Answer(False)
+            message = self._given(await keyboard.read_message())
             match message.lower():
                 case "/done":
                     return Answer(True)

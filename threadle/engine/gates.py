@@ -47,7 +47,10 @@ class Answer(NamedTuple):
 
 
 Gatekeeper = Callable[[Gate], Awaitable[Answer]]
-"""Asks the user. It is cancelled if an answer comes from elsewhere first."""
+"""Asks the user. It is cancelled if an answer comes from elsewhere first.
+
+It raises `EOFError` if the user has gone. That is no answer: the job stops, and can be resumed.
+"""
 
 
 async def pass_gate(
@@ -166,7 +169,13 @@ def stored_form(node: str, answer: Answer) -> dict[str, Any]:
 
 async def _first_answer(step: Step, key: str, gate: Gate, gatekeeper: Gatekeeper) -> Answer:
     async def ask() -> None:
-        check_answer(gate, given := await gatekeeper(gate))
+        try:
+            given = await gatekeeper(gate)
+        except EOFError:
+            # An error of the step could be handled, and the run go on as after a refusal.
+            step.run.halt(f"the input ended with no answer to {gate.title}", status="cancelled")
+            return
+        check_answer(gate, given)
         step.run.journal.leave_answer(step.run.job, key, stored_form(gate.node, given))
         step.run.bell.ring()
 
