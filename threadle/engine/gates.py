@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+import shlex
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import trio
@@ -91,6 +92,22 @@ async def next_message(step: Step, text: str, chat: list[dict[str, str]]) -> str
     return answer.text if answer.text and answer.text.strip() else None
 
 
+async def choose(step: Step, question: str, choices: Mapping[str, str], about: object) -> str:
+    """The label of the choice that the user picks. Raises if they refuse them all."""
+    key = digest(step.fingerprint, "choice", about)
+    candidates = [Candidate(label, Value(meaning)) for label, meaning in choices.items()]
+    listed = ", or ".join(f"--pick {n} to {label}" for n, label in enumerate(choices, 1))
+    how = f"`threadle approve {step.job_id} {shlex.quote(step.node.id)}` with {listed}"
+    gate = _gate(step, question)._replace(attachments={})
+    if step.run.gatekeeper is None and _stored_answer(step, key) is None:
+        await _open(step, key, gate, candidates)
+        raise StepError(f"{question} Decide, and resume (in a terminal: {how}).", retry=False)
+    answer = await _wait_for_answer(step, key, gate, "a decision", candidates)
+    if not answer.approved or answer.pick is None:
+        raise _refused(step, key, f"{question} You chose none of the answers.")
+    return candidates[answer.pick].label
+
+
 async def review(step: Step, pick: bool | None, takes_comment: bool) -> tuple[Value, str | None]:
     candidates = candidates_of(step, pick)
     value = joined(step.inputs)
@@ -127,13 +144,18 @@ async def _users_answer(
     step: Step, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate] = ()
 ) -> Answer | None:
     """None if the run approves all, and the user has left no answer."""
+    if step.options.approve_all and _stored_answer(step, key) is None:
+        return None
+    return await _wait_for_answer(step, key, gate, waits_for, candidates)
+
+
+async def _wait_for_answer(
+    step: Step, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate]
+) -> Answer:
     run = step.run
     answer = _stored_answer(step, key)
     if answer is None:
-        if step.options.approve_all:
-            return None
-        gate = await _with_evidence(step, gate, candidates)
-        run.writer.record("gate", key, gate._asdict())
+        gate = await _open(step, key, gate, candidates)
         if run.gatekeeper is None:
             raise StepError(
                 f"{gate.parked or waits_for} — nobody is here to answer. Answer it and resume "
@@ -154,13 +176,16 @@ def _refused(step: Step, key: str, why: str) -> StepError:
     return StepError(why, retry=False)
 
 
-async def _with_evidence(step: Step, gate: Gate, candidates: Sequence[Candidate]) -> Gate:
+async def _open(step: Step, key: str, gate: Gate, candidates: Sequence[Candidate]) -> Gate:
+    """Store the gate with all that it shows, so that any client can answer it."""
     offered = [
         {"label": label, "text": value.text, "evidence": await evidence_of(step, value.attachments)}
         for label, value in candidates
     ]
     evidence = [] if candidates else await evidence_of(step, gate.attachments)
-    return gate._replace(evidence=evidence, candidates=offered, spend_usd=step.facts.spend_usd)
+    gate = gate._replace(evidence=evidence, candidates=offered, spend_usd=step.facts.spend_usd)
+    step.run.writer.record("gate", key, gate._asdict())
+    return gate
 
 
 def stored_form(node: str, answer: Answer) -> dict[str, Any]:

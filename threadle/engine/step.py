@@ -308,6 +308,16 @@ class Step:
         edited = (await pass_gate(self, text, parked)).text
         return text if edited is None else edited
 
+    async def choose(self, question: str, choices: Mapping[str, str], about: object = None) -> str:
+        """Wait until the user picks one of `choices`, and return it. `--approve-all` picks none.
+
+        A choice's key is a few words that follow "to", and its value says what it leads to. The
+        answer is stored, and holds for as long as the step's inputs and `about` are the same.
+        """
+        from threadle.engine.gates import choose
+
+        return await choose(self, question, choices, about)
+
     async def review(
         self, *, pick: bool | None = None, takes_comment: bool = False
     ) -> tuple[Value, str | None]:
