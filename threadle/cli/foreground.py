@@ -85,9 +85,9 @@ class ForegroundCommand(Command):
         texts = list(result.outputs.values())
         if self.print_node:
             state = result.nodes[self.print_node]
-            if not (state.value and state.value.text):
+            if not (state.value and state.value.has_text):
                 raise ThreadleError(f'--print: node "{state.node}" has no text ({state.reason})')
-            texts = [state.value.text]
+            texts = [state.value.text or ""]
         elif not texts:
             raise ThreadleError("--print: no output node got a value")
         text = "\n\n---\n\n".join(texts)

@@ -36,9 +36,9 @@ class RunResult(NamedTuple):
     def outputs(self) -> dict[str, str]:
         """The text of each output node that got one."""
         return {
-            node: state.value.text
+            node: state.value.text or ""
             for node, state in self.nodes.items()
-            if state.is_output and state.value and state.value.text
+            if state.is_output and state.value and state.value.has_text
         }
 
     def to_json(self) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from threadle.errors import StepError
+from threadle.graph.program_output import ProgramOutput, for_prompt
 
 BLANK_LINE = "\n\n"
 SEPARATOR = "\n\n---\n\n"
@@ -44,6 +45,18 @@ class Value(NamedTuple):
     """The text on each named port. A wire from a port that is left out starves."""
     attachments: Mapping[str, Any] | None = None
     """JSON, keyed by plugin. A node passes its inputs' on unless it gives its own."""
+    printed: tuple[ProgramOutput, ...] = ()
+    """The outputs of programs that its text is made from. A node that costs nothing keeps them."""
+
+    @property
+    def has_text(self) -> bool:
+        """The empty output of a program counts: it is a result, such as a check's pass."""
+        return bool(self.text) or any(not each.length for each in self.printed)
+
+    @property
+    def prompt_text(self) -> str | None:
+        """Its text as an agent is to get it."""
+        return for_prompt(self.text or "", self.printed) if self.printed else self.text
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {} if self.text is None else {"text": self.text}
@@ -56,6 +69,8 @@ class Value(NamedTuple):
             data["ports"] = dict(self.ports)
         if self.attachments:
             data["attachments"] = dict(self.attachments)
+        if self.printed:
+            data["printed"] = [each._asdict() for each in self.printed]
         return data
 
     @staticmethod
@@ -65,7 +80,13 @@ class Value(NamedTuple):
             fields["items"] = tuple(map(Value.from_json, data["items"]))
         if "session" in data:
             fields["session"] = Session(**data["session"])
+        if "printed" in data:
+            fields["printed"] = tuple(ProgramOutput(**each) for each in data["printed"])
         return Value(**fields)
+
+
+def printed_in(values: Iterable[Value]) -> tuple[ProgramOutput, ...]:
+    return tuple(dict.fromkeys(each for value in values for each in value.printed))
 
 
 class Input(NamedTuple):
