@@ -276,6 +276,7 @@ from threadle.store.journal.jobs import StoredEvent as StoredEvent
 from threadle.store.journal.spending import CallUsage as CallUsage
 from threadle.store.journal.spending import call_usage_since as call_usage_since
 from threadle.store.repositories import up_to_repository_root as up_to_repository_root
+from threadle.store.sqlite import open_database as open_database
 from threadle.structuring import Above as Above
 from threadle.structuring import Between as Between
 from threadle.structuring import Matches as Matches

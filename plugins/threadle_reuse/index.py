@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from threadle import open_database
+
 VERSION = 1
 
 
@@ -29,7 +31,6 @@ class Entry(NamedTuple):
 
 
 _SCHEMA = f"""
-PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS entries (
     {", ".join(f'"{name}"' for name in Entry._fields)}, UNIQUE (job, key, "before", "after", node));
 CREATE INDEX IF NOT EXISTS by_key ON entries (key);
@@ -42,11 +43,8 @@ class Index:
     def __init__(self, folder: Path, *, create: bool) -> None:
         # The version is in the name: an index can be done without, so another is never migrated.
         path = folder / f"index-{VERSION}.db"
-        if create:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(0o600)
-        self._db = sqlite3.connect(path if create or path.exists() else ":memory:", timeout=5)
+        is_kept = create or path.exists()
+        self._db = open_database(path, 5) if is_kept else sqlite3.connect(":memory:")
         # A lost entry costs one step again; waiting for the disk would cost every step.
         self._db.execute("PRAGMA synchronous = OFF")
         if not self._db.execute("PRAGMA user_version").fetchone()[0]:
@@ -57,6 +55,7 @@ class Index:
 
     def add(self, entries: Iterable[Entry]) -> None:
         marks = ", ".join("?" * len(Entry._fields))
+        self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             self._db.executemany(f"INSERT OR REPLACE INTO entries VALUES ({marks})", entries)
 
