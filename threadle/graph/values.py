@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -22,6 +23,14 @@ def check_length(characters: int) -> None:
             "Pass a file's path instead, or look for a loop or a template that repeats its input.",
             retry=False,
         )
+
+
+def as_bytes(text: str) -> bytes:
+    """UTF-8, and the very bytes that a program printed where those were no UTF-8."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return as_bytes(re.sub(r"[\ud800-\udc7f\udd00-\udfff]", "?", text))
 
 
 class Session(NamedTuple):
