@@ -206,6 +206,7 @@ from threadle.graph.model import Graph as Graph
 from threadle.graph.model import graph_from as graph_from
 from threadle.graph.params import names_in as names_in
 from threadle.graph.portable import graph_digest as graph_digest
+from threadle.graph.program_output import ProgramOutput as ProgramOutput
 from threadle.graph.value_types import ValueType as ValueType
 from threadle.graph.value_types import canonical_text as canonical_text
 from threadle.graph.value_types import compact_json as compact_json

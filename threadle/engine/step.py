@@ -69,7 +69,9 @@ class Step:
         self.planned = planned
         self.inputs = inputs
         """In the order of the graph's edges; an item, or a loop's text, comes last."""
-        self.texts = [each.value.text for each in inputs if each.value.text]
+        texts = (each.value.prompt_text if planned.agent else each.value.text for each in inputs)
+        self.texts = [text for text in texts if text]
+        """Those that are not empty. For a node with an agent, each is a `Value.prompt_text`."""
         self.rounds = rounds
         """How often each loop round the node has re-entered, innermost first."""
         self.item = item
@@ -157,6 +159,11 @@ class Step:
         from threadle.graph.attachments import attachments_of
 
         return attachments_of(self.inputs)
+
+    @property
+    def has_text(self) -> bool:
+        """Some text arrives, if only the empty output of a program."""
+        return bool(self.texts) or any(each.value.has_text for each in self.inputs)
 
     @property
     def has_wires(self) -> bool:

@@ -10,7 +10,7 @@ import trio
 from threadle.engine.run import Halted, Run
 from threadle.engine.step import Step
 from threadle.errors import SkipBranch, StepError, ThreadleError
-from threadle.graph.values import Value, check_length
+from threadle.graph.values import Value, check_length, printed_in
 
 BACKOFF_S = 0.8
 
@@ -127,6 +127,8 @@ async def _run(step: Step) -> Value | None:
         raise StepError(f"its plugin returned a {type(value).__name__}, not text", retry=False)
     if value.text:
         check_length(len(value.text))
+    if not node.costly and any(each.value.printed for each in step.inputs):
+        value = value._replace(printed=printed_in([value, *(each.value for each in step.inputs)]))
     if value.attachments is None and (passed := step.attachments):
         return value._replace(attachments=passed)
     return value
