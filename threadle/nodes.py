@@ -145,6 +145,14 @@ class NodeType(NamedTuple):
     complete: Callable[[dict[str, Any]], dict[str, Any]] | None = None
     """For export: its `data`, with what the file format requires and we let users leave out."""
     look: Look = Look()
+    read_only: bool = False
+    """It is not pure, yet changes nothing. Like a pure node, it runs beside an arm not taken."""
+    merges: bool = False
+    """Its wires are alternatives: one that passed a decision makes up for an arm not taken."""
+    picks: Callable[[Any], bool | None] | None = None
+    """For a gate: the `pick` that it gives `step.review`, from its config."""
+    markers: Mapping[str, tuple[str, ...]] = {}
+    """By key of `data`: what `run` fills in there beside params, such as `input` for {{input}}."""
 
     def data_keys(self, registry: Registry) -> frozenset[str]:
         configs = [

@@ -21,6 +21,7 @@ NODE_TYPE = NodeType(
     delay,
     needs_wire=True,
     needs_text=True,
+    read_only=True,
     wires=Wires(max_in=1, max_out=1),
     look=Look("Delay", "◷", "Flow", labels={"ms": "Wait (ms)"}, start={"ms": 1000}),
 )

@@ -66,6 +66,7 @@ NODE_TYPE = NodeType(
     needs_wire=True,
     needs_text=True,
     pure=True,
+    merges=True,
     wires=Wires(max_out=1),
     look=Look("Merge", "⋈", "Flow", card=("strategy",), multiline=("separator",)),
 )

@@ -32,6 +32,8 @@ class PlannedNode:
     own_outputs: tuple[Port, ...] = ()
     """The ports that `prepare` declared. The first on each side is the main one."""
     costly = False
+    guards = False
+    """Its main port is an arm, which it does not take if it fails."""
     agent: AgentChoice | None = None
     code: tuple[str, ...] = ()
     """Hashes of what its result depends on beyond the graph."""

@@ -128,6 +128,10 @@ class Setup:
         """Declare that, with this config, nothing leaves by one of the type's ports."""
         self._planned.outputs = tuple(name for name in self._planned.outputs if name != port)
 
+    def guards(self) -> None:
+        """Declare that the node decides whether its input goes on, as one that may skip does."""
+        self._planned.guards = True
+
     def lacks_program(self, name: str) -> str | None:
         """If the step would not find the program: where it looked, such as "PATH"."""
         import shutil
