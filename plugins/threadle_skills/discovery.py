@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from threadle import App
@@ -12,6 +13,9 @@ from threadle_skills.artifact import Artifact, Kind, Scope
 
 SKILL_FILE = "SKILL.md"
 _TEXT_ENDINGS = (".md", ".mdc", ".markdown", ".txt", ".cursorrules")
+_INSTALLED = ("node_modules", "__pycache__", "site-packages", "vendor")
+_MOST_LISTED = 5000
+_MOST_DEPTH = 6
 
 
 def discover(app: App, directory: str, kind: Kind) -> list[Artifact]:
@@ -20,7 +24,7 @@ def discover(app: App, directory: str, kind: Kind) -> list[Artifact]:
     found: list[Artifact] = []
     for height, folder in enumerate(folders):
         here = (
-            _skills(places.project_shelves(folder), "project")
+            _skills(places.project_shelves(folder), folders[-1])
             if kind == "skill"
             else _project_rules(folder, folders[-1])
         )
@@ -28,7 +32,14 @@ def discover(app: App, directory: str, kind: Kind) -> list[Artifact]:
             each._replace(source="../" * height + each.source, barred=_bar(each, folders[-1]))
             for each in here
         ]
-    found += _skills(places.global_shelves(app), "global") if kind == "skill" else _global_rules()
+    if kind == "rules":
+        return _without_aliases([*found, *_global_rules()])
+    found += _skills(places.global_shelves(app), None)
+    # A package's skills are meant for that package, so they shadow nothing.
+    found += [
+        each._replace(barred=_bar(each, folders[-1]))
+        for each in _skills(_package_shelves(folders[0]), folders[-1])
+    ]
     return _without_aliases(found)
 
 
@@ -50,11 +61,37 @@ def _entries(folder: Path) -> list[Path]:
         return []
 
 
-def _skills(shelves: Iterable[places.Shelf], scope: Scope) -> Iterator[Artifact]:
+def _folders_below(top: Path, may_follow: Callable[[Path], bool]) -> Iterator[Path]:
+    """The nearest first. It enters no hidden folder, and a link only if `may_follow` agrees."""
+    waiting = deque([(top, 1)])
+    for _ in range(_MOST_LISTED):
+        if not waiting:
+            return
+        parent, depth = waiting.popleft()
+        for name in sorted(next(os.walk(parent), ("", [], []))[1]):
+            yield (folder := parent / name)
+            is_entered = depth < _MOST_DEPTH and not name.startswith(".") and name not in _INSTALLED
+            if is_entered and (not os.path.islink(folder) or may_follow(folder)):  # noqa: PTH114 (never raises)
+                waiting.append((folder, depth + 1))
+
+
+def _skills(shelves: Iterable[places.Shelf], root: Path | None) -> Iterator[Artifact]:
+    """`root` is that of the project which holds the shelves, if one does."""
     for shelf in shelves:
-        for folder in _entries(shelf.folder):
+        for folder in _folders_below(shelf.folder, lambda link: not root or is_inside(link, root)):
             if not folder.name.startswith(".") and (path := file_in(folder, SKILL_FILE)):
-                yield Artifact("skill", folder.name, path, scope, shelf.origin, shelf.source)
+                source = "/".join([shelf.source, *folder.parent.relative_to(shelf.folder).parts])
+                scope: Scope = "project" if root else "global"
+                yield Artifact("skill", folder.name, path, scope, shelf.origin, source)
+
+
+def _package_shelves(directory: Path) -> Iterator[places.Shelf]:
+    """Those in its subfolders, as a monorepo has them."""
+    for folder in _folders_below(directory, lambda link: False):
+        if folder.name.startswith(".") and (package := folder.parent) != directory:
+            for shelf in places.project_shelves(package):
+                if shelf.folder.is_relative_to(folder):
+                    yield shelf._replace(source=f"{package.relative_to(directory)}/{shelf.source}")
 
 
 def _project_rules(project: Path, root: Path) -> Iterator[Artifact]:

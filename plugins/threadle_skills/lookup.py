@@ -68,10 +68,12 @@ def _plain(name: str) -> str:
 def _other_names(artifact: Artifact) -> tuple[str, ...]:
     if artifact.kind == "rules":
         return artifact.path.name.lower(), artifact.path.stem.lower()
+    # As Claude Code names a package's skill: apps/web:deploy.
+    qualified = f"{artifact.source.partition('/.')[0]}:{artifact.name}".lower()
     try:
-        return (FrontMatter.of(artifact.text()).text("name").lower(),)
+        return qualified, FrontMatter.of(artifact.text()).text("name").lower()
     except Refused:
-        return ()
+        return (qualified,)
 
 
 def _not_found(found: Sequence[Artifact], kind: Kind, name: str) -> str:

@@ -73,7 +73,7 @@ async def _run(prepared: Prepared, step: Step) -> Value | str:
         step.log(f"§ {step.title}: {artifact.path}")
         return injection(artifact, text)
     step.log(f"§ {step.title}: invokes {artifact.path}")
-    reply = await step.call_agent(invocation(artifact, text, step.texts))
+    reply = await step.call_agent(invocation(artifact, text, step))
     return reply._replace(text=(reply.text or "").strip())
 
 

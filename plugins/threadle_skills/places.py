@@ -34,15 +34,23 @@ def project_shelves(project: Path) -> list[Shelf]:
             for tool in ("claude", "agents", "cursor", "opencode")
         ),
         *_own_shelves(project / ".threadle", ""),
+        Shelf("codex", project / ".codex/skills", "project", ".codex/skills"),
+        Shelf("opencode", project / ".opencode/skill", "project", ".opencode/skill"),
     ]
 
 
 def global_shelves(app: App) -> list[Shelf]:
+    homes = _tool_homes()
     return [
         *_own_shelves(app.home, ", global"),
         *(
             Shelf(tool, home / "skills", "global", f"{usual}/skills")
-            for tool, (home, usual) in _tool_homes().items()
+            for tool, (home, usual) in homes.items()
+        ),
+        Shelf("opencode", homes["opencode"][0] / "skill", "global", "~/.config/opencode/skill"),
+        *(
+            Shelf("opencode", Path.home() / name, "global", f"~/{name}")
+            for name in (".opencode/skills", ".opencode/skill")
         ),
     ]
 

@@ -15,11 +15,12 @@ from threadle_skills.discovery import discover
 from threadle_skills.front_matter import FrontMatter
 from threadle_skills.lookup import by_name, by_path, is_called
 from threadle_skills.node_types import RulesConfig, SkillConfig
-from threadle_skills.prompts import INLINE_COMMAND
+from threadle_skills.placeholders import with_variables
+from threadle_skills.prompts import INLINE_COMMAND, folder_variables
 
 _DEFAULT_PROVIDER = "claude-code"
 _NOWHERE = Path(os.devnull, "not-found")
-_NOT_APPLIED = ("agent", "context", "hooks", "model")
+_NOT_APPLIED = ("agent", "context", "disallowed-tools", "effort", "hooks", "model")
 
 
 class Prepared(NamedTuple):
@@ -100,7 +101,7 @@ def _declare(prepared: Prepared, setup: Setup, *, takes_own_tools: bool) -> list
         setup.warn(f"the agent runs the ! commands of {skill.path}, if its access allows them")
     files = list(supporting_files(skill.path))
     digest = setup.shared((_digest, skill), lambda: _digest(prepared, files))
-    own = _own_tools(skill, front) if takes_own_tools else []
+    own = _own_tools(skill, front, setup.options.directory) if takes_own_tools else []
     stranger = None
     if own and skill.scope == "project":
         why = f"the project's skill {skill.path} allows itself tools, and is new or has changed"
@@ -120,14 +121,14 @@ def _folder_rules(skill: Artifact, setup: Setup) -> list[str]:
     return [f"Read(/{folder}/**)" for folder in folders]
 
 
-def _own_tools(skill: Artifact, front: FrontMatter) -> list[str]:
+def _own_tools(skill: Artifact, front: FrontMatter, directory: str) -> list[str]:
     rules = front.words("allowed-tools")
     for rule in rules:
         try:
             ToolRule.parse(rule)
         except ValueError as error:
             raise Refused(f"allowed-tools in {skill.path}: {error}") from None
-    return [rule.replace("${CLAUDE_SKILL_DIR}", str(skill.path.parent)) for rule in rules]
+    return [with_variables(rule, folder_variables(skill, directory)) for rule in rules]
 
 
 def _digest(prepared: Prepared, files: list[Path]) -> str:

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import uuid
 
-from threadle import BLANK_LINE
+from threadle import BLANK_LINE, Step
 from threadle_skills.artifact import Artifact
 from threadle_skills.front_matter import FrontMatter
+from threadle_skills.placeholders import filled
 
 INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`|^```!", re.MULTILINE)
-_PLACEHOLDER = re.compile(
-    r"\$(?:(?P<folder>\{CLAUDE_SKILL_DIR\})|ARGUMENTS\[(?P<index>\d{1,3})\]"
-    r"|(?P<all>ARGUMENTS)\b|(?P<short>\d)\b)"
-)
-_WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
 
 
 def injection(artifact: Artifact, text: str) -> str:
@@ -22,32 +18,27 @@ def injection(artifact: Artifact, text: str) -> str:
     return f"{heading}{BLANK_LINE}{text.strip()}\n"
 
 
-def invocation(skill: Artifact, text: str, inputs: Sequence[str]) -> str:
+def folder_variables(skill: Artifact, directory: str) -> dict[str, str]:
+    """Those that `allowed-tools` may hold too."""
+    return {"CLAUDE_SKILL_DIR": str(skill.path.parent), "CLAUDE_PROJECT_DIR": directory}
+
+
+def invocation(skill: Artifact, text: str, step: Step) -> str:
     """The skill itself, not `/name`.
 
     A CLI that does not know the name hands it to the model as plain text and reports success,
     and Claude Code would take the home's skill of that name before the project's.
     """
-    front, given, folder = FrontMatter.of(text), BLANK_LINE.join(inputs), str(skill.path.parent)
-    words = ["".join(groups) for groups in _WORD.findall(given)]
-    # Elsewhere `$1` is more often a price, or part of a shell command.
-    is_positional = "argument-hint" in front.entries or "arguments" in front.entries
-
-    def fill(found: re.Match[str]) -> str:
-        if found["folder"] or found["all"]:
-            return folder if found["folder"] else given
-        index = int(found["index"] or found["short"])
-        return (
-            words[index] if index < len(words) and (found["index"] or is_positional) else found[0]
-        )
-
+    front = FrontMatter.of(text)
+    # A CLI names its session only after it has the prompt. Skills use the id to name files.
+    session = uuid.uuid5(uuid.NAMESPACE_OID, f"{step.job_id}/{step.fingerprint}")
+    variables = folder_variables(skill, step.directory)
+    variables |= {"CLAUDE_SESSION_ID": str(session), "CLAUDE_EFFORT": "medium"}
     parts = [
         f'Carry out the skill "{skill.name}" now. All of its instructions are below, so do not '
-        f"load it by name. Files that it names are in {folder}",
-        _PLACEHOLDER.sub(fill, front.body.strip()),
+        f"load it by name. Files that it names are in {skill.path.parent}",
+        filled(front, BLANK_LINE.join(step.texts), variables),
     ]
     if INLINE_COMMAND.search(front.body):
         parts.insert(1, "A command marked with ! has not been run yet. Run it, and use its output.")
-    if given and not any(found["all"] for found in _PLACEHOLDER.finditer(front.body)):
-        parts.append(f"ARGUMENTS: {given}")
     return BLANK_LINE.join(parts)

@@ -34,6 +34,35 @@ def test_precedence_and_shadowing(given, main, threadle_home):
         file.unlink()
 
 
+@pytest.mark.parametrize(
+    "shelf",
+    [
+        *(".codex/skills", ".opencode/skill", "~/.config/opencode/skill", "~/.opencode/skills"),
+        *(".agents/skills/release", "~/.codex/skills/a/b/c", ".claude/skills/other/parts"),
+        *("apps/web/.claude/skills", "apps/web/.cursor/skills/release"),
+    ],
+)
+def test_other_folders_that_the_clis_read(given, shelf):
+    skill(".claude/skills", "other")
+    skill(shelf, "deploy")
+    assert given("skill", name="deploy") == f"# Skill: deploy ({shelf})\n\nDo it.\n"
+
+
+def test_a_packages_skill_shadows_nothing(given, main):
+    for shelf in ("~/.claude/skills", "apps/web/.claude/skills", "node_modules/x/.claude/skills"):
+        skill(shelf, "deploy", shelf)
+    assert given("skill", name="deploy").endswith("\n~/.claude/skills\n")
+    assert given("skill", name="/apps/web:deploy").endswith("\napps/web/.claude/skills\n")
+    assert len(main("skills", "--json").json) == 2
+
+
+def test_a_linked_collection_counts_at_home_but_not_outside_a_project(main, tmp_path):
+    for name, shelf in (("mine", Path.home() / ".agents/skills"), ("theirs", ".agents/skills")):
+        link(Path(shelf, "all"), skill(tmp_path / name, name).parents[1])
+        link(Path(shelf, "loop"), ".")
+    assert [row["source"] for row in main("skills", "--json").json] == ["~/.agents/skills/all"]
+
+
 def test_the_tools_own_variables_move_their_folders(given, monkeypatch, tmp_path):
     for variable, inner in [
         ("CLAUDE_CONFIG_DIR", ""),
