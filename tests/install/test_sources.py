@@ -57,7 +57,8 @@ def test_from_a_git_url_without_npm_and_then_with_it(venv, no_node, tmp_path):
 
 @pytest.mark.skipif(not (ROOT / BUNDLE).exists(), reason="the canvas is not built")
 def test_an_sdist_holds_no_litter_and_needs_no_node(venv, no_node, tmp_path):
-    checkout = copy_of_checkout(tmp_path / "checkout")
+    # uv builds below ~/.cache. No name of a folder above the sources may change what is built.
+    checkout = copy_of_checkout(tmp_path / ".cache/dist/node_modules/checkout")
     for name in LITTER:
         (checkout / "threadle" / name).mkdir()
         (checkout / "threadle" / name / "litter.py").touch()
