@@ -22,5 +22,6 @@ NODE_TYPE = NodeType(
     needs_wire=True,
     needs_text=True,
     asks_user=True,
+    picks=lambda config: config.pick,
     look=Look("Approval", "✓", "Guards", card=()),
 )

@@ -48,6 +48,7 @@ NODE_TYPE = NodeType(
     title=lambda config: config.label or ("command" if "{{" in config.argv[0] else config.argv[0]),
     outputs=("pass", "fail", "err"),
     templates=("argv", "env"),
+    markers={"argv": ("input",), "env": ("input",)},
     per_item=True,
     failure_ports=("fail",),
     look=Look(

@@ -25,6 +25,7 @@ NODE_TYPE = NodeType(
     ConvertConfig,
     convert,
     templates=("template",),
+    markers={"template": ("input",)},
     needs_wire=True,
     needs_text=True,
     per_item=True,

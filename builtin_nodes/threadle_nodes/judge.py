@@ -80,6 +80,7 @@ NODE_TYPE = NodeType(
     outputs=("pass", "fail", "unsure"),
     needs_wire=True,
     needs_text=True,
+    read_only=True,
     wires=Wires(max_in=1, max_out=1),
     complete=complete,
     look=Look(

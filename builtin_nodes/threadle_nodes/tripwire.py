@@ -47,6 +47,8 @@ def prepare(config: TripwireConfig, setup: Setup) -> Armed:
     mode_config: object = structure(setup.node.data, mode.config, "data")
     if mode.warning and (warning := mode.warning(mode_config)):
         setup.warn(warning)
+    if config.action == "skip" or (config.action == "park" and setup.node.continue_on_error):
+        setup.guards()
     return Armed(config, mode, mode_config)
 
 
@@ -76,6 +78,8 @@ NODE_TYPE = NodeType(
     prepare,
     title=lambda armed: armed.node.label or f"circuit breaker ({armed.node.mode})",
     needs_wire=True,
+    read_only=True,
+    markers={"message": ("job",)},
     wires=Wires(max_in=1, max_out=1),
     variants=Variants(
         "mode", lambda registry: {n: m.config for n, m in registry.tripwires.items()}

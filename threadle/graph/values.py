@@ -44,6 +44,15 @@ class Session(NamedTuple):
         return f"{self.provider}:{self.id}"
 
 
+class UntakenArm(NamedTuple):
+    """A port by which nothing left a node. The main port is ""."""
+
+    node: str
+    port: str
+    taken: tuple[str, ...] = ()
+    """The ports that the node took instead."""
+
+
 class Value(NamedTuple):
     text: str | None = None
     items: tuple[Value, ...] | None = None
@@ -56,6 +65,8 @@ class Value(NamedTuple):
     """JSON, keyed by plugin. A node passes its inputs' on unless it gives its own."""
     printed: tuple[ProgramOutput, ...] = ()
     """The outputs of programs that its text is made from. A node that costs nothing keeps them."""
+    blocked_by: frozenset[UntakenArm] = frozenset()
+    """Set by the engine: it was made without these arms, so it starts no step that acts."""
 
     @property
     def has_text(self) -> bool:
@@ -80,6 +91,8 @@ class Value(NamedTuple):
             data["attachments"] = dict(self.attachments)
         if self.printed:
             data["printed"] = [each._asdict() for each in self.printed]
+        if self.blocked_by:
+            data["blocked_by"] = sorted(self.blocked_by)
         return data
 
     @staticmethod
@@ -91,6 +104,8 @@ class Value(NamedTuple):
             fields["session"] = Session(**data["session"])
         if "printed" in data:
             fields["printed"] = tuple(ProgramOutput(**each) for each in data["printed"])
+        if arms := data.get("blocked_by"):
+            fields["blocked_by"] = frozenset(UntakenArm(n, p, tuple(took)) for n, p, took in arms)
         return Value(**fields)
 
 
