@@ -95,14 +95,18 @@ def _bool(text: str) -> str:
 
 
 def _json(text: str) -> str:
-    pieces = text.split("```", 2)
-    # A fence inside a JSON string, as in an answer that quotes code, is not the value's fence.
-    candidates = [text, re.sub(r"(?i)^json", "", pieces[1])] if len(pieces) == 3 else [text]
-    for candidate in candidates:
-        try:
-            return compact_json(parse_json(js_trim(candidate)))
-        except ValueError as error:
-            why = error
+    try:
+        return compact_json(parse_json(text))
+    except ValueError as error:
+        why = error
+    if "```" in text or "~~~" in text:
+        from threadle.graph.json_in_text import JsonInText
+
+        if (fenced := JsonInText(text).only()) is not None:
+            try:
+                return compact_json(parse_json(fenced))
+            except ValueError as error:
+                why = error
     raise ValueError(f"not valid JSON: {why}")
 
 
