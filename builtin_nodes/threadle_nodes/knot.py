@@ -42,7 +42,7 @@ def prepare(config: KnotConfig, setup: Setup) -> KnotConfig:
 async def merge(config: KnotConfig, step: Step) -> str | None:
     texts = [text for text in map(js_trim, step.texts) if text]
     if not texts:
-        return None
+        return "" if any(each.value.printed for each in step.inputs) else None
     step.log(f"⋈ merge {config.strategy}: {len(texts)} inbound")
     if config.strategy == "concat":
         return config.separator.join(texts)

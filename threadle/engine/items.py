@@ -13,7 +13,7 @@ from threadle.engine.step import Step
 from threadle.engine.step_policy import NotRun, Tally, run_step
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR
-from threadle.graph.values import SEPARATOR, Input, Value
+from threadle.graph.values import SEPARATOR, Input, Value, printed_in
 from threadle.shortening import first_few
 
 
@@ -41,7 +41,7 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
             run.log(
                 f"∀{'∥' if parallel else ''} {node.title}: item {index + 1}/{len(items)}", node.id
             )
-        if step.texts or not node.type.needs_text:
+        if step.has_text or not node.type.needs_text:
             results[index] = await run_step(run, step, tally)
 
     failures: dict[int, Exception] = {}
@@ -91,6 +91,7 @@ def gathered(results: Sequence[Value], parallel: bool) -> Value:
         parallel,
         results[-1].session if results else None,
         {} if any(result.ports is not None for result in results) else None,
+        printed=printed_in(results),
     )
 
 
