@@ -202,6 +202,7 @@ from threadle.graph.attachments import each_attached as each_attached
 from threadle.graph.json_file import parse_json_file as parse_json_file
 from threadle.graph.json_file import parse_jsonc_object as parse_jsonc_object
 from threadle.graph.json_file import version_problem as version_problem
+from threadle.graph.json_in_text import JsonInText as JsonInText
 from threadle.graph.model import Graph as Graph
 from threadle.graph.model import graph_from as graph_from
 from threadle.graph.params import names_in as names_in
@@ -218,6 +219,7 @@ from threadle.graph.values import SEPARATOR as SEPARATOR
 from threadle.graph.values import Input as Input
 from threadle.graph.values import Session as Session
 from threadle.graph.values import Value as Value
+from threadle.graph.values import as_bytes as as_bytes
 from threadle.graph.values import check_length as check_length
 from threadle.graph.wire_rules import wire_rules as wire_rules
 from threadle.hookspecs import hookimpl as hookimpl
