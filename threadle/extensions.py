@@ -46,6 +46,9 @@ class StepWrapper(NamedTuple):
     wrap: Callable[[Step, Callable[[Step], Awaitable[Value | None]]], Awaitable[Value | None]]
     """Gets the step and the next layer inward, which it may call, or answer in place of."""
     order: int = 50
+    recheck: Callable[[Step, Value], Awaitable[None]] | None = None
+    """Gets a finished step and its result before the job builds on that again: on a resume, and
+    after a gate. It raises `StepError` if the result no longer holds, which fails the job."""
 
 
 class NodeOption(NamedTuple):
@@ -67,6 +70,8 @@ class JobCleaner(NamedTuple):
     """The job's processes have ended. It may be resumed later."""
     remove: Callable[[App, str], Awaitable[None]]
     """The job is being pruned."""
+    suspend: Callable[[App, str], Awaitable[None]] | None = None
+    """Takes the place of `release` for a job that is not done, to keep what a resume needs."""
 
 
 class JobNews(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,11 +39,12 @@ def threadle_node_options() -> Iterable[NodeOption]:
 
 @hookimpl
 def threadle_step_wrappers() -> Iterable[StepWrapper]:
-    from threadle_git.wrapper import in_worktree, keeping_reused
+    from threadle_git.wrapper import in_worktree, keeping_reused, noting_products
 
     return [
         StepWrapper("keep-changes", keeping_reused, 5),
         StepWrapper("worktree", in_worktree, 90),
+        StepWrapper("products", noting_products, 95),
     ]
 
 
@@ -70,18 +72,18 @@ def threadle_attachments() -> Iterable[AttachmentKind]:
 def threadle_job_cleaners() -> Iterable[JobCleaner]:
     from threadle_git.places import ledger_folder
 
-    async def release(app: App, job_id: str) -> None:
+    async def release(app: App, job_id: str, keep_built: bool = False) -> None:
         if ledger_folder(app, job_id).exists():
             from threadle_git import cleaning
 
-            await cleaning.release(app, job_id)
+            await cleaning.release(app, job_id, keep_built)
 
     async def remove(app: App, job_id: str) -> None:
         from threadle_git import cleaning
 
         await cleaning.remove(app, job_id)
 
-    return [JobCleaner("git", release, remove)]
+    return [JobCleaner("git", release, remove, partial(release, keep_built=True))]
 
 
 @hookimpl

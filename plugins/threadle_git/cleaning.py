@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 import trio
 
 from threadle import App
@@ -11,8 +13,11 @@ from threadle_git.workshop import as_it_stands
 from threadle_git.worktree import Worktree, remove_folder
 
 
-async def release(app: App, job_id: str) -> None:
-    """Work that cannot be stored stays where it is, and the error says why."""
+async def release(app: App, job_id: str, keep_built: bool) -> None:
+    """Work that cannot be stored stays where it is, and the error says why.
+
+    With `keep_built`, so does a worktree in which a command has built files that no state holds.
+    """
     ledger = Ledger(app, job_id)
     if repository := ledger.repository():
         for work in ledger.works().values():
@@ -20,7 +25,9 @@ async def release(app: App, job_id: str) -> None:
                 worktree = Worktree(repository, ledger.worktrees, work.worktree)
                 result = await as_it_stands(worktree, work)
                 await ledger.note(repository, work._replace(result=result, status="stopped"))
-        await _remove_worktrees(ledger)
+                if held := ledger.built().get(work.worktree):
+                    ledger.note_built(work.worktree, {*held, result})
+        await _remove_worktrees(ledger, ledger.built() if keep_built else ())
 
 
 async def remove(app: App, job_id: str) -> None:
@@ -31,12 +38,14 @@ async def remove(app: App, job_id: str) -> None:
     await trio.to_thread.run_sync(remove_folder, ledger.folder)
 
 
-async def _remove_worktrees(ledger: Ledger) -> None:
+async def _remove_worktrees(ledger: Ledger, kept: Container[int] = ()) -> None:
     failures: list[OSError] = []
 
     async def remove_one(worktree: Worktree) -> None:
         try:
-            await worktree.remove()
+            if worktree.number not in kept:
+                ledger.note_built(worktree.number, set())
+                await worktree.remove()
         except OSError as error:
             failures.append(error)
 

@@ -64,6 +64,19 @@ class Ledger:
     def write_work(self, work: Work) -> None:
         self.write(f"step-{work.fingerprint}", work.to_json())
 
+    def built(self) -> dict[int, set[Changes]]:
+        """By worktree that has build products: the states for which they are right."""
+        return {
+            int(path.stem.removeprefix("built-")): set(map(Changes.from_json, self.read(path.stem)))
+            for path in self.folder.glob("built-*.json")
+        }
+
+    def note_built(self, worktree: int, states: set[Changes]) -> None:
+        if states:
+            self.write(f"built-{worktree}", [state.to_json() for state in states])
+        else:
+            (self.folder / f"built-{worktree}.json").unlink(missing_ok=True)
+
     def belongs_to(self, repository: Repository) -> None:
         if not self.read("repository"):
             self.write("repository", str(repository.root))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 
 import trio
 
@@ -21,13 +21,17 @@ class Berth:
         """States with one tree, for each of which its ignored files are right too."""
         self.is_dirty = False
         """Its files may have strayed from that tree."""
+        self.has_products = False
+        """A command has built ignored files in it, which a resume may need."""
         self.in_use = False
         self.reserved_for: str | None = None
         """The fingerprint of a step whose work in it has not been collected."""
 
 
 class Pool:
-    def __init__(self, most_in_use: int, earlier: Iterable[Work]) -> None:
+    def __init__(
+        self, most_in_use: int, earlier: Iterable[Work], built: Mapping[int, set[Changes]]
+    ) -> None:
         self._turns = trio.Semaphore(most_in_use)
         self._most_on_disk = 2 * most_in_use
         self._freed = trio.Event()
@@ -39,7 +43,10 @@ class Pool:
                 self._last_held[work.result] = work.worktree
                 if work.status == "working":
                     self._berth(work.worktree).reserved_for = work.fingerprint
-        first_free = max(self._last_held.values(), default=0) + 1
+        for number, states in built.items():
+            berth = self._berth(number)
+            berth.holds, berth.has_products, berth.is_dirty = states, True, True
+        first_free = max([0, *self._last_held.values(), *built]) + 1
         self._numbers = itertools.count(first_free)
 
     @contextlib.asynccontextmanager

@@ -76,7 +76,8 @@ def _contents(
         paths = sorted(_walk(directory, left_out))
     digest, nested = hashlib.sha256(), []
     for name in paths:
-        digest.update(os.fsencode(name) + b"\0")
+        # Relative, so that a project is the same after a move.
+        digest.update(os.fsencode(os.path.relpath(name, directory)) + b"\0")
         try:
             info = os.lstat(name)
         except (FileNotFoundError, NotADirectoryError):

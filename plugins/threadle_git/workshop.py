@@ -38,7 +38,7 @@ class Workshop:
         self._ledger = Ledger(step.app, step.job_id)
         self._works = self._ledger.works()
         most = self._settings.max_worktrees or max(_USUAL_WORKTREES, step.ply)
-        self._pool = Pool(most, self._works.values())
+        self._pool = Pool(most, self._works.values(), self._ledger.built())
         self._lock = trio.Lock()
         self._opened: Repository | None = None
         self._look = (0.0, "")
@@ -118,6 +118,9 @@ class Workshop:
             dependencies.packages.end_at(result)
             berth.holds = {result, *(each for each in berth.holds if each.tree == result.tree)}
             berth.reserved_for, berth.is_dirty = None, not edits
+            berth.has_products |= bool(step.products)
+            if berth.has_products:
+                self._ledger.note_built(berth.number, berth.holds)
         if value is None:
             return None
         attachments = {**(value.attachments or {}), **report, KEY: result.to_json()}
@@ -134,6 +137,8 @@ class Workshop:
     ) -> None:
         holds, berth.holds, berth.reserved_for = berth.holds, set(), None
         if state not in holds or not worktree.exists:
+            berth.has_products = False
+            self._ledger.note_built(berth.number, set())
             dependencies.packages.set_aside()
             await worktree.start_over(state)
             directory.mkdir(parents=True, exist_ok=True)

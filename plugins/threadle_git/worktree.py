@@ -50,7 +50,8 @@ class Worktree:
             private_folder(self._folder)
             async with repository.lock():
                 with trio.CancelScope(shield=True):
-                    add = ("worktree", "add", "--detach", "--no-checkout")
+                    # By force, since git remembers a folder that somebody else has deleted.
+                    add = ("worktree", "add", "--force", "--detach", "--no-checkout")
                     await repository.git(*add, str(self.path), head)
                     link = await Git(self.path).raw("rev-parse", "--absolute-git-dir")
                     self._link.write_bytes(link.removesuffix(b"\n"))

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import time
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import trio
 
 from threadle_git.changes import in_value
 
@@ -20,6 +24,18 @@ async def in_worktree(step: Step, proceed: Proceed) -> Value | None:
     from threadle_git.workshop import Workshop
 
     return await Workshop.of(step).run(step, proceed, the_one_handed(step), _edits(step))
+
+
+async def noting_products(step: Step, proceed: Proceed) -> Value | None:
+    if step.node.type != "command" or not step.is_real:
+        return await proceed(step)
+    from threadle_git.products import built_since
+
+    began = time.time()
+    value = await proceed(step)
+    with trio.CancelScope(shield=True):
+        step.products = await built_since(Path(step.directory), began, step.app.home)
+    return value
 
 
 async def keeping_reused(step: Step, proceed: Proceed) -> Value | None:

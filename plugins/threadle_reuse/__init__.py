@@ -1,8 +1,8 @@
-"""`--reuse` and `threadle plan`."""
+"""Whether earlier results still hold: `--reuse`, `threadle plan`, and checks on a resume."""
 
 from collections.abc import Iterable
 
-from threadle import CommandEntry, RunOption, StepWrapper, hookimpl
+from threadle import CommandEntry, NodeOption, RunOption, StepWrapper, hookimpl
 
 
 @hookimpl
@@ -14,9 +14,17 @@ def threadle_run_options() -> Iterable[RunOption]:
 
 @hookimpl
 def threadle_step_wrappers() -> Iterable[StepWrapper]:
+    from threadle_reuse.rechecking import recheck
     from threadle_reuse.wrapper import reuse
 
-    return [StepWrapper("reuse", reuse, order=10)]
+    return [StepWrapper("reuse", reuse, order=10, recheck=recheck)]
+
+
+@hookimpl
+def threadle_node_options() -> Iterable[NodeOption]:
+    from threadle_reuse.options import Rerun
+
+    return [NodeOption("rerun", Rerun, ("command",))]
 
 
 @hookimpl

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,9 @@ from typing import NamedTuple
 from threadle import open_database
 
 VERSION = 1
+_TABLES = 2
+UNFINISHED = ""
+"""The `after` of an agent that is at work, or was when its job crashed."""
 
 
 class Entry(NamedTuple):
@@ -35,7 +39,9 @@ CREATE TABLE IF NOT EXISTS entries (
     {", ".join(f'"{name}"' for name in Entry._fields)}, UNIQUE (job, key, "before", "after", node));
 CREATE INDEX IF NOT EXISTS by_key ON entries (key);
 CREATE INDEX IF NOT EXISTS by_place ON entries (place);
-PRAGMA user_version = 1;
+CREATE INDEX IF NOT EXISTS by_step ON entries (job, fingerprint);
+CREATE TABLE IF NOT EXISTS products (job, fingerprint, paths, PRIMARY KEY (job, fingerprint));
+PRAGMA user_version = {_TABLES};
 """
 
 
@@ -47,7 +53,7 @@ class Index:
         self._db = open_database(path, 5) if is_kept else sqlite3.connect(":memory:")
         # A lost entry costs one step again; waiting for the disk would cost every step.
         self._db.execute("PRAGMA synchronous = OFF")
-        if not self._db.execute("PRAGMA user_version").fetchone()[0]:
+        if self._db.execute("PRAGMA user_version").fetchone()[0] < _TABLES:
             self._db.executescript(_SCHEMA)
 
     def close(self) -> None:
@@ -58,6 +64,25 @@ class Index:
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             self._db.executemany(f"INSERT OR REPLACE INTO entries VALUES ({marks})", entries)
+
+    def remove(self, entry: Entry) -> None:
+        where = 'job = ? AND fingerprint = ? AND "after" = ?'
+        self._db.execute(
+            f"DELETE FROM entries WHERE {where}", [entry.job, entry.fingerprint, entry.after]
+        )
+
+    def set_products(self, job: str, fingerprint: str, paths: list[str]) -> None:
+        row = [job, fingerprint, json.dumps(paths)]
+        self._db.execute("INSERT OR REPLACE INTO products VALUES (?, ?, ?)", row)
+
+    def products(self, job: str, fingerprint: str) -> list[str]:
+        select = "SELECT paths FROM products WHERE job = ? AND fingerprint = ?"
+        row = self._db.execute(select, [job, fingerprint]).fetchone()
+        return list(json.loads(row[0])) if row else []
+
+    def last_result(self, job: str, fingerprint: str) -> Entry | None:
+        where = "job = ? AND fingerprint = ? AND key != '' ORDER BY rowid DESC LIMIT 1"
+        return next(iter(self._select(where, job, fingerprint)), None)
 
     def with_key(self, key: str) -> list[Entry]:
         """Newest first."""
@@ -71,6 +96,6 @@ class Index:
         """The job's steps that changed files, in the order in which they ended."""
         return self._select('job = ? AND "before" != "after" ORDER BY ended', job)
 
-    def _select(self, condition: str, argument: str) -> list[Entry]:
-        rows = self._db.execute(f"SELECT * FROM entries WHERE {condition}", [argument])
+    def _select(self, condition: str, *arguments: str) -> list[Entry]:
+        rows = self._db.execute(f"SELECT * FROM entries WHERE {condition}", arguments)
         return list(map(Entry._make, rows))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from threadle_reuse.index import Entry
+from threadle_reuse.index import UNFINISHED, Entry
 
 
 def way_to(now: str, entry: Entry, changes: list[Entry]) -> list[Entry] | None:
@@ -28,3 +28,10 @@ def way_to(now: str, entry: Entry, changes: list[Entry]) -> list[Entry] | None:
             known.add(change.after)
             busy_until = max(busy_until, change.ended)
     return None
+
+
+def still_holds(now: str, entry: Entry, changes: list[Entry]) -> bool:
+    """Like `way_to`, within one job. An agent that has not ended may have made any change."""
+    ended = [change for change in changes if change.after != UNFINISHED]
+    begun = [change.before for change in changes if change.after == UNFINISHED]
+    return any(way_to(state, entry, ended) is not None for state in (now, *begun))

@@ -63,6 +63,21 @@ def test_resume_reattaches_to_a_live_call(crashed, cli, mock_model, provider):
     assert result["spend"]["tokens"] == (320 if provider == "codex" else 340)
 
 
+def test_an_agents_edits_through_a_crash_outdate_no_command(flow, cli, real_cli, mock_model):
+    def edit(request):
+        Path("edited.txt").write_text("by the agent")
+        runner.kill()
+
+    real_cli("claude-code")
+    mock_model.script = edit
+    flow.add("setup", "command", argv=["sh", "-c", "echo ran | tee -a ../setup.log"])
+    runner = cli.start("run", flow.agent("a", "setup", access="edit").output("out", "a").save())
+    runner.wait()
+    (job,) = cli("jobs", "--json").json
+    assert cli("resume", job["id"]).code == 0
+    assert Path("../setup.log").read_text() == "ran\n"
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_resume_collects_a_call_that_ended_meanwhile(crashed, cli, mock_model, provider):
     job = crashed(provider)

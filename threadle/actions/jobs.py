@@ -164,7 +164,7 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
                 await call.collect(provider, app.settings.values)
                 writer.record("call", key, record)
             spend = spend.plus(call.spend)
-        for problem in await clean(app, job.id, "release"):
+        for problem in await clean(app, job.id, "suspend"):
             writer.event(Log(f"⚠ {problem}"))
         for state in result_of(journal, job).nodes.values():
             if state.status in UNFINISHED:

@@ -13,7 +13,7 @@ from threadle.graph.params import names_in
 from threadle.graph.values import Input, Value
 
 # None of these bears on a result that has been had.
-_NO_EDIT = ("label", "size", "color", "type", "timeoutMs")
+_NO_EDIT = ("label", "size", "color", "type", "timeoutMs", "rerun")
 _LONG_CHARS = 10_000
 _TEXTS_KEPT = 8
 _encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode

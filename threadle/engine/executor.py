@@ -140,5 +140,6 @@ async def _end_processes(run: Run) -> None:
     if run.has_children or run.kept:
         from threadle.engine.cleaning import clean
 
-        for problem in await clean(run.app, run.job.id, "release"):
+        is_done = not (run.ending or run.shortfalls)
+        for problem in await clean(run.app, run.job.id, "release" if is_done else "suspend"):
             run.log(f"⚠ {problem}")

@@ -74,6 +74,7 @@ async def pass_gate(
         edits = "" if answer.text in (None, text) else " with edits"
         which = "" if answer.pick is None else f": {candidates[answer.pick].label}"
         step.log(f"✓ {gate.title} approved{edits}{which}")
+        await step.run.checks.after_gate(step)
     elif takes_comment and answer.text and answer.text.strip():
         step.log(f"↩ {gate.title} sent back with a comment")
     else:

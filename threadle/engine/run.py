@@ -24,6 +24,7 @@ from threadle.store.journal.writer import JobWriter
 
 if TYPE_CHECKING:
     from threadle.agents.runner import AgentRunner
+    from threadle.engine.checks import Checks
     from threadle.engine.gates import Gatekeeper
     from threadle.engine.step import Step
 
@@ -100,6 +101,12 @@ class Run:
         from threadle.agents.runner import AgentRunner
 
         return AgentRunner(self)
+
+    @cached_property
+    def checks(self) -> Checks:
+        from threadle.engine.checks import Checks
+
+        return Checks(self)
 
     @property
     def elapsed_s(self) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
@@ -55,6 +55,8 @@ class Step:
     """Set by a wrapper that gives it the files of an earlier sitting, for if that work failed."""
     began_with: Mapping[str, Any] = {}
     """Set by a wrapper: attachments that no input brought. They leave by the error port too."""
+    products: Sequence[str] = ()
+    """Set by a wrapper: paths of files that it built, and that are no part of any state."""
     _moved_agent: AgentChoice | None = None
 
     def __init__(
@@ -203,6 +205,33 @@ class Step:
     def failed_before(self) -> bool:
         """The job failed at this step, and the user has resumed it since."""
         return self.identity in self.run.second_chances
+
+    def follows(self, other: Step) -> bool:
+        """Whether wires lead here from the other step, in the same item of any for-each frame."""
+        own, theirs = (each.within.identity if each.within else () for each in (self, other))
+        is_related = all(a == b for a, b in zip(own, theirs, strict=False))
+        return is_related and other.planned in self._upstream
+
+    @cached_property
+    def _upstream(self) -> set[PlannedNode]:
+        found, todo = set[PlannedNode](), [self.planned]
+        while todo:
+            new = {wire.source for wire in todo.pop().sources} - found
+            found |= new
+            todo += new
+        return found
+
+    def revisited(self) -> contextlib.AbstractContextManager[None]:
+        """Round more work on a finished step. A `StepError` inside fails the job at that step."""
+        from threadle.engine.checks import revisiting
+
+        return revisiting(self)
+
+    async def run_again(self) -> Value | None:
+        """Repeat a finished step. The job keeps the first result, on which later steps stand."""
+        from threadle.engine.step_policy import run_again
+
+        return await run_again(self)
 
     def shared(self, key: object, make: Callable[[], Closeable]) -> Closeable:
         """One object for all steps of the run that ask with this key; closed when the run ends."""

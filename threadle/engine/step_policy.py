@@ -38,7 +38,10 @@ async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
     if kept := run.kept.get(step.fingerprint):
         tally.kept += 1
         step.log(f"↻ reuse {step.title} (cached)")
-        return None if kept["value"] is None else Value.from_json(kept["value"])
+        value = None if kept["value"] is None else Value.from_json(kept["value"])
+        if value and node.type.failure_ports:
+            await run.checks.replayed(step, value)
+        return value
     if failed := run.standing_errors.get(step.fingerprint):
         tally.attempts = max(tally.attempts, failed["attempts"])
         raise (SkipBranch if failed["skips"] else StepError)(failed["message"])
@@ -53,10 +56,17 @@ async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
         )
         raise
     record = {"node": node.id, "costly": node.costly, "value": value and value.to_json()}
+    if value and node.type.failure_ports:
+        record |= run.checks.finished(step, value)
     run.writer.record("step", step.fingerprint, record)
     if node.costly:
         await run.flush()
     return value
+
+
+async def run_again(step: Step) -> Value | None:
+    step.directory, step.env, step.reused = step.options.directory, {}, False
+    return await _attempts(step.run, step, Tally(), _wrapped(step.run))
 
 
 async def _attempts(

@@ -1,0 +1,211 @@
+"""What one run notes of the project's state round its steps, and what follows from the notes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import trio
+
+from threadle import Step, ThreadleError, Value
+from threadle_reuse.index import UNFINISHED, Entry, Index
+from threadle_reuse.validity import still_holds, way_to
+from threadle_reuse.watch import Watch
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def _on_these_files(key: str, state: str) -> str:
+    """The key of a result that holds in no other state, as a test run's."""
+    return _hash(key, state)
+
+
+def is_isolated(step: Step) -> bool:
+    """It works in a worktree, whose files are part of its input."""
+    isolation = step.node.data.get("isolation")
+    return isolation == "worktree" or (isolation != "none" and "git" in step.attachments)
+
+
+def entry_for(step: Step, state: str) -> Entry:
+    agent = _hash(str(step.agent))
+    return Entry(
+        job=step.job_id,
+        key=_hash(step.options.directory, step.fingerprint, agent, step.basis),
+        place=_hash(step.options.directory, step.graph_name, step.place),
+        node=_hash(step.node.id),
+        fingerprint=step.fingerprint,
+        settings=step.settings_digest,
+        inputs=_hash(step.inputs_digest, step.basis),
+        agent=agent,
+        before=state,
+        after=state,
+        started=time.time(),
+        ended=time.time(),
+    )
+
+
+class Notes:
+    """One run's use of the index. Trouble with it costs reuse, never the run."""
+
+    def __init__(self, step: Step) -> None:
+        self.watch = Watch(step)
+        self._index: Index | None = None
+        self._nodes = {_hash(node) for node in step.nodes_in_play}
+        self._changes = functools.cache(self._changes_in_play)
+        self._looked_at: set[str] = set()
+        self.repeating: set[str] = set()
+        """The fingerprints of finished steps that are running again."""
+        self.lost_products: dict[str, tuple[Step, Value, str]] = {}
+        """By fingerprint: a finished step, its result, and a file of its making that is gone."""
+        self.answers: dict[object, str] = {}
+        self.asking, self.rebuilding = trio.Lock(), trio.Lock()
+        with self._guarded(step):
+            self._index = Index(step.app.plugin_folder("reuse"), create=step.is_real)
+
+    @staticmethod
+    def of(step: Step) -> Notes:
+        return step.shared(Notes, lambda: Notes(step))
+
+    def close(self) -> None:
+        if self._index:
+            self._index.close()
+
+    async def state_or_none(self) -> str | None:
+        try:
+            return await self.watch.state()
+        except ThreadleError:
+            return None
+
+    async def why_outdated(self, step: Step) -> str | None:
+        """None if the files are as this finished step saw them, but for the job's own changes."""
+        if step.fingerprint in self._looked_at:
+            self.watch.may_have_changed()
+        self._looked_at.add(step.fingerprint)
+        try:
+            now = await self.watch.state()
+        except ThreadleError as error:
+            return f"its files cannot be compared with those of now ({error})"
+        with self._guarded(step):
+            if self._index and (entry := self._index.last_result(step.job_id, step.fingerprint)):
+                if now == entry.after:
+                    return None
+                if not still_holds(now, entry, self._index.changes_of(step.job_id)):
+                    return "the project's files have changed since"
+                await self.confirm(step)
+                return None
+        return "there is no record of the files that it saw"
+
+    async def confirm(self, step: Step) -> None:
+        """From now on, its result stands for the present files: in this job, not for `--reuse`."""
+        if state := await self.state_or_none():
+            with self._guarded(step):
+                self._add(step, [entry_for(step, state)._replace(key=_hash(step.fingerprint))])
+
+    def look_for_products(self, step: Step, value: Value, job: str) -> None:
+        """`job` is the one that ran the step."""
+        with self._guarded(step):
+            if not (self._index and step.is_real):
+                return
+            paths = self._index.products(job, step.fingerprint)
+            if paths and job != step.job_id:
+                self._index.set_products(step.job_id, step.fingerprint, paths)
+            for path in map(Path, paths):
+                in_other_worktree = step.reused and path.is_absolute()
+                if in_other_worktree or not (step.options.directory / path).exists():
+                    self.lost_products[step.fingerprint] = (step, value, path.name)
+                    return
+
+    def take(self, step: Step, now: Entry) -> Value | None:
+        why = "no earlier results can be read"
+        with self._guarded(step):
+            keys = (_on_these_files(now.key, now.before), now.key)
+            found = [e for key in keys for e in self._index.with_key(key)] if self._index else []
+            for entry in found:
+                way = way_to(now.before, entry, self._changes(entry.job))
+                if way is None:
+                    continue
+                if value := step.earlier_result(entry.job, entry.fingerprint):
+                    # The next run will look in this job, so it needs the same story.
+                    story = [*(change._replace(key="") for change in way), entry]
+                    self._add(step, [each._replace(job=now.job) for each in story])
+                    self._looked_at.add(step.fingerprint)
+                    step.reused = True
+                    self.look_for_products(step, value, entry.job)
+                    return value
+            if self._index:
+                why = _why_not(now, found[0] if found else self._index.last_at(now.place), step)
+        step.explain(why)
+        return None
+
+    def began(self, step: Step, entry: Entry) -> None:
+        """After a crash, this tells that the changes since may be an agent's."""
+        if step.agent and step.agent.effective_access != "read" and not is_isolated(step):
+            with self._guarded(step):
+                self._add(step, [entry._replace(key="", after=UNFINISHED)])
+
+    async def ran(self, step: Step, entry: Entry) -> None:
+        self.watch.may_have_changed()
+        self._looked_at.add(step.fingerprint)
+        with self._guarded(step):
+            if self._index and step.is_real and step.agent:
+                self._index.remove(entry._replace(after=UNFINISHED))
+            if self._index and step.is_real and step.products:
+                # Those in the project are named from there, so that the project may move.
+                inside = f"{step.options.directory}/" * (step.directory == step.options.directory)
+                paths = [path.removeprefix(inside) for path in step.products]
+                self._index.set_products(step.job_id, step.fingerprint, paths)
+        # What changed beside a step that only reads, or works elsewhere, was not its doing, and it
+        # may not have seen it.
+        only_reads = step.agent and step.agent.effective_access == "read"
+        if step.directory == step.options.directory and not only_reads:
+            try:
+                with trio.CancelScope(shield=True):
+                    entry = entry._replace(after=await self.watch.state())
+            except ThreadleError:
+                return
+        if entry.key and step.reusable == "if-unchanged":
+            entry = entry._replace(key=_on_these_files(entry.key, entry.after))
+        with self._guarded(step):
+            self._add(step, [entry._replace(ended=time.time())])
+
+    def _add(self, step: Step, entries: list[Entry]) -> None:
+        if self._index and step.is_real:
+            self._index.add(entries)
+
+    def _changes_in_play(self, job: str) -> list[Entry]:
+        """Without the node that made it, a change is as good as a stranger's."""
+        changes = self._index.changes_of(job) if self._index else []
+        return [each for each in changes if each.node in self._nodes and each.after != UNFINISHED]
+
+    @contextlib.contextmanager
+    def _guarded(self, step: Step) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            folder = step.app.plugin_folder("reuse")
+            step.log(f"⚠ reuse cannot use its index: {error}. If that lasts, delete {folder}")
+            self.close()
+            self._index = None
+
+
+def _why_not(now: Entry, last: Entry | None, step: Step) -> str:
+    if last is None:
+        return "it has no earlier result"
+    if last.settings != now.settings:
+        return "its settings or code changed"
+    if last.inputs != now.inputs:
+        return "its input changed"
+    if last.agent != now.agent:
+        return "its provider, model or tools changed"
+    if not step.earlier_result(last.job, last.fingerprint):
+        return "its earlier result is no longer in the journal"
+    if last.before != last.after:
+        return "the project is not as this step left it"
+    return "the project's files changed"

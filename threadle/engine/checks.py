@@ -1,0 +1,80 @@
+"""Has wrappers look again at steps that passed, since a verdict holds only for what it saw."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from threadle.engine.digests import digest
+from threadle.engine.events import NodeState
+from threadle.engine.run import Halted, Run
+from threadle.engine.within import WITHIN
+from threadle.errors import StepError
+from threadle.graph.values import Value
+
+if TYPE_CHECKING:
+    from threadle.engine.step import Step
+
+
+class Checks:
+    """A check is a step of a node type with `failure_ports`. Only its last loop round counts."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._passed: dict[str, tuple[Step, Value]] = {}
+        self._last_rounds: dict[str, list[int]] = {}
+        for record in run.kept.values():
+            if series := record.get("series"):
+                self._last_rounds[series] = max(self._last_rounds.get(series, []), record["rounds"])
+
+    def finished(self, step: Step, value: Value) -> dict[str, Any]:
+        """Returns what its record needs, for a resume to tell the last round."""
+        series = _series(step)
+        if any(port in (value.ports or ()) for port in step.planned.type.failure_ports):
+            self._passed.pop(series, None)
+        else:
+            self._passed[series] = (step, value)
+        return {"series": series, "rounds": list(step.rounds[::-1])}
+
+    async def replayed(self, step: Step, value: Value) -> None:
+        facts = self.finished(step, value)
+        is_last = facts["rounds"] >= self._last_rounds.get(facts["series"], [])
+        # A job on hold starts nothing until its gate is answered, and then comes `after_gate`.
+        if is_last and facts["series"] in self._passed and not self._run.on_hold:
+            await self._recheck(step, value)
+
+    async def after_gate(self, gate: Step) -> None:
+        for step, value in list(self._passed.values()):
+            if gate.follows(step):
+                await self._recheck(step, value)
+
+    async def _recheck(self, step: Step, value: Value) -> None:
+        for wrapper in self._run.app.registry.step_wrappers:
+            if wrapper.recheck:
+                with step.revisited():
+                    await wrapper.recheck(step, value)
+
+
+@contextlib.contextmanager
+def revisiting(step: Step) -> Iterator[None]:
+    run, node, token = step.run, step.node, WITHIN.set(step.within)
+    before = run.state_of(node.id)
+    try:
+        yield
+    except StepError as error:
+        # No error port or `continueOnError` applies: later steps already stand on the result.
+        run.set_state(NodeState(node.id, "error", str(error)))
+        run.halt(f"{node.place}: {error}")
+        raise Halted from None
+    else:
+        if run.state_of(node.id) != before:
+            run.set_state(before)
+    finally:
+        WITHIN.reset(token)
+
+
+def _series(step: Step) -> str:
+    """Equal for all loop rounds of one node and item."""
+    item = None if step.item is None else (step.inputs[-1].value.text, step.twin)
+    return digest(step.node.id, item, step.within and step.within.identity)
