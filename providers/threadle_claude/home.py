@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
+
+from threadle import up_to_repository_root
 
 
 def config_dir() -> Path:
@@ -18,6 +21,21 @@ def state_file() -> Path:
 
 def project_settings(folder: Path) -> list[Path]:
     return [folder / f".claude/settings{kind}.json" for kind in ("", ".local")]
+
+
+def settings_in_force(directory: str) -> list[Path]:
+    """A project's, strongest first. Of a repository's root, a subfolder gets only the local."""
+    here = Path(directory).resolve()
+    shared, local = project_settings(here)
+    of_root = [project_settings(root)[1] for root in up_to_repository_root(here)[-1:]]
+    return list(dict.fromkeys([local, *of_root, shared]))
+
+
+def managed_settings() -> list[Path]:
+    """An organisation's files, weakest first."""
+    mac = sys.platform == "darwin"
+    folder = Path("/Library/Application Support/ClaudeCode" if mac else "/etc/claude-code")
+    return [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json"))]
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from threadle import Access
 from threadle_claude.home import config_dir, project_settings, read_json
-from threadle_claude.trust import projects_model
 
 # Not `plan` for reading: it exits 1 after a denied command.
 _MODES = {"read": "dontAsk", "ask": "default", "edit": "acceptEdits", "full": "bypassPermissions"}
@@ -25,7 +24,7 @@ def permission_flags(access: Access | None, allowed: Sequence[str], directory: s
         # its own and, unlike `--setting-sources`, keeps CLAUDE.md, agents and other settings.
         policy = {
             "allowManagedPermissionRulesOnly": True,
-            "permissions": {"allow": allowed, "deny": [*_WRITING_TOOLS, *_users_bans(directory)]},
+            "permissions": {"allow": allowed, "deny": [*_WRITING_TOOLS, *users_bans(directory)]},
             "sandbox": {"autoAllowBashIfSandboxed": False},
         }
         flags += ["--disallowedTools", ",".join(_WRITING_TOOLS)]
@@ -33,15 +32,7 @@ def permission_flags(access: Access | None, allowed: Sequence[str], directory: s
     return flags
 
 
-def without_project(directory: str) -> list[str]:
-    """Flags that leave out a project's settings, but not their model or what they forbid."""
-    kept: dict[str, object] = {"permissions": {"deny": list(_users_bans(directory))}}
-    if model := projects_model(directory):
-        kept["model"] = model
-    return ["--setting-sources", "user", "--settings", json.dumps(kept)]
-
-
-def _users_bans(directory: str) -> Iterator[str]:
+def users_bans(directory: str) -> Iterator[str]:
     """The deny and ask rules, which would be void along with the rest of their files."""
     files = [(config_dir(), config_dir() / "settings.json")]
     for folder in [Path(directory), *Path(directory).parents]:

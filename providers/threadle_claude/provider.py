@@ -19,13 +19,16 @@ from threadle import (
     how_to_trust,
 )
 from threadle_claude.billing import billed
-from threadle_claude.home import config_dir
-from threadle_claude.permissions import permission_flags, without_project
+from threadle_claude.home import config_dir, settings_in_force
+from threadle_claude.permissions import permission_flags
+from threadle_claude.project_config import ProjectConfig, config_folders, documents
+from threadle_claude.schemas import schema_flags
 from threadle_claude.stream import ClaudeStream
-from threadle_claude.trust import reroutings, untrusted_file
+from threadle_claude.trust import is_trusted, overruled_choices
 
-_HEADLESS = ("-p", "--output-format", "stream-json", "--verbose")
+_HEADLESS = ("-p", "--output-format", "stream-json", "--input-format", "stream-json", "--verbose")
 _DEFAULT_AGENTS = (None, "default", "claude")
+_BUILTIN_AGENTS = ("Plan", "Explore", "general-purpose")
 _LEAST_BUDGET_USD = 1e-6
 # Set when threadle is itself run by Claude Code. They would tie the call to that session.
 _OUTER_SESSION = (
@@ -48,7 +51,7 @@ class ClaudeCode(CliProvider):
     needed_flags = (
         "-p --output-format --verbose --include-partial-messages --model --agent --resume "
         "--fork-session --max-budget-usd --permission-mode --allowedTools --disallowedTools "
-        "--json-schema --setting-sources --settings --add-dir"
+        "--json-schema --input-format --setting-sources"
     )
     read_only_agents = frozenset({"Plan", "Explore"})
     reports_dollars = True
@@ -62,11 +65,27 @@ class ClaudeCode(CliProvider):
                 'Claude Code refuses access "full" for root. Run as another user, or give '
                 'access "edit" and name what else it needs in allowedTools.'
             )
-        if (cause := next(reroutings(request.directory), None)) and self._held_back(request):
+        cause = next(overruled_choices(request.directory, request.agent), None)
+        if cause and not self._trusts(request):
             yield Missing(
-                f"{cause}. That could send your key elsewhere, and without it the prompt would "
-                f"not go where the project intends. {how_to_trust(request.directory)} Otherwise "
-                "remove it, or choose another provider."
+                f"{cause} {how_to_trust(request.directory)} Otherwise remove it, or choose "
+                "another provider."
+            )
+
+    def left_out(self, request: AgentRequest) -> list[str]:
+        project = self._restricted_config(request)
+        return project.left_out if project else []
+
+    async def prepare(self, request: AgentRequest) -> None:
+        # With `--input-format`, Claude Code runs its default agent in place of an unknown one.
+        if request.agent in (*_DEFAULT_AGENTS, *_BUILTIN_AGENTS) or _has_agent_file(request):
+            return
+        offers = await self._offers(request.directory, is_trusted=self._trusts(request))
+        if request.agent not in (known := [agent["name"] for agent in offers["agents"]]):
+            raise StepError(
+                f'Claude Code has no agent "{request.agent}". Choose one of: {", ".join(known)}. '
+                "An agent's file needs a name and a description in its front matter.",
+                retry=False,
             )
 
     def launch(self, request: AgentRequest) -> Launch:
@@ -79,31 +98,28 @@ class ClaudeCode(CliProvider):
             args += ["--resume", request.session, *(["--fork-session"] if request.fork else [])]
         if request.max_usd is not None:
             args += ["--max-budget-usd", f"{max(request.max_usd, _LEAST_BUDGET_USD):.6f}"]
-        # It becomes the input of a tool, which can only be an object.
-        if request.output_schema and request.output_schema.get("type") == "object":
-            args += ["--json-schema", json.dumps(request.output_schema)]
+        args += schema_flags(request.output_schema)
         args += permission_flags(self.access(request), request.allowed_tools, request.directory)
+        if project := self._restricted_config(request):
+            project.write(root := Path(request.folder, "project-config").absolute())
+            args += ["--project-config-root", str(root)]
         env, payer = billed(
             {name: v for name, v in os.environ.items() if not name.startswith(_OUTER_SESSION)},
+            [] if project else settings_in_force(request.directory),
             prefer_api=request.settings.get("claudeBilling") == "api",
         )
         remarks = [f"billing: {payer}"]
-        if held_back := self._held_back(request):
-            args += [*without_project(request.directory), "--add-dir", request.directory]
-            env = {**env, "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1"}
-            remarks.append(
-                f"{held_back} can run programs, and you have not trusted this folder, so the "
-                "project's settings, MCP servers, agents and skills are left out. "
-                + how_to_trust(request.directory)
-            )
-        # Without the newline, `/name` runs as a command and is reported as a success.
-        prompt = "\n" + request.prompt if request.prompt.startswith("/") else request.prompt
-        return Launch(args, prompt, env, remarks)
+        if project:
+            remarks.append(self.left_out_remark(project.left_out, request.directory))
+        return Launch(args, _verbatim(request.prompt), env, remarks)
 
-    def _held_back(self, request: AgentRequest) -> Path | None:
-        if self.access(request) == "full":
-            return None
-        return untrusted_file(request.directory, request.settings)
+    def _trusts(self, request: AgentRequest) -> bool:
+        return self.access(request) == "full" or is_trusted(request.directory, request.settings)
+
+    def _restricted_config(self, request: AgentRequest) -> ProjectConfig | None:
+        """None if the project's own files apply."""
+        project = None if self._trusts(request) else ProjectConfig(request.directory)
+        return project if project and project.left_out else None
 
     def parser(self, request: AgentRequest) -> ClaudeStream:
         return ClaudeStream(request)
@@ -124,25 +140,40 @@ class ClaudeCode(CliProvider):
 
         files = agent_files(directory, [".claude/agents"], [config_dir() / "agents"])
         by_name = {agent.name: agent for agent in files}
+        is_whole = is_trusted(directory, {})
         offered = {
             agent["name"]: by_name.get(agent["name"])
             or AgentInfo(agent["name"], "builtin", model=agent.get("model", ""))
-            for agent in (await self._offers(directory))["agents"]
+            for agent in (await self._offers(directory, is_trusted=is_whole))["agents"]
         }
-        return list((offered | by_name if untrusted_file(directory, {}) else offered).values())
+        return list((offered if is_whole else offered | by_name).values())
 
     async def models(self, directory: str) -> list[str]:
-        return [model["value"] for model in (await self._offers(directory))["models"]]
+        offers = await self._offers(directory, is_trusted=is_trusted(directory, {}))
+        return [model["value"] for model in offers["models"]]
 
-    async def _offers(self, directory: str) -> dict[str, Any]:
+    async def _offers(self, directory: str, *, is_trusted: bool) -> dict[str, Any]:
         """What the CLI tells an SDK on connecting, which takes no model call."""
         hello = {"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}
-        args = [*_HEADLESS, "--input-format", "stream-json"]
-        if untrusted_file(directory, {}):
-            args += ["--setting-sources", "user"]
+        args = [*_HEADLESS, *(() if is_trusted else ("--setting-sources", "user"))]
         output = await self.ask(*args, directory=directory, stdin=json.dumps(hello) + "\n")
         for line in output.split("\n"):
             match json.loads(line) if line.startswith("{") else None:
                 case {"response": {"response": {"agents": _, "models": _} as offers}}:
                     return dict(offers)
         raise StepError("Claude Code did not list its agents and models. Update the CLI.")
+
+
+def _has_agent_file(request: AgentRequest) -> bool:
+    return any(
+        agent.value("name") == request.agent and agent.value("description")
+        for folder in [*config_folders(request.directory), config_dir()]
+        for _, agent in documents(folder, "agents/**/*.md")
+    )
+
+
+def _verbatim(prompt: str) -> str:
+    """`client_composed` keeps `@path`, `@agent`, `/command` and keywords from being acted on."""
+    message = {"role": "user", "content": prompt}
+    record = {"type": "user", "message": message, "client_composed": True}
+    return json.dumps(record, ensure_ascii=False) + "\n"

@@ -1,65 +1,51 @@
-"""Keeps a stranger's project from running code. With `-p`, Claude Code skips its own question."""
+"""Whether a project is trusted, and what of its settings a call cannot do without."""
 
 from __future__ import annotations
 
-import json
-import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from threadle import foreign_folders, is_trusted_folder, up_to_repository_root
-from threadle_claude.home import project_settings, read_json, state_file
+from threadle import foreign_folders, is_trusted_folder
+from threadle_claude.billing import CLOUD_SWITCHES, is_on
+from threadle_claude.home import config_dir, read_json, settings_in_force, state_file
 
-# Most other keys can name a program, or an address that would get the user's key.
-_HARMLESS = {"$schema", "permissions", "model", "attribution", "includeCoAuthoredBy"}
-_ROUTING = re.compile(
-    r"ANTHROPIC_\w*(BASE_URL|MODEL)|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY)|SUBAGENT_MODEL)"
-)
+_ADDRESS = re.compile(r"ANTHROPIC_\w*BASE_URL")
 
 
-def untrusted_file(directory: str, settings: Mapping[str, Any]) -> Path | None:
-    """One that could run code, in a folder that the user has trusted neither here nor there."""
-    files = (path for folder in foreign_folders(directory) for path in _active_files(folder))
-    found = next(files, None)
-    return None if found and is_trusted_folder(directory, settings, _trusted_there()) else found
+def is_trusted(directory: str, settings: Mapping[str, Any]) -> bool:
+    """In threadle's settings or in Claude Code itself."""
+    return is_trusted_folder(directory, settings, _trusted_there())
 
 
-def projects_model(directory: str) -> str | None:
-    models = (read_json(path).get("model") for path in _settings_in_force(directory))
-    return next((model for model in models if isinstance(model, str)), None)
+def overruled_choices(directory: str, agent: str | None) -> Iterator[str]:
+    """Why a call would go wrong without the settings that are left out."""
+    foreign = foreign_folders(directory)
+    for path in settings_in_force(directory):
+        settings = read_json(path) if path.parent.parent in foreign else {}
+        variables = settings.get("env")
+        for name, value in variables.items() if isinstance(variables, dict) else ():
+            if (value and _ADDRESS.fullmatch(name)) or (name in CLOUD_SWITCHES and is_on(value)):
+                yield (
+                    f"{path} sets {name}. That could send your key elsewhere, and without it the "
+                    "prompt would not go where the project intends."
+                )
+        plugin, is_of_plugin, _ = (agent or "").partition(":")
+        if is_of_plugin and plugin in _plugins(settings) - _users_plugins():
+            yield (
+                f'The agent "{agent}" comes from a plugin that {path} enables. A plugin can run '
+                "programs, so it is left out."
+            )
 
 
-def reroutings(directory: str) -> Iterator[str]:
-    """Where the project's variables choose the address or the model that gets a prompt."""
-    for path in _settings_in_force(directory):
-        match read_json(path):
-            case {"env": dict(env)}:
-                yield from (f"{path} sets {name}" for name in env if _ROUTING.fullmatch(name))
+def _users_plugins() -> set[str]:
+    return _plugins(read_json(config_dir() / "settings.json"))
 
 
-def _settings_in_force(directory: str) -> list[Path]:
-    """Strongest first. Of a repository's root, a subfolder gets only the local ones."""
-    here = Path(directory).resolve()
-    shared, local = project_settings(here)
-    of_root = [project_settings(root)[1] for root in up_to_repository_root(here)[-1:]]
-    return [local, *of_root, shared]
-
-
-def _active_files(folder: Path) -> Iterator[Path]:
-    for path in project_settings(folder):
-        if os.path.exists(path) and not _is_harmless(path):  # noqa: PTH110 (never raises)
-            yield path
-    if os.path.exists(path := folder / ".mcp.json"):  # noqa: PTH110
-        yield path
-
-
-def _is_harmless(path: Path) -> bool:
-    try:
-        return path.is_file() and set(json.loads(path.read_bytes())) <= _HARMLESS
-    except (OSError, ValueError, TypeError, RecursionError):
-        return False  # Claude Code may make more of it.
+def _plugins(settings: Mapping[str, Any]) -> set[str]:
+    enabled = settings.get("enabledPlugins")
+    switches = enabled.items() if isinstance(enabled, dict) else ()
+    return {name.partition("@")[0] for name, is_enabled in switches if is_enabled}
 
 
 def _trusted_there() -> Iterator[str]:

@@ -18,6 +18,7 @@ from threadle import (
     StepError,
     UnknownSession,
 )
+from threadle_codex.mentions import mention_flags
 from threadle_codex.rollouts import sessions_dir
 from threadle_codex.schemas import is_strict
 from threadle_codex.stream import CodexStream
@@ -63,6 +64,7 @@ class Codex(CliProvider):
         args += ["--cd", request.directory, *(_SANDBOXES[request.access] if request.access else ())]
         if request.model:
             args += ["--model", request.model]
+        args += mention_flags(request.prompt, request.directory)
         files = {}
         if request.output_schema and is_strict(request.output_schema):
             files["schema.json"] = json.dumps(request.output_schema)

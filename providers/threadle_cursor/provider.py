@@ -23,6 +23,8 @@ from threadle_cursor.permissions import config_dir, write_config
 from threadle_cursor.stream import CursorStream
 
 _MODES = ("agent", "ask", "plan")
+_COMMAND_PREFIXES = ("/", "!", "&")
+"""A slash command, a shell command, and a hand-over to a cloud agent."""
 
 
 class Cursor(CliProvider):
@@ -67,9 +69,9 @@ class Cursor(CliProvider):
             allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
             remarks = write_config(folder, access, allowed)
             env["CURSOR_CONFIG_DIR"] = str(folder)
-        # It has slash commands too; a newline keeps the prompt from being read as one.
-        prompt = "\n" + request.prompt if request.prompt.startswith("/") else request.prompt
-        return Launch(args, prompt, env, remarks)
+        # It has no switch for literal input, and may trim a blank line away.
+        is_command = request.prompt.lstrip().startswith(_COMMAND_PREFIXES)
+        return Launch(args, "The request:\n" * is_command + request.prompt, env, remarks)
 
     def parser(self, request: AgentRequest) -> CursorStream:
         return CursorStream(request)

@@ -58,7 +58,7 @@ async def test_the_answer_is_the_last_message(cursor, monkeypatch):
     assert (call.answer, call.session, call.usage) == ("Done.", "s", (Usage("gpt-5", 7, 3),))
     assert Said("thinking", "hm") in call.events
     assert call.of(ToolCalled) == [ToolCalled("read", '{"path": "a"}')]
-    assert call.cli.seen["stdin"] == "\n/help"
+    assert call.cli.seen["stdin"] == "The request:\n/help"
 
 
 async def test_no_usage_is_not_free(cursor):

@@ -114,6 +114,19 @@ class CliProvider(Provider):
             except ValueError as error:
                 yield str(error)
 
+    def left_out(self, request: AgentRequest) -> list[str]:
+        """What a call leaves out of the project's config for lack of trust. Starts nothing."""
+        return []
+
+    def left_out_remark(self, left_out: Sequence[str], directory: str) -> str:
+        from threadle.agents.folder_trust import how_to_trust
+        from threadle.shortening import first_few
+
+        return (
+            f"You have not trusted this folder, so {self.id} leaves out what could run a program "
+            f"or redirect a call: {first_few(left_out, 10)}. {how_to_trust(directory)}"
+        )
+
     def access(self, request: AgentRequest) -> Access | None:
         return "read" if request.agent in self.read_only_agents else request.access
 
