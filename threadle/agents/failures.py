@@ -12,13 +12,23 @@ from threadle.errors import StepError, UnknownSession, UsageLimit
 _MOST_QUOTED = 600
 _LIMIT = (
     r"hit your [\w -]{0,30}limit|usage limit|usage exceeded|out of (extra )?usage"
-    r"|limit reached\W+resets"
+    r"|limit reached\W+resets|regain access on"
 )
 _NO_SESSION = r"no conversation found|session not found|no rollout found|valid session id"
-_NO_LOGIN = r"not logged in|failed to authenticate|authentication required|invalid (x-)?api.key"
+_NO_LOGIN = (
+    r"not logged in|failed to authenticate|authentication (required|failed)"
+    r"|(invalid|incorrect) (x-)?api.key|api key is missing|missing environment variable"
+    r"|(sign|log) in again|run /login|re-?authenticate|token refresh failed|invalid_grant"
+    r"|(login|token|credentials?|key|sign-in) (has |have |is |was )?(been )?(expired|revoked)"
+)
 _NO_MODEL = r"model not found|with the selected model|cannot use this model|model is not supported"
 _NO_AGENT = r"""agent ["'].*["'] (not found|is a subagent)"""
-_NO_CREDIT = r"credit balance is too low|insufficient.(quota|balance)|quota exceeded|current quota"
+_NO_CREDIT = (
+    r"credit balance|insufficient.(quota|balance|credits|funds)|quota exceeded|current quota"
+    r"|out of (usage )?credits|(requires|needs) (more|usage) credits|no payment method"
+    r"|with your ChatGPT plan, upgrade"
+)
+_SPEND_CAP = r"spend(ing)?.(cap|limit)|credit limit|billing.hard.limit|budget has been exceeded"
 _TOO_LONG = r"prompt is too long|context (window|length)"
 _BAD_FLAG = r"unknown option|unexpected argument"
 
@@ -42,20 +52,26 @@ def call_failure(
         return bool(re.search(pattern, text, re.IGNORECASE))
 
     cause = f"{provider}: {text.strip()[:_MOST_QUOTED].rstrip('.')}."
-    if resets_at or says(_LIMIT):
+    needs_money = says(_SPEND_CAP) or says(_NO_CREDIT)
+    if resets_at or says(_LIMIT) or needs_money:
         from threadle.agents.reset_time import reset_time
 
-        return UsageLimit(cause, resets_at or reset_time(text, at))
+        resets_at = resets_at or reset_time(text, at)
+        # Waiting brings no money, unless the provider says when it will.
+        if resets_at or not needs_money:
+            return UsageLimit(cause, resets_at)
     if says(_NO_SESSION):
         return UnknownSession(f"{cause} Check the session's id and provider, or start a new one.")
-    if status in (401, 403) or says(_NO_LOGIN):
+    if says(_SPEND_CAP):
+        fix = "Raise the limit in the provider's account, or use another provider."
+    elif status == 402 or needs_money:
+        fix = "Add credit to the account, or use another provider."
+    elif status in (401, 403) or says(_NO_LOGIN):
         fix = f"Sign in with `{login}`, or check the API key."
     elif status == 404 or says(_NO_MODEL):
         fix = "Choose a model that `threadle models` lists."
     elif says(_NO_AGENT):
         fix = "Choose an agent that `threadle agents` lists."
-    elif status == 402 or says(_NO_CREDIT):
-        fix = "Add credit to the account, or use another provider."
     elif status == 413 or says(_TOO_LONG):
         fix = "Shorten the input, or start a new session."
     elif says(_BAD_FLAG):

@@ -16,15 +16,15 @@ def reset_time(message: str, now: float) -> float | None:
     """In epoch seconds, for a message written at `now`; None if it names no time."""
     if epoch := re.search(r"\|(\d{10})\b", message):
         return float(epoch[1])
-    cue = re.search(r"(?:reset|try again).*", message, re.IGNORECASE | re.DOTALL)
+    cue = re.search(r"(?:reset|try again|regain access).*", message, re.IGNORECASE | re.DOTALL)
     if not cue:
         return None
     words = cue[0].lower()
     if wait := re.search(rf"\bin ((?:{_SPAN}(?:\W|and)*)+)", words):
         return now + sum(int(n) * _SECONDS[unit[0]] for n, unit in re.findall(_SPAN, wait[1]))
     try:
-        named = re.search(r"\((UTC|[A-Z]\w+/[\w/+-]+)\)", cue[0])
-        zone = zoneinfo.ZoneInfo(named[1]) if named else None
+        named = re.search(r"\bUTC\b|(?<=\()[A-Z]\w+/[\w/+-]+(?=\))", cue[0])
+        zone = zoneinfo.ZoneInfo(named[0]) if named else None
         return _moment(words, datetime.fromtimestamp(now, zone))
     except (ValueError, zoneinfo.ZoneInfoNotFoundError):
         return None
@@ -37,6 +37,8 @@ def _moment(words: str, now: datetime) -> float | None:
         hour = int(clock[1]) % 12 + (12 if clock[3] == "p" else 0)
         # The seconds were cut off, so only the end of that minute is sure to be late enough.
         moment = moment.replace(hour=hour, minute=int(clock[2] or 0)) + timedelta(minutes=1)
+    elif clock := re.search(r"\b(\d\d?):(\d\d)\b", words):
+        moment = moment.replace(hour=int(clock[1]), minute=int(clock[2]))
     elif not day:
         return None
     # A limit that has only just been due to lift is late, not a day away.
