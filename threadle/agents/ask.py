@@ -22,6 +22,11 @@ class Ask(NamedTuple):
     carries_on: Record | None = None
     """The call that was cut short, in whose session this one goes on."""
 
+    @property
+    def work_started(self) -> float | None:
+        earlier = self.carries_on["request"] if self.carries_on else {}
+        return earlier.get("work_started") or earlier.get("started")
+
     def after(self, cut_short: Record | None) -> Ask:
         if not (
             cut_short
