@@ -91,7 +91,7 @@ def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
 async def agent(config: AgentConfig, step: Step) -> Value:
     # Instructions go before the material that they are about.
     inputs = sorted(step.inputs, key=lambda each: _FIRST.get(each.source_type, len(_FIRST)))
-    prompt = SEPARATOR.join(each.value.text for each in inputs if each.value.text)
+    prompt = SEPARATOR.join(filter(None, (each.value.prompt_text for each in inputs)))
     session, fork = _session_to_go_on_in(step)
     if config.output_schema is None:
         return await step.call_agent(prompt, session, fork=fork)

@@ -7,7 +7,11 @@ class ApprovalConfig:
     """Whether you choose one input. By default you do if they bring different changes."""
 
 
-async def approval(config: ApprovalConfig, step: Step) -> Value:
+async def approval(config: ApprovalConfig, step: Step) -> Value | None:
+    # A check that printed nothing may still hand on changes to review.
+    brings_changes = step.attachments and any(each.value.text == "" for each in step.inputs)
+    if not (step.has_text or brings_changes):
+        return None
     value, comment = await step.review(pick=config.pick, takes_comment=step.wired("rejected"))
     return value if comment is None else value._replace(text=None, ports={"rejected": comment})
 
@@ -20,7 +24,6 @@ NODE_TYPE = NodeType(
     outputs=("rejected",),
     failure_ports=("rejected",),
     needs_wire=True,
-    needs_text=True,
     asks_user=True,
     picks=lambda config: config.pick,
     look=Look("Approval", "✓", "Guards", card=()),

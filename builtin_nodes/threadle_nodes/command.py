@@ -23,7 +23,7 @@ class CommandConfig:
     """Whether the program gets the input on stdin."""
     timeout_ms: Annotated[int, Above(0)] = 600_000
     max_output_chars: Annotated[int, Between(100, 4_194_304)] = 100_000
-    """Longer output loses its middle."""
+    """The most of its output that goes into an agent's prompt. All other nodes get it whole."""
     label: str | None = None
 
 

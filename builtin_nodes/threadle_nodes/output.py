@@ -27,7 +27,7 @@ async def output(config: OutputConfig, step: Step) -> str | None:
     if session := next((value.session for value in bare if value.session), None):
         text = await trio.to_thread.run_sync(_last_reply, step, session)
     if not text:
-        return None
+        return "" if step.has_text else None
     step.log(f"⇤ output: {text[:500]}{'…' if len(text) > 500 else ''}", "stdout")
     return text
 

@@ -67,7 +67,7 @@ async def check(armed: Armed, step: Step) -> Value | None:
         if action == "abort":
             raise StepError(own or f"‡ circuit breaker: {reason} — run stopped", abort=True)
         text = await step.ask(text, parked=own or f"‡ circuit breaker parked: {reason}")
-    return arrived._replace(text=text) if text else None
+    return arrived._replace(text=text) if text or step.has_text else None
 
 
 NODE_TYPE = NodeType(

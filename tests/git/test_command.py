@@ -41,31 +41,30 @@ def test_the_exit_code_picks_the_port(flow, run):
     assert "failed with exit code 3\n" in run(flow, params={"code": "3"}).error
     result = run(flow.output("no", "c:fail"), params={"code": "3"})
     ((port, text),) = result.outputs.items()
-    assert (result.status, port, "exit code 3" in text) == ("done", "no", True)
-    assert text.endswith("\nout\nerr")
+    assert (result.status, port, text) == ("done", "no", "out\nerr")
 
 
 @pytest.mark.parametrize(("outs", "errs"), [(9, 9), (9, 5000), (5000, 9), (5000, 5000)])
-def test_a_report_has_the_ends_of_stdout_and_then_of_stderr(flow, run, outs, errs):
+def test_a_prompt_has_the_ends_of_stdout_and_then_of_stderr(flow, run, scripted, outs, errs):
     script = f"""import os
 os.write(2, b'[' + b'E' * {errs} + b']')
 os.write(1, b'<' + b'O' * {outs} + b'>')
 exit(1)"""
-    flow.add("c", "command", argv=python(script), maxOutputChars=200).output("no", "c:fail")
-    report = run(flow).outputs["no"].partition("exit code 1:\n\n")[2]
+    flow.add("c", "command", argv=python(script), maxOutputChars=200).agent("a", "c:fail")
+    run(flow)
+    report, _, note = scripted.prompts[0].partition("\n\n")
+    assert note.endswith("failed with exit code 1.")
     kept = re.sub(r"\n\[… \d+ characters left out …\]\n", "", report)
     assert re.fullmatch(r"<O+>\n\[E+\]", kept)
     assert len(kept) - 1 == min(200, outs + errs + 4)
 
 
 def test_a_silent_pass_still_goes_on(flow, run):
-    assert run(command(flow, ["true"])).outputs == {"out": "`true` passed with no output."}
+    assert run(command(flow, ["true"])).outputs == {"out": ""}
 
 
 def test_limits(flow, run):
-    command(flow, python("print('first' + 'é' * 3_000_000 + 'last')"), maxOutputChars=100)
-    text = run(flow).outputs["out"]
-    assert (text[:5], text[-4:], "2999910 characters left out" in text) == ("first", "last", True)
+    assert "the limit is 200,000,000" in run(command(flow, ["yes"])).error
     flow.node("c")["data"] |= {"argv": ["sleep", "300"], "timeoutMs": 50}
     assert "time limit of 0.05 s" in run(flow).error
 

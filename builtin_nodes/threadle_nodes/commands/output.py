@@ -1,48 +1,70 @@
-"""Holds a program's output, up to a limit."""
+"""Turns what a program printed into a value, and a value into a program's stdin."""
 
 from __future__ import annotations
 
-import codecs
 import re
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+from threadle import BLANK_LINE, ProgramOutput, Step, as_bytes, check_length, js_trim
 
 
-class Excerpt:
-    """The beginning and the end: a compiler's first error, and a test run's summary."""
+class Streams:
+    """Holds all that a program prints."""
 
-    def __init__(self, limit: int, tree: str | None = None) -> None:
-        """Paths in `tree` are made relative: the step that reads them may work in another one."""
-        self.length = 0
-        self._limit = limit
-        self._tree = tree
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._head = self._tail = ""
+    def __init__(self) -> None:
+        self._stdout, self._stderr = bytearray(), bytearray()
 
-    def take(self, chunk: bytes) -> None:
-        text = self._decoder.decode(chunk)
-        self.length += len(text)
-        room = self._limit // 4 - len(self._head)
-        self._head += text[:room]
-        self._tail += text[room:]
-        if len(self._tail) > 2 * self._limit:
-            self._tail = self._tail[-self._limit :]
+    def take_stdout(self, chunk: bytes) -> None:
+        self._take(self._stdout, chunk)
 
-    def cut_to(self, limit: int) -> str:
-        """`limit` is at most its own."""
-        text = self._head + self._tail
-        if (lost := self.length - limit) > 0:
-            head, tail = text[: limit // 4], text[len(text) - (limit - limit // 4) :]
-            text = f"{head}\n[… {lost} characters left out …]\n{tail}"
-        text = _COLOURS.sub("", text).rstrip("\r\n")
-        return text.replace(self._tree, ".") if self._tree else text
+    def take_stderr(self, chunk: bytes) -> None:
+        self._take(self._stderr, chunk)
+
+    def texts(self, tree: str | None) -> list[str]:
+        """stdout and stderr. Paths in `tree` are made relative: the next step gets another one."""
+        texts = [each.decode(errors="surrogateescape") for each in (self._stdout, self._stderr)]
+        folder = rf"{re.escape(tree or '')}(?![\w-])"
+        return [re.sub(folder, ".", text) for text in texts] if tree else texts
+
+    def _take(self, stream: bytearray, chunk: bytes) -> None:
+        stream += chunk
+        check_length(len(self._stdout) + len(self._stderr))
 
 
-def both(stdout: Excerpt, stderr: Excerpt, limit: int) -> str:
-    """One after the other: the order in which two pipes are read differs from run to run.
+def result(
+    stdout: str, stderr: str, prompt_chars: int, note: str
+) -> tuple[str, tuple[ProgramOutput, ...]]:
+    """The text for the wire, and what describes it.
 
-    Each has half of the room, and what the other leaves of its half.
+    One stream follows the other: the order in which two pipes are read differs from run to run.
     """
-    for_stdout = max(limit // 2, limit - stderr.length)
-    for_stderr = limit - min(for_stdout, stdout.length)
-    return "\n".join(filter(None, (stdout.cut_to(for_stdout), stderr.cut_to(for_stderr))))
+    whole = stdout + "\n" * bool(stdout and stderr and not stdout.endswith("\n")) + stderr
+    line_end = next(end for end in ("\r\n", "\n", "") if whole.endswith(end))
+    if not (stdout and stderr):
+        printed = [ProgramOutput.of(whole, prompt_chars, note, line_end)]
+    else:
+        rooms = _shares(stdout, stderr, prompt_chars)
+        printed = [
+            ProgramOutput.of(whole, len(whole), note, line_end),
+            *map(ProgramOutput.of, (stdout, stderr), rooms),
+        ]
+    return whole.removesuffix(line_end), tuple(printed)
+
+
+def brief(stdout: str, stderr: str, room: int) -> str:
+    """For the log, a gate and an error."""
+    excerpts = map(ProgramOutput.excerpt, (stdout, stderr), _shares(stdout, stderr, room))
+    return "\n".join(filter(None, (excerpt.rstrip("\r\n") for excerpt in excerpts)))
+
+
+def stdin_of(step: Step) -> bytes:
+    """Another program's output gets its last line ending back, as through a pipe."""
+    last = js_trim(step.texts[-1]) if step.texts else ""
+    printed = (output for each in step.inputs for output in each.value.printed)
+    line_end = next((output.line_end for output in printed if output.describes(last)), "")
+    return as_bytes(BLANK_LINE.join(step.texts) + line_end)
+
+
+def _shares(stdout: str, stderr: str, room: int) -> tuple[int, int]:
+    """Each has half of the room, and what the other leaves of its half."""
+    for_stdout = max(room // 2, room - len(stderr))
+    return for_stdout, room - min(for_stdout, len(stdout))

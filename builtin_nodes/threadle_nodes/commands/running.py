@@ -23,7 +23,7 @@ from threadle import (
     shortened,
 )
 from threadle_nodes.command import CommandConfig
-from threadle_nodes.commands.output import Excerpt, both
+from threadle_nodes.commands.output import Streams, brief, result, stdin_of
 from threadle_nodes.commands.words import INPUT, Fill, arguments, check_environment, filled
 
 _BRIEF_CHARS = 2000
@@ -67,39 +67,43 @@ async def run(config: CommandConfig, step: Step) -> Value:
     shown = shortened(shlex.join(argv), _SHOWN_CHARS)
     _refuse_program_left_behind(step, argv[0])
 
-    code, limit = None, config.max_output_chars
+    code, streams = None, Streams()
     async with step.slot(), step.workplace(_on_path(config, argv)) as place:
         tree = None if place.directory == step.options.directory else place.directory
-        stdout, stderr = Excerpt(limit, tree), Excerpt(limit, tree)
         step.log(f"▸ {step.title}{f' on {place.machine}' if place.machine else ''}: {shown}")
         started = time.perf_counter()
         with step.interruptible(), trio.move_on_after(config.timeout_ms / 1000):
             code = await place.run(
                 argv,
                 env=env,
-                stdin=BLANK_LINE.join(step.texts).encode(errors="replace") if config.stdin else b"",
-                stdout=stdout.take,
-                stderr=stderr.take,
+                stdin=stdin_of(step) if config.stdin else b"",
+                stdout=streams.take_stdout,
+                stderr=streams.take_stderr,
             )
-    brief, ending = both(stdout, stderr, min(limit, _BRIEF_CHARS)), _ending(code, config.timeout_ms)
-    if brief:
-        step.log(f"{step.title}: {brief}", "stdout")
+    stdout, stderr = streams.texts(tree)
+    limit, ending = config.max_output_chars, _ending(code, config.timeout_ms)
+    if said := brief(stdout, stderr, min(limit, _BRIEF_CHARS)):
+        step.log(f"{step.title}: {said}", "stdout")
     step.log(f"⌁ {step.title} {ending} after {time.perf_counter() - started:.1f} s")
     facts = {
         "argv": [shortened(word, _SHOWN_CHARS) for word in argv],
         "exitCode": code,
         "ending": ending,
-        "output": brief,
+        "output": said,
     }
     attachments = {**step.attachments, "command": facts}
     if code == 0:
-        # With no text at all, the gate or the output after a silent check would stay idle.
-        text = stdout.cut_to(limit) or stderr.cut_to(limit) or f"`{shown}` passed with no output."
-        return Value(text, session=step.session, ports={"pass": text}, attachments=attachments)
-    if not step.wired("fail"):
-        raise StepError(f"`{shown}` {ending}\n{brief}".strip())
-    report = f"`{shown}` {ending}:\n\n{both(stdout, stderr, limit) or '(no output)'}"
-    return Value(session=step.session, ports={"fail": report}, attachments=attachments)
+        note = "" if stdout.strip() else f"`{shown}` passed with no output."
+        text, printed = result(stdout, "", limit, note)
+        value = Value(text, ports={"pass": text})
+    elif step.wired("fail"):
+        text, printed = result(stdout, stderr, limit, f"`{shown}` {ending}.")
+        value = Value(ports={"fail": text})
+    else:
+        raise StepError(f"`{shown}` {ending}\n{said}".strip())
+    if len(text) > limit:
+        step.log(f"⌁ {step.title}: of its {len(text):,} characters, a prompt gets {limit:,}")
+    return value._replace(session=step.session, attachments=attachments, printed=printed)
 
 
 async def describe(app: App, attachment: Any) -> list[Evidence]:

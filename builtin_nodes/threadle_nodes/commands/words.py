@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 from collections.abc import Callable
 
-from threadle import Refused, check_length
+from threadle import Refused, as_bytes, check_length
 from threadle_nodes.commands.scripts import (
     code_positions,
     positional_from,
@@ -37,7 +38,7 @@ def filled(template: str, fill: Fill, text: str) -> str:
     result = text.join(map(fill, template.split(INPUT)))
     if "\0" in result:
         raise Refused(f'"{template[:80]}" would hold a NUL character. Give such text by stdin.')
-    return result.encode(errors="replace").decode()
+    return os.fsdecode(as_bytes(result))
 
 
 def check_environment(env: dict[str, str]) -> None:
