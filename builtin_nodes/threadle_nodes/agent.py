@@ -75,7 +75,7 @@ def _access_of_modes(config: AgentConfig, setup: Setup) -> _Access | None:
 
 def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
     if config.output_schema is not None:
-        from threadle_nodes.structured import check_schema
+        from threadle_nodes.validation import check_schema
 
         check_schema(config.output_schema)
     access = config.access or _access_of_modes(config, setup)

@@ -46,7 +46,7 @@ _TOKEN = re.compile(
 def problem(pattern: str) -> str | None:
     """Why the pattern is invalid, if it is."""
     try:
-        _compile(pattern, False)
+        compiled(pattern, False)
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
         return str(getattr(error, "msg", error))
     return None
@@ -55,7 +55,7 @@ def problem(pattern: str) -> str | None:
 async def search(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
     """`^` and `$` match at every line."""
     find = functools.partial(
-        _compile(pattern, ignore_case).search, text, concurrent=True, timeout=TIME_LIMIT_S
+        compiled(pattern, ignore_case).search, text, concurrent=True, timeout=TIME_LIMIT_S
     )
     try:
         return await trio.to_thread.run_sync(find, abandon_on_cancel=True) is not None
@@ -68,7 +68,7 @@ async def search(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
+def compiled(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
     tokens = _tokens(pattern[: MAX_SIZE + 1])
     if len(pattern) > MAX_SIZE or _unrolled_size(tokens) > MAX_SIZE:
         raise ValueError(f"with its repeats written out it is over {MAX_SIZE:,} characters")

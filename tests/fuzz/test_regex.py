@@ -54,7 +54,7 @@ def test_random_patterns():
     for (pattern, ignore_case), expected in zip(patterns, json.loads(told), strict=True):
         found = None
         if not js_regex.problem(pattern):
-            compiled = js_regex._compile(pattern, ignore_case)
+            compiled = js_regex.compiled(pattern, ignore_case)
             found = [compiled.search(text) is not None for text in TEXTS]
         # What only the engine here accepts, such as (?i), does no harm.
         if expected and found != expected:

@@ -41,6 +41,26 @@ def test_one_repair_turn_in_the_same_session(flow, run, scripted):
     assert scripted.requests[1].session == "session-1"
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        '```json\n{"ok":false,"tasks":[]}\n```',
+        '```json\n{"okay":false}\n```',
+        'Mine is {"ok":"no"}.',
+    ],
+)
+def test_an_answer_with_rival_values_is_repaired(flow, run, scripted, later):
+    old = '{"ok":true,"tasks":["old"]}'
+    answers(scripted, f"It said:\n```json\n{old}\n```\nThat is wrong.\n{later}", GOOD)
+    assert run(planned(flow)).outputs == {"out": GOOD}
+    assert "ambiguous" in scripted.prompts[1]
+
+
+def test_other_json_before_the_answer_needs_no_repair(flow, run, scripted):
+    answers(scripted, f'```json\n{{"port": 1}}\n```\nSo:\n```json\n{GOOD}\n```')
+    assert run(planned(flow)).outputs == {"out": GOOD}
+
+
 def test_a_second_misfit_fails_the_node(flow, run, scripted):
     answers(scripted, "no", "{}")
     result = run(planned(flow))
