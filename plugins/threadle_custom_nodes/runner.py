@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import trio
 
-from threadle import Step, StepError, Value, parse_json, run_piped, utf16_length
+from threadle import Step, StepError, Value, as_bytes, parse_json, run_piped, utf16_length
 from threadle_custom_nodes import protocol
 from threadle_custom_nodes.class_fields import learn_manifest
 from threadle_custom_nodes.content import whole_digest
@@ -84,7 +84,7 @@ async def _call(
                 [*launch.argv, mode] if launch.is_class else launch.argv_for(step),
                 cwd=str(node.path),
                 env=env,
-                stdin=stdin.encode(errors="replace"),
+                stdin=as_bytes(stdin),
                 owner=step.job_id,
                 stdout=stdout.take,
                 stderr=stderr.take,

@@ -22,7 +22,7 @@ class Stream:
         self._what = what
         self._log = log
         self._limit = limit
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._pieces: list[str] = []
         self._length = 0
         self._unlogged = ""

@@ -41,6 +41,9 @@ def test_extract_json(call):
     fenced = '```py\nx = [1, 2, 3, 4, 5]\n```\n[6, 7, 8, 9]\n```JSON\r\n{"b": 1}\r\n```\r\n'
     assert call("extract-json", fenced) == '{"b":1}'
     assert "the JSON is broken" in call("extract-json", '{"cut": [{"whole": 1}, {"o')
+    rivals = 'It said {"verdict": "pass", "why": "fine"}, but:\n```json\n{"verdict": "fail"}\n```'
+    assert "ambiguous" in call("extract-json", rivals)
+    assert call("extract-json", rivals, pick="last") == '{"verdict":"fail"}'
     assert "there is no JSON" in call("extract-json", "Sorry.")
 
 
@@ -67,6 +70,16 @@ def test_git_diff(call, project):
     assert not (project / "x").exists()
 
 
+def test_git_takes_the_diff_of_git_diff(call, project, run):
+    git(project, "init")
+    git(project, "config", "diff.noprefix", "true")
+    (project / "old.txt").write_bytes(b"caf\xe9\n")
+    commit_all(project)
+    (project / "old.txt").write_text("changed\n")
+    flow = through("git-diff", "go").add("undo", "command", "node", argv=["git", "apply", "-R"])
+    assert (run(flow).error, (project / "old.txt").read_bytes()) == (None, b"caf\xe9\n")
+
+
 @pytest.mark.parametrize("in_repository", [False, True])
 def test_search(call, project, in_repository):
     if in_repository:
@@ -76,6 +89,10 @@ def test_search(call, project, in_repository):
     (project / "f.py").write_text("a.c\nabc\n--A.C\n")
     assert call("search", "a.c\n") == "f.py:1:a.c"
     assert call("search", "--a.c", **{"ignore-case": True}) == "f.py:3:--A.C"
-    assert call("search", "a.c", regex=True, limit=1) == "f.py:1:a.c\n… and 1 more"
+    assert call("search", "a.c", regex=True, limit=1) == "f.py:1:a.c"
+    (project / "many").write_text(f"{'x' * 600} hit\n" * 300)
+    assert call("search", "hit").split("\n") == [
+        f"many:{n + 1}:{'x' * 600} hit" for n in range(300)
+    ]
     assert call("search", "a.c", pathspec="*.js") == ""
     assert "exit code 128" in call("search", "(", regex=True)

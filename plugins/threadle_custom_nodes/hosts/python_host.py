@@ -49,7 +49,7 @@ def describe(node: object) -> str:
 
 
 def run(node: object) -> str | None:
-    text = sys.stdin.buffer.read().decode()
+    text = sys.stdin.buffer.read().decode(errors="surrogateescape")
     context = SimpleNamespace(
         params=json.loads(os.environ.get("THREADLE_PARAMS", "{}")),
         inputs=json.loads(text) if "THREADLE_INPUTS_JSON" in os.environ else None,
@@ -66,6 +66,14 @@ def run(node: object) -> str | None:
     if result is None or isinstance(result, str):
         return result
     return json.dumps(result, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+
+
+def encoded(text: str) -> bytes:
+    """Bytes that were no UTF-8 leave as they came."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
 
 
 def main(entry: str, mode: str) -> None:
@@ -86,7 +94,7 @@ def main(entry: str, mode: str) -> None:
     if result is not None:
         with os.fdopen(channel, "wb") as file:
             # One line ending is taken off again; with it, an empty result differs from none.
-            file.write((result or "\n").encode(errors="replace"))
+            file.write(encoded(result or "\n"))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-DIFF = ("diff", "--no-color", "--no-ext-diff")
+DIFF = ("diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/")
 
 
 class GitDiff:
@@ -24,7 +24,8 @@ class GitDiff:
             for name in untracked.split("\0")[:-1]:
                 if not name.endswith("/"):  # A repository inside this one.
                     diff += self.git(*DIFF, "--no-index", "--", os.devnull, name, fine=1)
-        return diff
+        # One line ending is taken off a result, and `git apply` needs the diff's own.
+        return diff and diff + "\n"
 
     def git(self, *words: str, fine: int = 0) -> str:
         done = subprocess.run(

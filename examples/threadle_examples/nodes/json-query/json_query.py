@@ -5,6 +5,8 @@ import re
 import sys
 from typing import Any
 
+from threadle import canonical_text
+
 STEP = re.compile(r'\.?([\w$@-]+)|\.?\[\s*(-?[0-9]+|"(?:[^"\\]|\\.)*"|\*?)\s*\]')
 
 
@@ -31,17 +33,9 @@ def follow(value: Any, step: str | int | None) -> list[Any]:
     sys.exit(f"there is no {wanted} in {json.dumps(value, ensure_ascii=False)[:200]}")
 
 
-def parse(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        # The lane has checked that it is JSON, so it is in a fence.
-        return json.loads(re.sub(r"(?i)^json", "", text.split("```")[1]))
-
-
 class JsonQuery:
     def run(self, text: str, ctx: Any) -> Any:
-        found, steps = [parse(text.lstrip("\ufeff").strip())], steps_of(ctx.params["path"])
+        found, steps = [json.loads(canonical_text(text, "json"))], steps_of(ctx.params["path"])
         for step in steps:
             found = [inner for value in found for inner in follow(value, step)]
         result = found if None in steps else found[0]

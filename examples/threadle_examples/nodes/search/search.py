@@ -1,12 +1,9 @@
 """Searches the project with `git grep`, which skips what is ignored and needs no repository."""
 
-import itertools
 import os
 import subprocess
 import sys
 from typing import Any
-
-LONGEST_LINE = 500
 
 
 class Search:
@@ -24,12 +21,10 @@ class Search:
             *(word for pattern in patterns for word in ("-e", pattern)),
             *("--", ctx.params["pathspec"] or "."),
         ]
-        with subprocess.Popen(argv, stdout=subprocess.PIPE) as grep:
-            assert grep.stdout is not None
-            found = itertools.islice(grep.stdout, int(ctx.params["limit"]))
-            lines = [line.decode(errors="replace").rstrip()[:LONGEST_LINE] for line in found]
-            if more := sum(1 for _ in grep.stdout):
-                lines.append(f"… and {more} more")
+        grep = subprocess.run(argv, stdout=subprocess.PIPE)
         if grep.returncode not in (0, 1):
             sys.exit(grep.returncode)
-        return "\n".join(lines)
+        lines = os.fsdecode(grep.stdout).split("\n")[:-1]
+        if 0 < (limit := int(ctx.params["limit"])) < len(lines):
+            print(f"⚠ limit keeps {limit} of {len(lines)} lines", file=sys.stderr)
+        return "\n".join(line.removesuffix("\r") for line in lines[: limit or None])
