@@ -93,6 +93,7 @@ from threadle.agents.jsonl_store import OpenCalls as OpenCalls
 from threadle.agents.jsonl_store import StoredLine as StoredLine
 from threadle.agents.kept_session import KeptSession as KeptSession
 from threadle.agents.pricing import Pricer as Pricer
+from threadle.agents.replies import Replies as Replies
 from threadle.agents.stored import Bookmark as Bookmark
 from threadle.agents.stored import Charge as Charge
 from threadle.agents.stored import LiveStatus as LiveStatus
