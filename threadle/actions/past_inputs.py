@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadle.engine.arriving import arriving, sent_back
+from threadle.engine.arriving import along, sent_back
 from threadle.engine.events import ItemState
 from threadle.engine.for_each import Outcomes, item_passes
 from threadle.engine.plan import PlannedNode, Wire
@@ -61,8 +61,8 @@ class Past:
     def inputs(self, node: PlannedNode, item: Item | None) -> Iterator[tuple[Wire, Value | None]]:
         outcomes = self._outcomes([wire.source for wire in node.sources], item)
         for wire in node.sources:
-            came = arriving([wire], outcomes)
-            yield wire, came[0].value if isinstance(came, list) and came else None
+            came = along(wire, outcomes)
+            yield wire, came if isinstance(came, Value) else None
         yield from self._looped_back(node, item)
 
     def _looped_back(self, node: PlannedNode, item: Item | None) -> list[tuple[Wire, Value]]:

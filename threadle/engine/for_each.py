@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from threadle.engine.arriving import along, blocking_arms
 from threadle.engine.events import NodeState
 from threadle.engine.items import gathered, items_of, through
 from threadle.engine.node_policy import Outcome, Skipped
@@ -30,6 +31,8 @@ async def run_frame(run: Run, frame: PlannedNode, outer: Outcomes, run_members: 
     """Adds to `outer`, for each member, the results of the items that did not fail."""
     entering = {wire.source.rank: outer.get(wire.source.rank) for wire in frame.entering}
     passes, parallel = item_passes(frame, entering) if frame.in_scope else (None, False)
+    if not passes and frame.in_scope and _is_blocked(run, frame, outer):
+        return
     if passes is None:
         await run_members(entering)
         outer.update(entering)
@@ -62,6 +65,23 @@ async def run_frame(run: Run, frame: PlannedNode, outer: Outcomes, run_members: 
         outer[member.rank] = outcome
         run.set_state(_summary(member, items, outcome))
     _conclude(run, frame, items, int((time.perf_counter() - started) * 1000))
+
+
+def _is_blocked(run: Run, frame: PlannedNode, outer: Outcomes) -> bool:
+    """If no item came as an arm was not taken, skips all members: also those that need no item."""
+    arrivals = [(wire, along(wire, outer)) for wire in frame.entering]
+    if any(isinstance(came, Skipped) and came.unknown for _, came in arrivals):
+        return False
+    if not (arms := blocking_arms(run, frame, arrivals)):
+        return False
+    skips = [came for _, came in arrivals if isinstance(came, Skipped)]
+    skip = max(skips, key=Skipped.is_trouble, default=Skipped(min(arms).node, untaken=True))
+    for member in _all_members(frame):
+        outer[member.rank] = skip._replace(blocked_by=arms)
+        run.set_state(skip.state_of(member))
+    run.log(f"∅ {frame.title} skipped — its branch was not taken", frame.id)
+    run.set_state(NodeState(frame.id, "idle", "no items"))
+    return True
 
 
 def item_passes(
@@ -137,7 +157,8 @@ def _gather(
         return gathered(values, parallel)
     if any(item.error for item in items):
         skips.append(Skipped(items[0].frame.id))
-    return max(skips, key=Skipped.is_trouble, default=Skipped(items[0].frame.id))
+    skip = max(skips, key=Skipped.is_trouble, default=Skipped(items[0].frame.id))
+    return skip._replace(blocked_by=frozenset(arm for each in skips for arm in each.blocked_by))
 
 
 def _summary(member: PlannedNode, items: list[Within], outcome: Outcome) -> NodeState:

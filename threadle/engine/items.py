@@ -13,8 +13,10 @@ from threadle.engine.step import Step
 from threadle.engine.step_policy import NotRun, Tally, run_step
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR
-from threadle.graph.values import SEPARATOR, Input, Value, printed_in
+from threadle.graph.values import SEPARATOR, Input, UntakenArm, Value, printed_in
 from threadle.shortening import first_few
+
+_NO_ARMS: frozenset[UntakenArm] = frozenset()
 
 
 async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
@@ -42,7 +44,8 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
                 f"∀{'∥' if parallel else ''} {node.title}: item {index + 1}/{len(items)}", node.id
             )
         if step.has_text or not node.type.needs_text:
-            results[index] = await run_step(run, step, tally)
+            result = await run_step(run, step, tally)
+            results[index] = result and marked(result, blocked_in(step.inputs))
 
     failures: dict[int, Exception] = {}
     todo = iter(range(len(items)))
@@ -92,7 +95,24 @@ def gathered(results: Sequence[Value], parallel: bool) -> Value:
         results[-1].session if results else None,
         {} if any(result.ports is not None for result in results) else None,
         printed=printed_in(results),
+        blocked_by=frozenset(arm for result in results for arm in result.blocked_by),
     )
+
+
+def blocked_in(inputs: Sequence[Input]) -> frozenset[UntakenArm]:
+    arms = _NO_ARMS
+    for each in inputs:
+        if more := each.value.blocked_by:
+            arms = arms | more if arms and arms is not more else more
+    return arms
+
+
+def marked(value: Value, arms: frozenset[UntakenArm]) -> Value:
+    """The value, and each of its items, as blocked by just these arms."""
+    if not (arms or value.blocked_by):
+        return value
+    items = value.items and tuple(marked(item, arms) for item in value.items)
+    return value._replace(blocked_by=arms, items=items)
 
 
 def through(port: str | None, value: Value, source: PlannedNode) -> Value | None:

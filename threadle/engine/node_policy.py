@@ -14,7 +14,7 @@ from threadle.engine.step_policy import NotRun, Tally, run_step
 from threadle.engine.within import WITHIN
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
-from threadle.graph.values import Input, Value
+from threadle.graph.values import Input, UntakenArm, Value
 
 
 class Skipped(NamedTuple):
@@ -25,9 +25,15 @@ class Skipped(NamedTuple):
     """In a forecast: there would be a result, but only running would tell it."""
     untaken: bool = False
     """The cause did its job, and took another arm."""
+    blocked_by: frozenset[UntakenArm] = frozenset()
+    """The arms behind it that were not taken. With any, one more input starts no step that acts."""
 
     def is_trouble(self) -> bool:
         return not self.untaken
+
+    def state_of(self, node: PlannedNode) -> NodeState:
+        reason = "input unknown" if self.unknown else "starved"
+        return NodeState(node.id, "idle", reason, cause=self.cause, untaken=self.untaken)
 
 
 Outcome = Value | Skipped | None
@@ -86,15 +92,14 @@ def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped)
             run.log(f"∅ {node.title} skipped — its branch was not taken", node.id)
         elif not inputs.unknown:
             run.log(f"∅ {node.title} starved (upstream muted/failed) — skipped", node.id)
-        reason = "input unknown" if inputs.unknown else "starved"
-        run.set_state(
-            NodeState(node.id, "idle", reason, cause=inputs.cause, untaken=inputs.untaken)
-        )
+        run.set_state(inputs.state_of(node))
         return inputs
     if node.seed and not node.node.bypassed:
         run.log(f"↻ reuse {node.title} (cached)", node.id)
         run.set_state(node.seed._replace(attempts=0, reused=node.seed.value is not None))
-        return node.seed.value or Skipped(node.seed.cause or node.id, untaken=node.seed.untaken)
+        seed = node.seed
+        arms = _main_arm(node) if seed.untaken or node.guards else frozenset()
+        return seed.value or Skipped(seed.cause or node.id, untaken=seed.untaken, blocked_by=arms)
     run.log(f"⤳ {node.title} {'bypassed' if node.node.bypassed else 'not started'}", node.id)
     values = [each.value for each in inputs]
     value = next((v for v in values if v.text is not None), values[0] if values else None)
@@ -110,7 +115,7 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
     node, message = step.planned, str(error)
     if isinstance(error, SkipBranch):
         run.set_state(state)
-        return Skipped(node.id)
+        return Skipped(node.id, blocked_by=_main_arm(node))
     after = f"{node.title} failed after {state.attempts} attempt(s)"
     recoverable = not isinstance(error, FatalError)
     if recoverable and node.wired(ERROR) and not node.own_outputs:
@@ -131,7 +136,12 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
         raise Halted
     run.count_failure(step.place)
     run.set_state(state)
-    return state.value or Skipped(node.id)
+    arms = _main_arm(node) if node.guards else frozenset()
+    return state.value or Skipped(node.id, blocked_by=arms)
+
+
+def _main_arm(node: PlannedNode) -> frozenset[UntakenArm]:
+    return frozenset({UntakenArm(node.id, "")})
 
 
 def _for_a_fallback(run: Run, step: Step) -> dict[str, Any]:

@@ -56,6 +56,8 @@ class PlannedNode:
     """Of a for-each frame: the wires that cross its border."""
     rank = 0
     """Of two ready nodes, the lower starts first."""
+    order = 0
+    """Higher than that of each of its sources."""
 
     def __init__(self, node: Node, node_type: NodeType) -> None:
         self.id = node.id
@@ -76,6 +78,13 @@ class PlannedNode:
     @property
     def pure(self) -> bool:
         return self.type.pure and not self.costly
+
+    @property
+    def acts(self) -> bool:
+        """It costs, asks, loops or may change something, so an arm not taken keeps it idle."""
+        if self.node.muted or self.node.bypassed:
+            return False
+        return self.costly or bool(self.reentries) or not (self.type.pure or self.type.read_only)
 
     @property
     def title(self) -> str:
@@ -135,6 +144,7 @@ class Plan(NamedTuple):
     """Other jobs' step records that a partial run may take, by fingerprint."""
     site: Site | None = None
     """The other machines to which agent calls and commands go."""
+    by_id: Mapping[str, PlannedNode] = MappingProxyType({})
 
     @property
     def ply(self) -> int:

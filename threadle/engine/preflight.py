@@ -111,6 +111,7 @@ class Preflight:
             *(self.graph, self.options, nodes, values, self._ceiling(), stand_in, extra.inert),
             *(self.actions, self.warnings, self._problems, self._malformed, strays),
             site=self.site,
+            by_id=by_id,
         )
 
     def block(self, node: PlannedNode, why: str) -> None:

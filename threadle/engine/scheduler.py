@@ -6,7 +6,7 @@ import heapq
 
 import trio
 
-from threadle.engine.arriving import arriving, sent_back
+from threadle.engine.arriving import arriving, sent_back, still_blocked
 from threadle.engine.node_policy import Outcome, run_node
 from threadle.engine.plan import Loop, PlannedNode
 from threadle.engine.run import Halted, Run
@@ -60,8 +60,10 @@ class Scheduler:
                 if node.members:
                     outcome = await self._run_frame(node)
                 else:
-                    inputs = arriving(node.sources, self._outcomes, self._looped_back.get(node))
+                    inputs = arriving(self._run, node, self._outcomes, self._looped_back.get(node))
                     outcome = await run_node(self._run, node, inputs, self._round(node))
+                    if not node.seed:
+                        outcome = still_blocked(outcome, inputs)
             except Halted:
                 return
             self._ended(node, outcome)

@@ -70,18 +70,24 @@ def reach(
 def arrange(nodes: list[PlannedNode]) -> list[str]:
     """Find the loops and who tells whom, and return the problems."""
     frames = [node for node in nodes if node.type.is_frame]
+    order = _wire_order(nodes)
+    for node, place in order.items():
+        node.order = place
     if not frames:
-        return _arrange_level(nodes)
+        return _arrange_level(nodes, order)
     from threadle.engine.nesting import nest
 
     if problems := list(nest([node for node in nodes if not node.type.is_frame], frames)):
         return problems
     levels = [[node for node in nodes if not node.frame], *(frame.members for frame in frames)]
-    return [problem for level in levels for problem in _arrange_level(level)]
+    return [problem for level in levels for problem in _arrange_level(level, _wire_order(level))]
 
 
-def _arrange_level(nodes: list[PlannedNode]) -> list[str]:
-    order = _topological_order(nodes, lambda node: [wire.target for wire in node.after])
+def _wire_order(nodes: list[PlannedNode]) -> dict[PlannedNode, int]:
+    return _topological_order(nodes, lambda node: [wire.target for wire in node.after])
+
+
+def _arrange_level(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> list[str]:
     if len(order) < len(nodes):
         return [f"cycle detected — workflow can never finish: {_a_cycle(nodes, order)}"]
     problems = list(_nest_loops(nodes, order))
