@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
+from threadle.engine.branches import is_decision, own_sources
+from threadle.engine.placeholders import unfilled
 from threadle.engine.plan import Plan, PlannedNode
 from threadle.engine.ports import unproven_types
+from threadle.engine.wiring import reach
 from threadle.graph.frames import wires_of
 from threadle.graph.model import ERROR, REENTER, Edge
 from threadle.graph.params import names_in
 from threadle.graph.wire_rules import breaches, wire_rules
 from threadle.nodes import NodeType
+from threadle.shortening import first_few
 
-_NEARLY_A_PARAM = re.compile(r"(?i)\{\{\s{0,9}params?\s{0,9}[:.]\s{0,9}([\w-]{1,64})\s{0,9}\}\}")
+_MOST_NODES_BACK = 200
 
 
 class Remark(NamedTuple):
@@ -42,7 +46,11 @@ def lint(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
     if plan.graph.kind == "workflow":
         yield from (remark._replace(is_loose=True) for remark in _loose_ends(plan, live))
         yield from _no_ceiling(plan, live)
+    yield from _optional_branches(live)
     yield from _params(plan)
+    for found in unfilled(plan.graph, plan.nodes):
+        if not found.is_slip:
+            yield Remark(found.message, is_harmless=True)
     yield from _unread(plan, node_types)
 
 
@@ -78,6 +86,38 @@ def _loose_ends(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
                     )
 
 
+def _optional_branches(live: list[PlannedNode]) -> Iterator[Remark]:
+    """Where one wire may be dead while another is live, and a step is then skipped."""
+    arms = [wire for node in live for wire in node.targets if is_decision(node, {wire.port})]
+    optional = reach((wire.target for wire in arms), lambda node: (w.target for w in node.targets))
+    acting = (node for node in optional if node.acts)
+    for node in sorted(
+        optional & reach(acting, lambda node: (wire.source for wire in node.sources)),
+        key=lambda node: node.rank,
+    ):
+        picks = node.type.picks and node.config and node.type.picks(node.config)
+        if len(node.sources) < 2 or picks or node.reentries or not node.executes:
+            continue
+        found = islice(own_sources([[wire] for wire in node.sources]), _MOST_NODES_BACK)
+        deciders = {wire: source for wire, source, ports in found if is_decision(source, ports)}
+        if not deciders or (node.type.merges and len(deciders) == len(node.sources)):
+            continue
+        names = first_few([source.node.place for source in deciders.values()], 3)
+        skipped = "it is" if node.acts else "the steps after it are"
+        if node.type.merges:
+            advice = (
+                f"{skipped} skipped if no branch behind {names} is taken, as its other inputs "
+                "passed no decision. To go on even then, wire the other arm into this knot too."
+            )
+        else:
+            advice = (
+                f"{skipped} skipped whenever a branch behind {names} is not taken, whatever "
+                "else arrives. To merge optional branches, wire them into a knot, and only the "
+                "knot on. To go on when none is taken, wire the other arm into that knot too."
+            )
+        yield _about(node, advice)._replace(is_harmless=True)
+
+
 def _no_ceiling(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
     agents = [node for node in live if node.agent]
     if agents and plan.ceiling is None:
@@ -91,18 +131,11 @@ def _params(plan: Plan) -> Iterator[Remark]:
     declared = {param.name: index for index, param in enumerate(plan.graph.params)}
     used: set[str] = set()
     for node in plan.nodes:
-        for key, value in node.node.data.items():
-            names = names_in(value)
-            if key not in node.type.templates and node.type.run:
-                if names and not (node.type.keeps and key in node.type.keeps.keys):
-                    yield _about(node, f'data.{key}: params are not filled in here: "{names[0]}"')
-                continue
+        for key in node.type.templates if node.type.run else node.node.data:
+            names = names_in(node.node.data.get(key))
             for name in dict.fromkeys(name for name in names if name not in declared):
                 yield _about(node, f'data.{key}: the param "{name}" is not declared in "params"')
             used.update(names)
-            for marker in _NEARLY_A_PARAM.finditer(str(value)):
-                if marker[0] != (meant := f"{{{{param:{marker[1]}}}}}"):
-                    yield _about(node, f"data.{key}: {marker[0]} is not filled in; write {meant}")
     for name, index in declared.items():
         if name not in used:
             unused = f'the param "{name}" is never used. Write {{{{param:{name}}}}}, or remove it.'

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from threadle.app import App
 from threadle.engine import wiring
 from threadle.engine.options import RunOptions
+from threadle.engine.placeholders import unfilled
 from threadle.engine.plan import Action, Plan, PlannedNode
 from threadle.engine.plugin_options import PluginOptions
 from threadle.engine.setup import Fill, SessionLink, Setup
@@ -94,6 +95,7 @@ class Preflight:
         elif options.provider and options.provider != "auto":
             self.provider_must_exist(options.provider)
         values = self._params(nodes, inherited)
+        self.warnings += [each.message for each in unfilled(self.graph, nodes) if each.is_slip]
         self._problems += [Blocked(why, blocked) for why, blocked in self._blocked.items()]
         gates = [
             n

@@ -1,0 +1,119 @@
+"""Finds the `{{…}}` in a graph that nothing fills in.
+
+Other languages write their templates so too, and such text must arrive as it is. So nothing here
+stops a run, and what may be another language's is told apart from what can only be a slip.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from threadle.engine.plan import PlannedNode
+from threadle.graph.model import Graph
+from threadle.graph.params import names_in
+
+_PLACEHOLDER = re.compile(
+    r"\{\{ {0,9}(?P<body>[^\W\d][^{}\n]{0,120}?) {0,9}\}\}|\{(?P<single>param:[\w-]{1,64})\}"
+)
+_REFERENCE = re.compile(r"[\w-]+(?:\.[^\W\d][\w-]*|\.\d+|\[\d+\])*")
+_PARAM = re.compile(r"(?i)params? *[:.] *(.*)")
+_OWN = "(?:input|output|param|job|node|step)s?"
+_OWN_WORD = re.compile(f"{_OWN}(?![a-z])", re.IGNORECASE)
+_PREFIXED = re.compile(rf"\{{+(?:[\w-]+:[^\s'\"\d]\S*| *{_OWN} *:.*)", re.IGNORECASE)
+_OTHER_LANGUAGE = re.compile(r"\{%|\{\{-? ?(?:[#/.$]|(?:range|if|with|end)\b)")
+_NEVER_SENT = frozenset({"type", "label", "snapshot"})
+
+
+class Unfilled(NamedTuple):
+    message: str
+    is_slip: bool
+    """False if it may well be meant for another program."""
+
+
+def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
+    finder = _Finder({param.name for param in graph.params}, {node.id for node in nodes})
+    for node in nodes:
+        kind = node.type
+        for key, value in node.node.data.items():
+            if key in _NEVER_SENT or (isinstance(value, str) and "{" not in value):
+                continue
+            found = finder.search(value, kind.markers.get(key, ()), key in kind.templates)
+            if found and node.executes and kind.run and not _is_result(node, key):
+                place = f"{node.node.place}: data.{key}"
+                yield from (Unfilled(f"{place}: {why}", is_slip) for why, is_slip in found)
+    if any("{" in (param.default or "") for param in graph.params):
+        yield from _in_defaults(graph, nodes, finder)
+
+
+def _in_defaults(graph: Graph, nodes: Sequence[PlannedNode], finder: _Finder) -> Iterator[Unfilled]:
+    markers: dict[str, set[str]] = defaultdict(set)
+    for node in nodes:
+        for key, names in node.type.markers.items():
+            for param in names_in(node.node.data.get(key)):
+                markers[param].update(names)
+    for index, param in enumerate(graph.params):
+        for why, is_slip in finder.search(param.default, tuple(sorted(markers[param.name])), False):
+            yield Unfilled(f"params[{index}].default: {why}", is_slip)
+
+
+def _is_result(node: PlannedNode, key: str) -> bool:
+    keeps = node.type.keeps
+    return bool(keeps and key in keeps.keys and (node.sources or not keeps.authored_if_unwired))
+
+
+class _Finder:
+    def __init__(self, params: Collection[str], nodes: Collection[str]) -> None:
+        self._params, self._nodes = params, nodes
+        self._found: dict[tuple[str, tuple[str, ...], bool], list[Unfilled]] = {}
+
+    def search(self, value: object, markers: tuple[str, ...], takes_params: bool) -> list[Unfilled]:
+        """In a text, or a list or a map of texts."""
+        if isinstance(value, str):
+            key = (value, markers, takes_params)
+            if key not in self._found:
+                self._found[key] = list(dict.fromkeys(self._in_text(*key)))
+            return self._found[key]
+        if not isinstance(value, dict | list):
+            return []
+        parts = value.values() if isinstance(value, dict) else value
+        return [each for part in parts for each in self.search(part, markers, takes_params)]
+
+    def _in_text(
+        self, text: str, markers: tuple[str, ...], takes_params: bool
+    ) -> Iterator[Unfilled]:
+        filled = [f"{{{{{marker}}}}}" for marker in markers]
+        is_template = None
+        for match in _PLACEHOLDER.finditer(text):
+            whole, body = match[0], match["body"] or match["single"]
+            if whole in filled or (takes_params and names_in(whole)):
+                continue
+            if is_template is None:
+                is_template = _OTHER_LANGUAGE.search(text) is not None
+            if _PREFIXED.fullmatch(whole):
+                is_slip = True
+            elif is_template or text[match.start() - 1 : match.start()] == "$":
+                continue
+            elif _REFERENCE.fullmatch(body):
+                name = re.split(r"[.\[]", body)[0]
+                is_known = name in self._params or name in self._nodes or _OWN_WORD.match(name)
+                is_slip = " " not in whole or bool(is_known)
+            else:
+                continue
+            advice = self._advice(body, filled, takes_params)
+            yield Unfilled(f"{whole} is not filled in; {advice}", is_slip)
+
+    def _advice(self, body: str, filled: list[str], takes_params: bool) -> str:
+        if (own := f"{{{{{body.lower()}}}}}") in filled:
+            return f"write {own}"
+        param = _PARAM.match(body)
+        if param or body in self._params:
+            meant = f"{{{{param:{param[1] if param else body}}}}}"
+            if not takes_params:
+                return "this field takes no params"
+            if names_in(meant):
+                return f"write {meant}"
+        takes = " and ".join([*filled, *["{{param:NAME}}"] * takes_params]) or "no placeholders"
+        return f"it would be passed on as it stands. This field takes {takes}."
