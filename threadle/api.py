@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -160,7 +161,8 @@ def _blocking(call: _Call) -> RunResult:
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as pool, _Stopper(call) as stopper:
-        return pool.submit(trio.run, stopper.run).result()
+        # The context tells of a job that this run is nested in.
+        return pool.submit(contextvars.copy_context().run, trio.run, stopper.run).result()
 
 
 async def _awaiting(call: _Call) -> RunResult:

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import trio
 
 from threadle.app import App
+from threadle.engine.budget import Budget, Limits
+from threadle.engine.budget_file import BudgetFile
 from threadle.engine.cleaning import clean
-from threadle.engine.events import ItemState, JobChanged, Log, NodeState, Spend, event_from
+from threadle.engine.events import ItemState, JobChanged, Log, NodeState, event_from
 from threadle.engine.executor import CANCELLED
 from threadle.engine.gates import Answer, Gate, check_answer, stored_form
 from threadle.engine.result import UNFINISHED, RunResult, all_nodes, denials_of
-from threadle.errors import Conflict, ThreadleError, UsageError
+from threadle.engine.shared_budget import SharedBudget, spend_of
+from threadle.errors import Conflict, NotFound, ThreadleError, UsageError
 from threadle.store.graphs import now_ms
 from threadle.store.journal.jobs import ACTIVE, Job, Journal
 from threadle.store.journal.writer import JobWriter
@@ -36,7 +41,7 @@ def describe(journal: Journal, job: Job) -> dict[str, Any]:
         **{key: data[key] for key in ("directory", "rehearsal")},
         **{"detached": data.get("detached", False), "live": live},
         "elapsedMs": round(data.get("elapsedS", 0) * 1000),
-        "spend": Spend(**data.get("spend", {})).public(),
+        "spend": spend_of(journal.folder(job.id), job).public(),
         "waitingFor": data.get("waitingFor", []) if job.status == "waiting" else [],
         "gates": [{"key": key, **gate.public()} for key, gate in gates.items()],
         "next": _next_command(job, live, list(gates.values())),
@@ -73,7 +78,7 @@ def result_of(journal: Journal, job: Job) -> RunResult:
     return RunResult(
         *(job.id, job.graph_id, job.status, job.data.get("error")),
         all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
-        Spend(**job.data.get("spend", {})),
+        spend_of(journal.folder(job.id), job),
         denials_of(journal.records(job, "call").values()),
         job.data["rehearsal"],
         {frame: list(each.values()) for frame, each in items.items()},
@@ -122,11 +127,20 @@ def answer_gate(journal: Journal, job: Job, key: str, answer: Answer) -> None:
 async def stop_job(app: App, journal: Journal, job_id: str) -> Job:
     """Returns once nothing of the job runs any more."""
     job = journal.job(job_id)
-    if job.status not in _STOPPABLE:
+    (file := BudgetFile(journal.folder(job.id))).read(Budget(Limits()))
+    if job.status not in _STOPPABLE and not file.unfinished:
         raise Conflict(f"{job_id} is not running: it is {job.status}")
+    if job.status not in _STOPPABLE:
+        if problems := await stop_nested(app, file.unfinished.values()):
+            raise ThreadleError(problems[0])
+        return job
     journal.request_stop(job)
+    file.stop_nested()
     with trio.move_on_after(_STOP_WITHIN_S):
         while True:
+            # Trying for the lock would block the event loop, on which the job itself may run.
+            while journal.has_owner(job_id):
+                await trio.sleep(_POLL_S)
             with journal.owning(job_id) as owned:
                 if owned:
                     if (job := journal.job(job_id)).status in _STOPPABLE:
@@ -138,6 +152,27 @@ async def stop_job(app: App, journal: Journal, job_id: str) -> Job:
         f"the process that runs {job_id} has not answered for {_STOP_WITHIN_S} s. If it is "
         "suspended, bring it back with `fg`; else kill it, and run this again.",
     )
+
+
+async def stop_nested(
+    app: App, folders: Iterable[Path], *, only_crashed: bool = False
+) -> list[str]:
+    """Stop the jobs that have these folders, under any config dir. Returns what went wrong."""
+    problems = []
+
+    async def stop(folder: Path) -> None:
+        home = folder.parent.parent
+        try:
+            with contextlib.suppress(Conflict, NotFound), Journal(home) as journal:
+                if not only_crashed or journal.job(folder.name).status == "interrupted":
+                    await stop_job(app if home == app.home else App(home), journal, folder.name)
+        except (ThreadleError, OSError) as error:
+            problems.append(f"stopping the nested run {folder.name}: {error}")
+
+    async with trio.open_nursery() as nursery:
+        for folder in filter(Path.is_dir, folders):
+            nursery.start_soon(stop, folder)
+    return problems
 
 
 async def stop_blindly(job_id: str, why: str) -> ThreadleError:
@@ -156,20 +191,28 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
 
     with trio.CancelScope(shield=True), contextlib.closing(JobWriter(journal.path, job)) as writer:
         await end_owned(job.id)
-        spend = Spend()
+        shared = SharedBudget(journal.folder(job.id), budget := Budget(Limits()))
+        shared.load(None)
+        problems = await stop_nested(app, shared.file.unfinished.values())
         for key, record in journal.records(job, "call").items():
             call = Call(record, Pricer(app))
             if record["state"] == "running":
                 provider = app.registry.providers.get(record["provider"])
                 await call.collect(provider, app.settings.values)
                 writer.record("call", key, record)
-            spend = spend.plus(call.spend)
-        for problem in await clean(app, job.id, "suspend"):
+                if not job.data["rehearsal"]:
+                    shared.report(record)
+            budget.charge(key, record["node"], call.spend)
+        shared.read()
+        shared.leave()
+        for problem in problems + await clean(app, job.id, "suspend"):
             writer.event(Log(f"⚠ {problem}"))
         for state in result_of(journal, job).nodes.values():
             if state.status in UNFINISHED:
                 writer.event(NodeState(state.node, "idle", "stopped"))
         writer.event(JobChanged(job.id, *CANCELLED))
-        ended = {"error": CANCELLED.error, "finishedAt": now_ms(), "spend": spend._asdict()}
+        ended = {"error": CANCELLED.error, "finishedAt": now_ms(), "spend": budget.spend._asdict()}
+        if shared.file.has_nested:
+            ended["nestedSpend"] = shared.file.nested._asdict()
         writer.job(CANCELLED.status, job.data | ended)
         await writer.flush()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import trio
@@ -34,11 +36,17 @@ class Teller:
 
     async def execute(self, run: Run) -> RunResult:
         """The listeners work beside the run, and get the changes in order."""
+
+        async def stop_jobs(folders: Iterable[Path], *, only_crashed: bool) -> list[str]:
+            from threadle.actions.jobs import stop_nested
+
+            return await stop_nested(run.app, folders, only_crashed=only_crashed)
+
         crash = None
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._pass_on, run, run.on_hold)
             try:
-                self._result = await execute(run, self._frontend.stop)
+                self._result = await execute(run, self._frontend.stop, stop_jobs)
             except Exception as error:
                 crash = error  # A failure like any other to the listeners.
             self._send.close()

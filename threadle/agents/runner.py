@@ -21,8 +21,8 @@ from threadle.agents.places import machine_for, project_of, sole_writer
 from threadle.agents.pricing import Pricer
 from threadle.agents.settings import AgentSettings
 from threadle.agents.unheard import UnheardCalls
-from threadle.engine.events import Spend, SpendChanged
-from threadle.engine.run import Halted, Run
+from threadle.engine.events import Spend
+from threadle.engine.run import POLL_S, Halted, Run
 from threadle.engine.workplaces import deliver, deliver_unfinished
 from threadle.errors import StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
@@ -108,34 +108,15 @@ class AgentRunner:
     ) -> Record:
         run, agent = self._run, step.agent
         assert agent is not None
-        if why := run.budget.forbids_a_call():
-            run.halt(why)
-            raise Halted
-        number = len(run.calls) + 1
-        folder = run.journal.folder(run.job.id)
-        directory = ask.directory or step.directory
-        if agent.empty_workspace and not ask.directory:
-            directory = str(private_folder(folder / f"empty-{step.planned.rank}"))
-        request = agent.request(
-            prompt=ask.prompt,
-            directory=directory,
-            folder=str(folder / f"call-{number}"),
-            job_id=run.job.id,
-            started=time.time(),
-            title=f"threadle: {run.plan.graph.name} · {step.title}"[:120],
-            step=step.place,
-            session=ask.session,
-            fork=ask.fork,
-            output_schema=schema,
-            env={} if away else dict(step.env),
-            max_usd=run.budget.usd_left,
-        )
-        note_call(request.folder)
-        record = Call.new_record(number, agent.provider, request, node=step.node.id, key=ask.key)
-        record.update(identity=step.identity, scope=step.scope, settings=step.settings_digest)
-        if away:
-            record["place"] = away.place
-        self._charge(Call(record, self._pricer))
+        has_waited = False
+        while not (record := self._admit(lambda: self._new_record(step, ask, schema, away))):
+            if not has_waited:
+                step.log(f"… {step.title} waits: calls under way may use up a parent job's budget")
+            has_waited = True
+            with run.unless_halted():
+                await trio.sleep(POLL_S)
+        folder, directory = record["request"]["folder"], record["request"]["directory"]
+        note_call(folder)
         how = f", {'forking' if ask.fork else 'continuing'} its session" if ask.session else ""
         where = f" in {directory}" if ask.directory not in (None, step.directory) else ""
         where = f" on {away.name}" if away else where
@@ -154,10 +135,53 @@ class AgentRunner:
                 self._store(record)
         finally:
             if away and record["state"] != "done":
-                await deliver_unfinished(step, Path(request.folder))
+                await deliver_unfinished(step, Path(folder))
             if "unheard" in record:
                 self._cut_off[ask.key] = record
                 self.unheard.add(record)
+        return record
+
+    def _admit(self, make_record: Callable[[], Record]) -> Record | None:
+        """Count a new call against all budgets. None if it has to wait for others."""
+        run, shared = self._run, self._run.shared_budget
+        with run.using_budget_files(), shared.locked():
+            run.meter()
+            if why := shared.refuse_a_call():
+                run.halt(why)
+            elif not run.ending and shared.has_room_for_a_call():
+                self._charge(Call(record := make_record(), self._pricer))
+                return record
+        run.raise_if_halted()
+        return None
+
+    def _new_record(
+        self, step: Step, ask: Ask, schema: Record | None, away: Workplace | None
+    ) -> Record:
+        run, agent = self._run, step.agent
+        assert agent is not None
+        number = len(run.calls) + 1
+        folder = run.journal.folder(run.job.id)
+        directory = ask.directory or step.directory
+        if agent.empty_workspace and not ask.directory:
+            directory = str(private_folder(folder / f"empty-{step.planned.rank}"))
+        request = agent.request(
+            prompt=ask.prompt,
+            directory=directory,
+            folder=str(folder / f"call-{number}"),
+            job_id=run.job.id,
+            started=time.time(),
+            title=f"threadle: {run.plan.graph.name} · {step.title}"[:120],
+            step=step.place,
+            session=ask.session,
+            fork=ask.fork,
+            output_schema=schema,
+            env={} if away else dict(step.env),
+            max_usd=run.shared_budget.usd_left,
+        )
+        record = Call.new_record(number, agent.provider, request, node=step.node.id, key=ask.key)
+        record.update(identity=step.identity, scope=step.scope, settings=step.settings_digest)
+        if away:
+            record["place"] = away.place
         return record
 
     async def _follow(self, step: Step, record: Record, away: Workplace | None) -> None:
@@ -187,20 +211,19 @@ class AgentRunner:
             self._run.log(f"{title}: {line}", record["node"], lane)
 
         call = Call(record, self._pricer, log, self._charge)
-        call.usd_left = lambda: self._run.budget.usd_left
+        call.usd_left = lambda: self._run.shared_budget.usd_left
         call.alongside = self._run.companions.start_soon
         return call
 
     def _charge(self, call: Call) -> None:
         run, node = self._run, call.record["node"]
-        before = run.budget.spend
-        run.budget.charge(call.record["number"], node, call.spend)
+        rise = run.budget.charge(call.record["number"], node, call.spend)
         self._store(call.record)
-        if run.budget.spend != before:
-            run.emit(SpendChanged(node, run.budget.by_node[node], run.budget.spend))
-            run.store_job()
-            if why := run.budget.crossed():
-                run.halt(why, at_once=True)
+        with run.using_budget_files():
+            run.shared_budget.report(call.record)
+        if any(rise):
+            run.spend_changed(node)
+        run.meter()
 
     def _store(self, record: Record) -> None:
         self._run.calls[str(record["number"])] = record

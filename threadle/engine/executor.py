@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol
 
 import trio
 
 from threadle.engine.events import JobChanged
 from threadle.engine.result import RunResult, all_nodes, denials_of
-from threadle.engine.run import Ending, Run
+from threadle.engine.run import POLL_S, Ending, Run
 from threadle.engine.scheduler import Scheduler
 from threadle.errors import ThreadleError
 from threadle.store.graphs import now_ms
@@ -17,18 +20,25 @@ CANCELLED = Ending("cancelled", "run cancelled")
 _HEARTBEAT_S = 2.0
 
 
-async def execute(run: Run, stop: trio.Event) -> RunResult:
+class StopJobs(Protocol):
+    async def __call__(self, folders: Iterable[Path], *, only_crashed: bool) -> list[str]:
+        """Returns what went wrong."""
+
+
+async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None) -> RunResult:
     """However this ends, no process is left and no node stays running.
 
-    `stop` cancels a job, but only suspends a detached one.
+    `stop` cancels a job, but only suspends a detached one. `stop_jobs` is for its nested runs.
     """
     try:
+        run.join_parents()
         _announce(run)
         with run.scope:
             async with trio.open_nursery() as watchers:
                 run.companions = watchers
                 watchers.start_soon(_steer, run)
                 watchers.start_soon(_end_on, stop, run)
+                await _stop_nested(run, stop_jobs, only_crashed=True)
                 await _collect_unheard(run)
                 crashed_in_a_call = any(call["state"] == "running" for call in run.calls.values())
                 if crashed_in_a_call:
@@ -46,8 +56,17 @@ async def execute(run: Run, stop: trio.Event) -> RunResult:
         raise
     finally:
         with trio.CancelScope(shield=True):
-            result = await _finish(run)
+            result = await _finish(run, stop_jobs)
     return result
+
+
+async def _stop_nested(run: Run, stop_jobs: StopJobs | None, *, only_crashed: bool) -> None:
+    """Nobody meters the calls of one that has crashed, so they are ended and counted."""
+    run.meter()
+    if stop_jobs and (folders := [*run.shared_budget.file.unfinished.values()]):
+        for problem in await stop_jobs(folders, only_crashed=only_crashed):
+            run.log(f"⚠ {problem}")
+        run.meter()
 
 
 async def _collect_unheard(run: Run) -> None:
@@ -68,6 +87,8 @@ def _announce(run: Run) -> None:
         run.log(f"ǁ parallelism {plan.ply}")
     if plan.ceiling is not None:
         run.log(f"$ spend ceiling ${plan.ceiling:g}")
+    if parent := run.shared_budget.parent_id:
+        run.log(f"$ nested in {parent}, whose limits it counts against")
 
 
 async def _end_on(stop: trio.Event, run: Run) -> None:
@@ -83,7 +104,7 @@ def _cancel(run: Run) -> None:
 
 
 async def _steer(run: Run) -> None:
-    """End the run on a stop from any process, on its time limit, or if the journal fails."""
+    """End the run on a stop from any process, on a limit, or if the journal fails."""
     limit = run.plan.options.timeout_s
     stored = run.elapsed_s
     while not run.stopping:
@@ -94,6 +115,7 @@ async def _steer(run: Run) -> None:
                 _cancel(run)
         except ThreadleError as error:
             run.halt(str(error), at_once=True)
+        run.meter()
         if limit is not None and run.elapsed_s >= limit:
             why = f"time limit: {limit:g} s used — run stopped. To go on, resume with a longer"
             run.halt(f"{why} time limit (in a terminal: --timeout).", at_once=True)
@@ -102,11 +124,19 @@ async def _steer(run: Run) -> None:
         if run.elapsed_s - stored >= beat:
             stored = run.elapsed_s
             run.store_job()
-        await run.bell.wait(beat if limit is None else min(beat, limit - run.elapsed_s))
+        pause = POLL_S if run.shared_budget.is_shared else beat
+        await run.bell.wait(pause if limit is None else min(pause, limit - run.elapsed_s))
 
 
-async def _finish(run: Run) -> RunResult:
+async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
     await _end_processes(run)
+    goes_on_later = run.ending and run.ending.status in ("waiting", "interrupted")
+    if not goes_on_later:
+        await _stop_nested(run, stop_jobs, only_crashed=True)
+        if run.stopping or run.ending == CANCELLED:
+            await _stop_nested(run, stop_jobs, only_crashed=False)
+        with run.using_budget_files():
+            run.shared_budget.leave()
     for resource in run.shared.values():
         resource.close()
     run.mark_stopped(run.states)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,13 +13,24 @@ import trio
 
 from threadle.app import App
 from threadle.engine.bell import Bell
-from threadle.engine.budget import Budget
+from threadle.engine.budget import Budget, Limits
 from threadle.engine.digests import InputsDigester, settings_digest
-from threadle.engine.events import Event, ItemState, JobChanged, Listener, Log, NodeState, Spend
+from threadle.engine.events import (
+    Event,
+    ItemState,
+    JobChanged,
+    Listener,
+    Log,
+    NodeState,
+    Spend,
+    SpendChanged,
+)
 from threadle.engine.plan import Plan
 from threadle.engine.result import UNFINISHED
+from threadle.engine.shared_budget import PARENT_JOB, PARENT_NODE, SharedBudget, inherited_parent
 from threadle.engine.within import WITHIN, Within
 from threadle.errors import ThreadleError
+from threadle.process.variables import passing_on
 from threadle.store.journal.jobs import Job, JobStatus, Journal
 from threadle.store.journal.writer import JobWriter
 
@@ -86,7 +98,10 @@ class Run:
         self.failures = set(journal.records(job, "failure"))
         self.calls: dict[str, dict[str, Any]] = journal.records(job, "call")
         self.inherits_calls = self.has_children = bool(self.calls)
-        self.budget = Budget(plan)
+        self.budget = Budget(Limits(plan.ceiling, plan.options.max_tokens, plan.options.max_calls))
+        self.shared_budget = SharedBudget(
+            journal.folder(job.id), self.budget, is_rehearsal=plan.stand_in is not None
+        )
         for call in self.calls.values():
             self.budget.charge(call["number"], call["node"], Spend(**call["spend"]))
         self._listen = listen
@@ -194,6 +209,8 @@ class Run:
         # On the way back to its gates, an adopted job waits for what it waited for before.
         if waits or not self.on_hold:
             facts["waitingFor"] = list(dict.fromkeys(wait.reason for wait in waits[:_MOST_REASONS]))
+        if self.shared_budget.file.has_nested:
+            facts["nestedSpend"] = self.shared_budget.file.nested._asdict()
         self.job.data.update(
             facts,
             error=ending and ending.error,
@@ -201,6 +218,73 @@ class Run:
             spend=self.budget.spend._asdict(),
         )
         self.writer.job(status, self.job.data)
+
+    def join_parents(self) -> None:
+        """Find the jobs that this one is nested in, and count its own nested runs so far."""
+        if self.forecast or self.plan.inert:
+            return
+        shared, can_spend = self.shared_budget, any(node.costly for node in self.plan.nodes)
+        with self.using_budget_files():
+            shared.load(inherited_parent(from_ancestors=can_spend), self.budget.limits)
+            if shared.is_shared or shared.file.exists or "nestedSpend" in self.job.data:
+                self._open_budget_file()
+        self.meter()
+        if shared.parent_id:
+            self.job.data["parentJobId"] = shared.parent_id
+
+    @contextlib.contextmanager
+    def as_parent(self, node: str) -> Iterator[None]:
+        """Round a step: a run that starts in it, in any process, is nested in this job."""
+        if self.forecast or self.plan.inert:
+            yield
+            return
+        if not self.shared_budget.is_open:
+            with self.using_budget_files():
+                self._open_budget_file()
+            self.raise_if_halted()
+        try:
+            with passing_on(
+                {PARENT_JOB: str(self.shared_budget.file.folder), PARENT_NODE: json.dumps(node)}
+            ):
+                yield
+        finally:
+            self.meter()
+
+    def _open_budget_file(self) -> None:
+        self.shared_budget.open(self.calls, Spend(**self.job.data.get("nestedSpend", {})))
+
+    def meter(self) -> None:
+        """Count what nested runs and parents have spent, and end the run if that calls for it."""
+        shared = self.shared_budget
+        if not shared.is_open:
+            return
+        with self.using_budget_files():
+            was_shared = shared.is_shared
+            if nodes := shared.read():
+                self.spend_changed(*nodes)
+            if shared.is_shared and not was_shared:
+                self.bell.ring()
+        if shared.parent_crossed:
+            self.halt(shared.parent_crossed, at_once=True)
+        elif parent := shared.stopped_parent:
+            self.halt(f"the parent job {parent} was stopped", at_once=True, status="cancelled")
+        elif shared.file.has_refused and (why := self.budget.forbids_a_call()):
+            self.halt(why)
+
+    def spend_changed(self, *nodes: str) -> None:
+        for node in nodes:
+            self.emit(SpendChanged(node, self.budget.by_node[node], self.budget.spend))
+        self.store_job()
+        if why := self.budget.crossed():
+            self.halt(why, at_once=True)
+
+    @contextlib.contextmanager
+    def using_budget_files(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            fix = "Check that the disk is not full and the folder is writable."
+            self.halt(f"cannot keep count of the job's spend: {error}. {fix}", at_once=True)
 
     async def flush(self) -> None:
         try:
@@ -212,6 +296,8 @@ class Run:
     def halt(self, error: str, *, at_once: bool = False, status: JobStatus = "failed") -> None:
         """Start nothing new. Costly calls under way are left to finish, unless `at_once`."""
         self.ending = self.ending or Ending(status, error)
+        if at_once and not self.stopping and status != "interrupted":
+            self.shared_budget.file.stop_nested()
         for scope in [*self._interruptible, *([self.scope] if at_once else [])]:
             scope.cancel()
 

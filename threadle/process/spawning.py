@@ -7,17 +7,17 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
 
 import trio
 
 from threadle.errors import StepError
+from threadle.process.variables import PASSED_ON
+from threadle.process.variables import passing_on as passing_on
 
 MARK = "THREADLE_MARK_"
 _PR_SET_CHILD_SUBREAPER = 36
 
 _adopting = False
-_passed_on: ContextVar[Mapping[str, str] | None] = ContextVar("passed_on", default=None)
 
 
 async def spawn(
@@ -25,7 +25,7 @@ async def spawn(
 ) -> trio.Process:
     # Some programs trust $PWD over their real directory.
     marked = {**env, "PWD": cwd, **{mark_variable(mark): "1" for mark in marks}}
-    marked.update(_passed_on.get() or {})
+    marked.update(PASSED_ON.get())
     try:
         child: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
             argv, cwd=cwd, env=marked, start_new_session=True, **stdio
@@ -33,16 +33,6 @@ async def spawn(
     except (OSError, ValueError) as error:
         raise StepError(f"cannot start {argv[0]}: {error}", retry=False) from error
     return child
-
-
-@contextlib.contextmanager
-def passing_on(variables: Mapping[str, str]) -> Iterator[None]:
-    """Give these to every child that this task, or a run inside it, starts."""
-    before = _passed_on.set(variables)
-    try:
-        yield
-    finally:
-        _passed_on.reset(before)
 
 
 async def reap(child: trio.Process | None) -> None:

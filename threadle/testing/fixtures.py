@@ -25,6 +25,8 @@ def threadle_home(
     home = tmp_path_factory.mktemp("threadle") / "config"
     monkeypatch.setenv("THREADLE_CONFIG_DIR", str(home))
     monkeypatch.delenv("THREADLE_URL", raising=False)
+    # A job that runs these tests is not to be charged for their made-up calls.
+    monkeypatch.setenv("THREADLE_PARENT_JOB", "")
     return home
 
 
