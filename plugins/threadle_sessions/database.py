@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle import App, ThreadleError, locked
+from threadle import App, ThreadleError, locked, open_database
 
 _BUSY_S = 60
 
@@ -28,7 +28,7 @@ class Database(NamedTuple):
         with self.explained(app):
             if not path.exists():
                 self._create(app)
-            db = sqlite3.connect(path, timeout=_BUSY_S, isolation_level=None)
+            db = open_database(path, _BUSY_S)
             with contextlib.closing(db):
                 (version,) = db.execute("PRAGMA user_version").fetchone()
                 if version > self.version:
@@ -65,11 +65,10 @@ class Database(NamedTuple):
             # A log that outlived its database would be played into the new one.
             for left in (draft, *path.parent.glob(f"{path.stem}.*-[wsj]*")):
                 left.unlink(missing_ok=True)
-            draft.touch(0o600)  # SQLite gives its other files the same mode.
-            with contextlib.closing(sqlite3.connect(draft)) as db:
+            with contextlib.closing(open_database(draft, _BUSY_S)) as db:
                 db.executescript(
                     f"PRAGMA synchronous = OFF; BEGIN; {self.schema}; "
-                    f"PRAGMA user_version = {self.version}; COMMIT; PRAGMA journal_mode = WAL"
+                    f"PRAGMA user_version = {self.version}; COMMIT"
                 )
             draft.replace(path)
 
