@@ -40,6 +40,10 @@ class RecordedUsage:
     cache_read: int
     cache_write: int
     usd: float | None
+    cache_write_1h: int = 0
+    web_searches: int = 0
+    mode: str = ""
+    context: int = 0
 
 
 @config
@@ -110,6 +114,8 @@ def write_recording(app: App, job_id: str, folder: Path) -> tuple[list[dict[str,
         usage = [
             {"model": u.model, "input": u.input, "output": u.output, "usd": u.usd}
             | {"cacheRead": u.cache_read, "cacheWrite": u.cache_write}
+            | {"cacheWrite1h": u.cache_write_1h, "webSearches": u.web_searches}
+            | {"mode": u.mode, "context": u.context}
             for u in call.usage or ()
         ]
         denials = [{"tool": d.tool, "detail": d.detail, "isEdit": d.is_edit} for d in call.denials]

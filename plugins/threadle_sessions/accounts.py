@@ -2,7 +2,7 @@
 
 A call appears twice: in the journal, as its own report, and in its agent's store, as the charges
 that its session and that session's subagents got while it ran. The one with more tokens counts.
-The report wins a tie, as it often has the provider's own dollars.
+The report wins a tie if it has the provider's own dollars.
 """
 
 from __future__ import annotations
@@ -10,15 +10,29 @@ from __future__ import annotations
 import json
 import sqlite3
 
-from threadle import App, CallUsage, Usage, call_usage_since
+from threadle import App, CallUsage, Pricer, Usage, call_usage_since
 from threadle_sessions.database import storable, writing
-from threadle_sessions.schema import SLOT_MS
+from threadle_sessions.schema import SLOT_MS, USAGE
+from threadle_sessions.totals import APART, SUMS
 
 TOKENS = "total(input + output + cache_read + cache_write)"
 _SAME_CALL = "job = ? AND place = ? AND started = ?"
 _KNOWN_CALL = f"""
 SELECT running, {TOKENS}, count(usd) > 0 FROM calls LEFT JOIN reports ON call = number
 WHERE {_SAME_CALL} GROUP BY number
+"""
+_PROMPT = "iif(context OR is_sum, context, input + cache_read + cache_write)"
+_PASSED = " ".join(
+    f"WHEN {_PROMPT} > {limit} THEN {limit + 1}" for limit in reversed(Pricer.context_limits)
+)
+_MAKE_SUMS = f"""
+INSERT INTO sums (session, call, slot, {USAGE})
+SELECT session, call, slot, {SUMS} FROM (
+    SELECT session, call, time / {SLOT_MS} AS slot, {USAGE.removesuffix("context")}
+    CASE WHEN {_PROMPT} <= {Pricer.context_limits[0]} THEN 0 {_PASSED} END AS context
+    FROM charges WHERE session IN stale
+    AND NOT (is_sum AND input + output + cache_read + cache_write + web_searches = 0)
+) GROUP BY session, call, slot, {APART}
 """
 _FAMILY = """
 WITH RECURSIVE
@@ -54,7 +68,7 @@ def take_in_calls(app: App, db: sqlite3.Connection) -> None:
 def store_call(db: sqlite3.Connection, call: CallUsage, *, from_backup: bool = False) -> None:
     """A backup may have caught it under way. So of two accounts of it, the fuller one counts."""
     key = [call.job, call.number, call.started]
-    used = [usage for usage in call.usage or () if usage.tokens or usage.usd is not None]
+    used = [usage for usage in call.usage or () if not usage.is_empty or usage.usd is not None]
     theirs = (sum(usage.tokens for usage in used), any(usage.usd is not None for usage in used))
     for running, *ours in db.execute(_KNOWN_CALL, key).fetchall():
         if theirs > tuple(ours):
@@ -68,8 +82,8 @@ def store_call(db: sqlite3.Connection, call: CallUsage, *, from_backup: bool = F
     db.execute(mark_stale, key)  # It may have been in another session so far.
     ((number,),) = db.execute(
         "INSERT INTO calls VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 1) "
-        "ON CONFLICT (job, place, started) DO UPDATE SET session = ?6, began = ?7, running = ?8, "
-        "ended = coalesce(ended, ?10), counts = 1 RETURNING number",
+        "ON CONFLICT (job, place, started) DO UPDATE SET directory = ?4, session = ?6, began = ?7, "
+        "running = ?8, ended = coalesce(ended, ?10), counts = 1 RETURNING number",
         [
             *(call.job, call.number, storable(call.workflow), storable(call.directory)),
             *(call.provider, call.session and storable(call.session)),
@@ -80,9 +94,13 @@ def store_call(db: sqlite3.Connection, call: CallUsage, *, from_backup: bool = F
     silent = not (used or call.running or call.usage == [])
     db.execute("DELETE FROM reports WHERE call = ?", [number])
     db.executemany(
-        "INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?)",
+        f"INSERT INTO reports (call, silent, {USAGE}) VALUES (?, ?{', ?' * len(Usage._fields)})",
         [
-            (number, storable(usage.model), *usage[1:], silent)
+            (
+                number,
+                silent,
+                *usage._replace(model=storable(usage.model), mode=storable(usage.mode)),
+            )
             for usage in ([Usage(call.model or "")] if silent else used)
         ],
     )
@@ -102,12 +120,7 @@ def settle(db: sqlite3.Connection) -> None:
                 done.update(members := family(db, provider, session, whole=True))
                 _match_calls(db, provider, members)
         db.execute("DELETE FROM sums WHERE session IN stale")
-        db.execute(
-            f"INSERT INTO sums SELECT session, call, time / {SLOT_MS} AS slot, model, "
-            "sum(input), sum(output), sum(cache_read), sum(cache_write), sum(usd), "
-            "sum(cache_write_1h) FROM charges "
-            "WHERE session IN stale GROUP BY session, call, slot, model, usd IS NULL"
-        )
+        db.execute(_MAKE_SUMS)
         db.execute("DELETE FROM stale")
 
 
@@ -127,8 +140,8 @@ def _match_calls(db: sqlite3.Connection, provider: str, members: dict[int, str])
     )
     stored = dict(db.execute(f"SELECT call, {TOKENS} FROM charges WHERE {ours} GROUP BY call"))
     db.executemany(
-        f"UPDATE calls SET counts = (SELECT {TOKENS} FROM reports WHERE call = ?1) >= ?2 "
-        "WHERE number = ?1",
+        f"UPDATE calls SET counts = NOT ?2 OR (SELECT ({TOKENS}, count(usd)) > (?2, 0) "
+        "FROM reports WHERE call = ?1) WHERE number = ?1",
         [(call, stored.get(call, 0)) for call, _, _ in calls],
     )
     db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", [[number] for number in members])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -15,8 +15,9 @@ from threadle_sessions.database import lock_folder, writing
 from threadle_sessions.forgetting import forget_families
 from threadle_sessions.index import Index
 from threadle_sessions.scanning import LATEST_TIME, STORE_CHARGE
+from threadle_sessions.schema import USAGE
 
-_VERSION = 1
+_VERSION = 2
 ROWS_IN_A_PART = 50_000
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 47)]
@@ -39,6 +40,21 @@ class _Session(msgspec.Struct, array_like=True):
     first_updated: _Time | None
 
 
+class _Report(NamedTuple):
+    model: str
+    input: _Count
+    output: _Count
+    cache_read: _Count
+    cache_write: _Count
+    usd: _Dollars
+    silent: _Count
+    """The call reported nothing."""
+    cache_write_1h: _Count = 0
+    web_searches: _Count = 0
+    mode: str = ""
+    context: _Count = 0
+
+
 class _Call(msgspec.Struct, array_like=True):
     job: str
     place: _Count
@@ -49,12 +65,27 @@ class _Call(msgspec.Struct, array_like=True):
     began: _Count
     started: _Time
     ended: _Time | None
-    reports: list[tuple[str, _Count, _Count, _Count, _Count, _Dollars, _Count]]
-    """The fields of `Usage`, and whether the call reported nothing."""
+    reports: list[_Report]
 
 
-_Charge = tuple[str, str, str, _Time, _Text, _Count, _Count, _Count, _Count, _Dollars, _Count]
-"""Its provider and session, then the ledger's columns."""
+class _Charge(NamedTuple):
+    """Version 1 lacks the fields that have defaults."""
+
+    provider: str
+    session: str
+    id: str
+    time: _Time
+    model: _Text
+    input: _Count
+    output: _Count
+    cache_read: _Count
+    cache_write: _Count
+    usd: _Dollars
+    cache_write_1h: _Count
+    web_searches: _Count = 0
+    mode: str = ""
+    context: _Count = 0
+    is_sum: _Count | None = None
 
 
 class _Part(msgspec.Struct, rename="camel"):
@@ -75,13 +106,10 @@ _TABLES = {
     "coalesce(ended, iif(running, strftime('%s') * 1000 + 1000, NULL)), number FROM calls "
     "ORDER BY number",
     "sessions": f"SELECT {_SESSION_FIELDS} FROM sessions ORDER BY number",
-    "charges": "SELECT charges.provider, sessions.id, charges.id, time, charges.model, input, "
-    "output, cache_read, cache_write, usd, cache_write_1h "
+    "charges": f"SELECT charges.provider, sessions.id, charges.id, time, charges.{USAGE}, is_sum "
     "FROM sessions CROSS JOIN charges ON session = number ORDER BY number, charges.rowid",
 }
-_REPORTS = (
-    "SELECT model, input, output, cache_read, cache_write, usd, silent FROM reports WHERE call = ?"
-)
+_REPORTS = f"SELECT {', '.join(_Report._fields)} FROM reports WHERE call = ?"
 
 _STATE = f"""
 SELECT (SELECT count(*) + total(forgotten) FROM sessions), (SELECT count(*) FROM calls),
@@ -133,8 +161,8 @@ def restore(app: App, content: bytes) -> None:
 
 
 def _merge_call(db: sqlite3.Connection, call: _Call) -> None:
-    usage = [Usage(*report[:-1]) for report in call.reports]
-    silent = next((report[0] for report in call.reports if report[-1]), None)
+    usage = [Usage(*(getattr(report, name) for name in Usage._fields)) for report in call.reports]
+    silent = next((report.model for report in call.reports if report.silent), None)
     store_call(
         db,
         CallUsage(
@@ -168,4 +196,9 @@ def _merge_charges(db: sqlite3.Connection, charges: list[_Charge]) -> None:
         select = "SELECT number FROM sessions WHERE provider = ? AND id = ?"
         ((numbers[name],),) = db.execute(select, name)
         db.execute("INSERT OR IGNORE INTO stale VALUES (?)", [numbers[name]])
-    db.executemany(STORE_CHARGE, [(each[0], numbers[each[:2]], *each[2:]) for each in charges])
+    known = "SELECT 1 FROM charges WHERE id = ? AND provider = ?"
+    for each in charges:
+        is_sum = each.id.startswith("unlisted:") if each.is_sum is None else each.is_sum
+        # A sum that is here may be lower because it was corrected.
+        if not (is_sum and db.execute(known, [each.id, each.provider]).fetchone()):
+            db.execute(STORE_CHARGE, (each.provider, numbers[each[:2]], *each[2:-1], is_sum))

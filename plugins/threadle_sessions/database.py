@@ -18,6 +18,8 @@ class Database(NamedTuple):
     version: int
     schema: str
     if_damaged: str
+    migrations: tuple[str, ...] = ()
+    """The statements that bring version 1 to 2, and so on."""
 
     def path(self, app: App) -> Path:
         return app.plugin_folder("sessions") / self.name
@@ -28,6 +30,9 @@ class Database(NamedTuple):
         with self.explained(app):
             if not path.exists():
                 self._create(app)
+            # Opening it would make a new database of it.
+            if not path.stat().st_size:
+                raise ThreadleError(f"{path} is empty. {self.if_damaged}")
             db = open_database(path, _BUSY_S)
             with contextlib.closing(db):
                 (version,) = db.execute("PRAGMA user_version").fetchone()
@@ -36,7 +41,9 @@ class Database(NamedTuple):
                         f"{path} was written by a newer threadle. Upgrade this one."
                     )
                 if version < 1:
-                    raise ThreadleError(f"{path} is empty or not ours. {self.if_damaged}")
+                    raise ThreadleError(f"{path} is not ours. {self.if_damaged}")
+                if version < self.version:
+                    self._migrate(app, db)
                 db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000")
                 db.row_factory = sqlite3.Row
                 yield db
@@ -54,6 +61,14 @@ class Database(NamedTuple):
             else:
                 fix = "Check that the disk is not full and the folder is writable."
             raise ThreadleError(f"cannot use {self.path(app)}: {error}. {fix}") from error
+
+    def _migrate(self, app: App, db: sqlite3.Connection) -> None:
+        with locked(lock_folder(app, "create")):
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            steps = ";".join(self.migrations[version - 1 :])
+            db.executescript(
+                f"BEGIN IMMEDIATE; {steps}; PRAGMA user_version = {self.version}; COMMIT"
+            )
 
     def _create(self, app: App) -> None:
         """Whole or not at all, so that a file without a version is known to be damaged."""

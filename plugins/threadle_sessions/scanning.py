@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from threadle import Scan, SessionFacts, SessionReader, Source
+from threadle import Charge, SessionFacts, SessionReader, Source
 from threadle_sessions.backlog import Task
 from threadle_sessions.database import storable, writing
+from threadle_sessions.schema import USAGE
 
 _COMMIT_EVERY_S = 1
 _MOST_FLAWS = 20
@@ -35,13 +36,17 @@ RETURNING number
 """
 # A copy of a session's history may have its times too. Then the original is the one in which a
 # workflow's call was under way, or is not known as a fork, or had stopped first when first read.
-STORE_CHARGE = """
-INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, NULL)
+STORE_CHARGE = f"""
+INSERT INTO charges (provider, session, id, time, {USAGE}, is_sum)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?)
 ON CONFLICT (id, provider) DO UPDATE SET
     input = max(input, excluded.input), output = max(output, excluded.output),
     cache_read = max(cache_read, excluded.cache_read),
     cache_write = max(cache_write, excluded.cache_write),
     cache_write_1h = max(cache_write_1h, excluded.cache_write_1h),
+    web_searches = max(web_searches, excluded.web_searches),
+    mode = max(mode, excluded.mode), context = max(context, excluded.context),
+    model = iif(instr(excluded.model, model), excluded.model, model),  -- Its fuller name.
     usd = coalesce(max(usd, excluded.usd), usd, excluded.usd), time = min(time, excluded.time),
     session = (
         SELECT sessions.number FROM sessions LEFT JOIN calls ON calls.provider = sessions.provider
@@ -119,7 +124,7 @@ def scan(task: Task) -> Scanned:
     source = task.source
     (source.session + source.stamp).encode()  # Raises if they cannot be stored.
     found = task.reader.scan(source, task.bookmark)
-    charges = _charges(found)
+    charges = _charges(found.charges)
     flaws = [storable(flaw) for flaw in found.flaws]
     if odd := len(found.charges) - len(charges):
         flaws.append(f"{odd} response(s) with an impossible time or count")
@@ -140,12 +145,17 @@ def _facts(facts: SessionFacts) -> SessionFacts:
     return SessionFacts._make([*(text and storable(text) for text in texts), *times])
 
 
-def _charges(found: Scan) -> list[tuple[Any, ...]]:
+def _charges(found: Sequence[Charge]) -> list[tuple[Any, ...]]:
+    if not "".join([c.id + c.model + c.mode for c in found]).isascii():
+        found = [
+            c._replace(id=storable(c.id), model=storable(c.model), mode=storable(c.mode))
+            for c in found
+        ]
     # Zero is an unknown cost: tools record it for a model without a price, and None binds slowly.
     return [
-        (storable(name), at, storable(model), fresh, output, read, write, usd or 0.0, hour)
-        for name, at, model, fresh, output, read, write, usd, hour in found.charges
-        if 0 <= fresh | output | read | write | hour < _MOST_TOKENS
+        (key, at, model, new, out, read, write, usd or 0.0, hour, web, mode, context, int(is_sum))
+        for key, at, model, new, out, read, write, usd, hour, web, mode, context, is_sum in found
+        if 0 <= new | out | read | write | hour | web | context < _MOST_TOKENS
         and 0 <= at < LATEST_TIME
         and (usd is None or 0 <= usd < _MOST_TOKENS)
     ]
@@ -189,6 +199,8 @@ def _store(db: sqlite3.Connection, scanned: Scanned) -> None:
     ((number,),) = db.execute(_STORE_SESSION, [*scanned.source, *facts, *texts]).fetchall()
     db.execute("INSERT OR IGNORE INTO stale VALUES (?)", [number])
     owner = (provider, number)
+    if sums := [(charge[0], provider) for charge in scanned.charges if charge[-1]]:
+        db.executemany("DELETE FROM charges WHERE id = ? AND provider = ?", sums)
     db.executemany(STORE_CHARGE, [owner + charge for charge in scanned.charges])
 
 

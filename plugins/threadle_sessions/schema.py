@@ -1,5 +1,6 @@
 """The two databases. Times are epoch milliseconds."""
 
+from threadle import Usage
 from threadle_sessions.database import Database
 
 SLOT_MS = 15 * 60_000
@@ -9,10 +10,32 @@ _COUNTS = (
     "input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, usd REAL, "
     "cache_write_1h INTEGER"
 )
+_TERMS = (
+    "web_searches INTEGER NOT NULL DEFAULT 0",
+    "mode TEXT NOT NULL DEFAULT ''",
+    "context INTEGER NOT NULL DEFAULT 0",
+)
+_USAGE = f"model TEXT, {_COUNTS}, {', '.join(_TERMS)}"
+USAGE = ", ".join(Usage._fields)
+"""The columns that hold the fields of `Usage`."""
+
+_TO_VERSION_2 = "".join(
+    f"ALTER TABLE {table} ADD {column};"
+    for table in ("charges", "reports", "sums")
+    for column in _TERMS
+)
+# The stores and the journal are read again, for what version 1 did not take from them.
+_TO_VERSION_2 += """
+    ALTER TABLE charges ADD is_sum INTEGER NOT NULL DEFAULT 0;
+    UPDATE charges SET is_sum = 1 WHERE id GLOB 'unlisted:*';
+    UPDATE sessions SET stamp = iif(stamp IS NULL, NULL, ''), bookmark = NULL;
+    INSERT OR IGNORE INTO stale SELECT number FROM sessions;
+    DELETE FROM notes WHERE name = 'journal'
+"""
 
 LEDGER = Database(
     "index.db",
-    1,
+    2,
     f"""
     CREATE TABLE sessions (
         number INTEGER PRIMARY KEY, provider TEXT NOT NULL, id TEXT NOT NULL,
@@ -30,7 +53,7 @@ LEDGER = Database(
 
     CREATE TABLE charges (
         provider TEXT NOT NULL, session INTEGER NOT NULL, id TEXT NOT NULL,
-        time INTEGER, model TEXT, {_COUNTS},
+        time INTEGER, {_USAGE}, is_sum INTEGER NOT NULL DEFAULT 0,
         call INTEGER,  -- The workflow's call that made it.
         UNIQUE (id, provider));
     CREATE INDEX charges_by_session ON charges (session);
@@ -44,10 +67,10 @@ LEDGER = Database(
         UNIQUE (job, place, started));  -- A job resumed from a backup uses its places again.
     CREATE INDEX calls_by_session ON calls (provider, session);
     CREATE INDEX running_calls ON calls (job) WHERE running;
-    CREATE TABLE reports (call INTEGER NOT NULL, model TEXT, {_COUNTS}, silent INTEGER);
+    CREATE TABLE reports (call INTEGER NOT NULL, {_USAGE}, silent INTEGER);
     CREATE INDEX reports_by_call ON reports (call);
 
-    CREATE TABLE sums (session INTEGER NOT NULL, call INTEGER, slot INTEGER, model TEXT, {_COUNTS});
+    CREATE TABLE sums (session INTEGER NOT NULL, call INTEGER, slot INTEGER, {_USAGE});
     CREATE INDEX sums_by_session ON sums (session);
     CREATE TABLE stale (session INTEGER PRIMARY KEY);  -- Whose sums are to be made again.
     CREATE TRIGGER charge_changed AFTER UPDATE OF session ON charges BEGIN
@@ -59,6 +82,7 @@ LEDGER = Database(
     """,
     "Move it aside to start a new one. That reads the agents' stores again, but lacks the usage "
     "of deleted transcripts and pruned jobs, and indexes forgotten sessions anew.",
+    (_TO_VERSION_2,),
 )
 
 TEXTS = Database(

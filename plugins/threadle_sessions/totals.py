@@ -9,21 +9,21 @@ from threadle import Pricer, Usage
 
 SUMS = (
     "model, sum(input), sum(output), sum(cache_read), sum(cache_write), sum(usd), "
-    "sum(cache_write_1h)"
+    "sum(cache_write_1h), sum(web_searches), mode, context"
 )
-APART = "model, usd IS NULL"
-"""Tokens that came with dollars are summed apart from those still to be priced."""
+APART = "model, mode, context, usd IS NULL"
+"""Tokens are summed apart where their rates may differ, and if they came with dollars."""
 
 
 def totals(pricer: Pricer, sums: Iterable[Sequence[Any]]) -> dict[str, Any]:
     """Each of `sums` has the fields of `SUMS`, then the number of calls that reported nothing."""
     used, usd, estimate, unknown, silent = [], 0.0, False, set(), 0
-    for *fields, for_an_hour, calls in sums:
+    for *fields, calls in sums:
         silent += calls
-        if (usage := Usage(*fields)).tokens or usage.usd:
+        if not (usage := Usage(*fields)).is_empty or usage.usd:
             spend = pricer.spend_of([usage])
             used.append(usage)
-            usd += spend.usd + pricer.surcharge(usage, for_an_hour)
+            usd += spend.usd
             estimate |= bool(spend.estimated_calls)
             if spend.unpriced_calls:
                 unknown.add(usage.model)

@@ -10,28 +10,32 @@ from typing import Any, Literal
 from threadle import App, Pricer, UsageError, suggest
 from threadle_sessions.backlog import Progress, quietly
 from threadle_sessions.index import Index
-from threadle_sessions.schema import SLOT_MS
+from threadle_sessions.schema import SLOT_MS, USAGE
 from threadle_sessions.totals import APART, SUMS, totals
 
 By = Literal["day", "project", "model", "provider", "workflow"]
 
 _DAY = f"date({{}} * {SLOT_MS // 1000}, 'unixepoch', 'localtime')"
 _OWN = "(SELECT {} FROM sessions WHERE sessions.number = sums.session)"
+# A session that a workflow began in a worktree belongs to its project, also when continued by hand.
+_PROJECT = _OWN.format(
+    "coalesce((SELECT directory FROM calls WHERE calls.provider = sessions.provider "
+    "AND session = coalesce(parent, id) AND began), directory)"
+)
 # For each grouping: the key of a store's charges, and that of a call's report.
 _KEYS = {
     "day": (_DAY.format("slot"), _DAY.format(f"started / {SLOT_MS}")),
-    "project": (f"coalesce(directory, {_OWN.format('directory')})", "directory"),
+    "project": (f"coalesce(directory, {_PROJECT})", "directory"),
     "model": ("nullif(model, '')",) * 2,
     "provider": (_OWN.format("provider"), "provider"),
     "workflow": ("workflow",) * 2,
 }
-_COUNTS = "model, input, output, cache_read, cache_write, usd, cache_write_1h"
 _QUERY = f"""
 SELECT key, {SUMS}, sum(silent) FROM (
-    SELECT {{}} AS key, {_COUNTS}, 0 AS silent FROM sums LEFT JOIN calls ON number = call
+    SELECT {{}} AS key, {USAGE}, 0 AS silent FROM sums LEFT JOIN calls ON number = call
     WHERE slot * {SLOT_MS} BETWEEN ?1 AND ?2 AND NOT coalesce(counts, 0)
     UNION ALL
-    SELECT {{}}, {_COUNTS}, silent FROM reports CROSS JOIN calls ON number = call
+    SELECT {{}}, {USAGE}, silent FROM reports CROSS JOIN calls ON number = call
     WHERE started BETWEEN ?1 AND ?2 AND counts
 ) GROUP BY key, {APART}
 """

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -27,20 +27,38 @@ from threadle import (
     file_source,
     jsonl_below,
 )
+from threadle_claude.api_usage import billed_model, billed_parts
 from threadle_claude.records import SYNTHETIC, Content, Row, parts_of, user_text
 from threadle_claude.unlisted import ModelTotals, Sitting, unlisted_charges
 
 
-class _CacheWrites(StoredRecord):
-    ephemeral_1h_input_tokens: TokenCount | None = None
+class _CacheWrites(TypedDict, total=False):
+    ephemeral_1h_input_tokens: TokenCount | None
 
 
-class _Usage(StoredRecord):
-    input_tokens: TokenCount | None = None
-    output_tokens: TokenCount | None = None
-    cache_read_input_tokens: TokenCount | None = None
-    cache_creation_input_tokens: TokenCount | None = None
-    cache_creation: _CacheWrites | None = None
+class _ServerTools(TypedDict, total=False):
+    web_search_requests: TokenCount | None
+
+
+class _Counts(TypedDict, total=False):
+    input_tokens: TokenCount | None
+    output_tokens: TokenCount | None
+    cache_read_input_tokens: TokenCount | None
+    cache_creation_input_tokens: TokenCount | None
+    cache_creation: _CacheWrites | None
+
+
+class _Iteration(_Counts, total=False):
+    type: str | None
+    model: str | None
+
+
+class _Usage(_Counts, total=False):
+    server_tool_use: _ServerTools | None
+    service_tier: str | None
+    speed: str | None
+    inference_geo: str | None
+    iterations: list[_Iteration] | None
 
 
 class _Message(StoredRecord):
@@ -65,6 +83,12 @@ class _Row(Row, rename="camel"):
     agent_setting: str | None = None
     cost_usd: Dollars | None = msgspec.field(default=None, name="costUSD")
     model_usage: dict[str, ModelTotals] | None = None
+    requested_model: str | None = None
+    data: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+class _Progress(StoredRecord):
+    message: _Row | None = None
 
 
 class SubagentFile(StoredRecord, rename="camel"):
@@ -79,6 +103,7 @@ class SubagentFile(StoredRecord, rename="camel"):
 
 def scan(source: Source, bookmark: Bookmark) -> Scan:
     charges: dict[str, Charge] = {}
+    relayed: dict[str, Charge] = {}
     sittings: list[Sitting] = []
     began: datetime | None = None
     began_here = False
@@ -98,7 +123,9 @@ def scan(source: Source, bookmark: Bookmark) -> Scan:
                     lines.flag(f"row {row.uuid}", "skipped a record that has no message")
                 elif kind == "assistant" and message.model != SYNTHETIC:
                     model = message.model or model
-                    _add_charge(charges, row, message, latest or undated)
+                    _add_charges(charges, row, latest or undated)
+            elif kind == "progress" and (inner := _relayed(row)):
+                _add_charges(relayed, inner, inner.timestamp or row.timestamp or latest or undated)
             elif kind == "api-request":
                 # A fork copies responses and summaries, but not the requests for them.
                 began_here = began_here or not (charges or "summarised" in state)
@@ -124,16 +151,22 @@ def scan(source: Source, bookmark: Bookmark) -> Scan:
             state["updated"] = epoch_millis(latest)
         facts = _facts(source, state, lines.flaws if lines.from_start else [])
         found = list(charges.values())
+        in_own_files = functools.cache(lambda: _of_subagents(source))
+        if relayed:
+            # A subagent's own transcript has the first claim to them.
+            with contextlib.suppress(ThreadleError):
+                for charge in (*found, *in_own_files()):
+                    relayed.pop(charge.id, None)
         if sittings and not facts.parent:
             # Without all of its subagents' rows, theirs would be taken for unlisted calls.
             with contextlib.suppress(ThreadleError):
                 found += unlisted_charges(
                     *(source.session, sittings, tuple(found)),
-                    functools.cache(lambda: _of_subagents(source)),
+                    functools.cache(lambda: [*in_own_files(), *relayed.values()]),
                     began_here=began_here and not facts.forked_from,
                     later=epoch_millis(began) if began else None,
                 )
-        return lines.scanned(facts, found)
+        return lines.scanned(facts, [*found, *relayed.values()])
 
 
 def _of_subagents(source: Source) -> list[Charge]:
@@ -142,29 +175,31 @@ def _of_subagents(source: Source) -> list[Charge]:
     return [charge for each in sources if each for charge in scan(each, None).charges]
 
 
-def _add_charge(
-    charges: dict[str, Charge], row: _Row, message: _Message, time: datetime | int
-) -> None:
-    """A response has a row for each block, and only the last has its full output count."""
-    usage, key = message.usage, message.id or row.uuid
-    if usage is None or not key:
+def _add_charges(charges: dict[str, Charge], row: _Row, time: datetime | int) -> None:
+    """A response has a row for each block, and only the last has its full counts."""
+    message = row.message
+    if not (message and (usage := message.usage) and (key := message.id or row.uuid)):
         return
-    output = usage.output_tokens or 0
-    if key in charges and charges[key].output >= output:
-        return
-    written = usage.cache_creation_input_tokens or 0
-    for_an_hour = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens
-    charges[key] = Charge(
-        key,
-        time if isinstance(time, int) else epoch_millis(time),
-        message.model or "unknown",
-        usage.input_tokens or 0,
-        output,
-        usage.cache_read_input_tokens or 0,
-        written,
-        row.cost_usd or None,
-        min(for_an_hour, written) if for_an_hour else 0,
-    )
+    if known := charges.get(key):
+        output = usage.get("output_tokens") or 0
+        if output < known.output or (output == known.output and not usage.get("iterations")):
+            return
+    at = time if isinstance(time, int) else epoch_millis(time)
+    model = billed_model(message.model or "unknown", row.requested_model)
+    for number, part in enumerate(billed_parts(model, usage)):
+        name = f"{key}#{number}" if number else key
+        charges[name] = Charge._make((name, at, *part, False))
+    if row.cost_usd:
+        charges[key] = charges[key]._replace(usd=row.cost_usd)
+
+
+def _relayed(row: _Row) -> _Row | None:
+    """The subagent's response in a progress row, as some versions write them."""
+    progress = decode_record(_Progress, row.data, lambda problem: None)
+    inner = progress and progress.message
+    if inner and inner.type == "progress":
+        return _relayed(inner)
+    return inner if inner and inner.message and inner.message.model != SYNTHETIC else None
 
 
 def _note_opening(row: _Row, lines: JsonLines) -> None:

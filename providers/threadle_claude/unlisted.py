@@ -1,4 +1,4 @@
-"""The calls that leave no row in a transcript, such as compaction and the making of titles.
+"""The calls that leave no row in a transcript, such as compaction, web searches and titles.
 
 As it exits, Claude Code notes what the session has used so far, subagents included. What that has
 grown by, beyond the responses that have rows, is the unlisted calls. Too low a figure is better
@@ -13,13 +13,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from threadle import Charge, StoredRecord, TokenCount
 
 # The totals name a model as it was asked for, and a row as it answered.
 _VARIANT = re.compile(r"(-\d{8})?(\[\w+\])?$")
 
 _Counts = Counter[tuple[str, int]]
-"""By model, and place among the four kinds of token."""
+"""By model, and place among the fields of `ModelTotals`."""
+_TOKEN_KINDS = 4
 
 
 class ModelTotals(StoredRecord, rename="camel"):
@@ -27,6 +30,8 @@ class ModelTotals(StoredRecord, rename="camel"):
     output_tokens: TokenCount = 0
     cache_read_input_tokens: TokenCount = 0
     cache_creation_input_tokens: TokenCount = 0
+    for_an_hour: TokenCount = msgspec.field(default=0, name="cacheCreationEphemeral1hInputTokens")
+    web_search_requests: TokenCount = 0
 
 
 class Sitting(NamedTuple):
@@ -56,34 +61,47 @@ def unlisted_charges(
     ends = [*(sitting.began for sitting in sittings[1:]), later or math.inf]
     for number, (sitting, end) in enumerate(zip(sittings, ends, strict=True)):
         totals = _counted(
-            (model, used.input_tokens, used.output_tokens, *_cached(used))
-            for model, used in sitting.totals.items()
+            (model, msgspec.structs.astuple(used)) for model, used in sitting.totals.items()
         )
-        left = totals.copy()
-        left.subtract(before + _counted(each[2:7] for each in listed[first : sitting.responses]))
+        own, left = listed[first : sitting.responses], totals.copy()
+        left.subtract(before + _counted(map(_use, own)))
         before, first = totals, sitting.responses
         if not (number or began_here):
             continue
+        theirs = []
         if +left:
             start = sitting.began if number else 0
-            theirs = (c for c in of_subagents() if start <= c.time < end)
-            left.subtract(_counted(each[2:7] for each in theirs))
-        if -left:
+            theirs = [c for c in of_subagents() if start <= c.time < end]
+            left.subtract(_counted(map(_use, theirs)))
+        # Not every version has totals of the other kinds.
+        if any(kind < _TOKEN_KINDS for _, kind in -left):
             # After a crash, or with two processes at once, later totals cannot be trusted either.
             return
-        for model in sorted({model for model, _ in +left}):
-            fresh, output, read, written = (left[model, kind] for kind in range(4))
-            name = f"unlisted:{session}:{number}:{model}"
-            yield Charge(name, sitting.ended, model, fresh, output, read, written)
+        modes = {charge.model: charge.mode for charge in own}
+        modes = {_VARIANT.sub("", model): mode for model, mode in modes.items()}
+        # Release 0.1.0 stored advisors' tokens in these sums, so even an empty one is given.
+        advisors = {_VARIANT.sub("", c.model) for c in (*own, *theirs) if "#" in c.id}
+        for model in sorted({model for model, _ in +left} | advisors):
+            fresh, output, read, written, hour, searches = (
+                max(left[model, kind], 0) for kind in range(6)
+            )
+            yield Charge(
+                *(f"unlisted:{session}:{number}:{model}", sitting.ended, model),
+                *(fresh, output, read, written),
+                cache_write_1h=min(hour, written),
+                web_searches=searches,
+                mode=modes.get(model, ""),
+                is_sum=True,
+            )
 
 
-def _cached(used: ModelTotals) -> tuple[int, int]:
-    return used.cache_read_input_tokens, used.cache_creation_input_tokens
+def _use(charge: Charge) -> tuple[str, Sequence[int]]:
+    return charge.model, (*charge[3:7], charge.cache_write_1h, charge.web_searches)
 
 
-def _counted(uses: Iterable[tuple[str, int, int, int, int]]) -> _Counts:
+def _counted(uses: Iterable[tuple[str, Sequence[int]]]) -> _Counts:
     by_model: dict[str, list[Sequence[int]]] = {}
-    for model, *tokens in uses:
+    for model, tokens in uses:
         by_model.setdefault(model, []).append(tokens)
     counts = _Counts()
     for model, rows in by_model.items():

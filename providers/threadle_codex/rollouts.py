@@ -15,6 +15,10 @@ def sessions_dir() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "sessions")
 
 
+def _thread_of(rollout: Path) -> str:
+    return rollout.stem.partition("_")[0][-36:]
+
+
 class Rollouts:
     """Yields each record once, with the id of the thread whose file holds it."""
 
@@ -35,14 +39,17 @@ class Rollouts:
                     at = datetime.fromisoformat(record["timestamp"]).timestamp()
                 except (ValueError, LookupError, TypeError):
                     continue
-                if self._since <= at <= until:
-                    yield path.stem[-len(thread) :], record
+                # A resumed thread keeps its settings, and does not record them again.
+                lasts = b'"thread_settings_applied"' in line
+                if (lasts or self._since <= at) and at <= until:
+                    yield _thread_of(path), record
 
     def _find(self, thread: str) -> None:
         days = sorted(sessions_dir().glob("*/*/*"), reverse=True)
         if self._own is None:
-            files = (path for day in days for path in day.glob("*.jsonl"))
-            self._own = next((path for path in files if path.stem.endswith(thread)), None)
+            # After a turn is taken back, the thread goes on in a new file.
+            files = (path for day in days for path in sorted(day.glob("*.jsonl"), reverse=True))
+            self._own = next((path for path in files if _thread_of(path) == thread), None)
             if self._own is None:
                 return
             self._offsets[self._own] = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from typing import Any
 
 import msgspec
 
@@ -18,6 +19,7 @@ from threadle import (
     as_title,
 )
 from threadle_codex.records import Line, Meta, Said, Turn
+from threadle_codex.spend import is_billed_search, mode_of
 
 
 class _Tokens(StoredRecord):
@@ -48,6 +50,14 @@ class _Count(StoredRecord):
     info: _Totals | None = None
 
 
+class _Tier(StoredRecord):
+    service_tier: str | None = None
+
+
+class _Settings(StoredRecord):
+    thread_settings: _Tier
+
+
 class _Item(StoredRecord):
     type: str
     role: str | None = None
@@ -64,6 +74,9 @@ class _State(msgspec.Struct):
     updated: int | None = None
     model: str | None = None
     title: str | None = None
+    mode: str = ""
+    searches: int = 0
+    """Those of the response that is under way."""
 
     root: str = ""
     """The thread that began the history in this file."""
@@ -115,12 +128,15 @@ class _Rollout:
             self._response(line)
         elif kind == "token_count":
             self._running_total(line)
+        elif kind == "thread_settings_applied" and (settings := line.read(_Settings, lines)):
+            state.mode = mode_of(settings.thread_settings.service_tier)
         elif kind == "session_meta" and (meta := line.read(Meta, lines)):
             self._meta(meta)
         elif kind in ("task_started", "turn_context") and (turn := line.read(Turn, lines)):
             state.model = turn.model or state.model
             state.turn = turn.turn_id or state.turn
-            state.turn_has_records = state.turn_has_records and kind != "task_started"
+            if kind == "task_started":
+                state.turn_has_records, state.searches = False, 0
 
     def _meta(self, meta: Meta) -> None:
         state = self.state
@@ -137,6 +153,8 @@ class _Rollout:
         item = line.read(_Item, self._lines)
         if item is None:
             return
+        if item.type == "web_search_call" and not self._is_copy(line):
+            state.searches += is_billed_search(line.read(dict[str, Any], self._lines) or {})
         if item.role == "assistant" or item.type.endswith("_call") or item.type == "reasoning":
             state.total_is_inherited = False
         elif item.role == "user" and not (state.title and state.turn):
@@ -153,6 +171,7 @@ class _Rollout:
             if response.thread_id in (None, state.thread, self._session):
                 key = response.response_id or f"{self._session}:{line.ordinal}:{state.updated}"
                 self._charge(key, response.model, response.usage.counts)
+            state.searches = 0
 
     def _running_total(self, line: Line) -> None:
         """All that older versions record. It is repeated, and a fork goes on from its parent's."""
@@ -184,10 +203,13 @@ class _Rollout:
     def _charge(self, key: str, model: str | None, counts: list[int]) -> None:
         all_input, output, read, written = counts
         if any(counts):
-            time = self.state.updated or self._lines.modified
+            state = self.state
+            time = state.updated or self._lines.modified
             fresh = max(all_input - read - written, 0)
-            model = model or self.state.model or "unknown"
-            self.charges.setdefault(key, Charge(key, time, model, fresh, output, read, written))
+            model = model or state.model or "unknown"
+            searches, state.searches = state.searches, 0
+            used = (fresh, output, read, written, None, 0, searches, state.mode)
+            self.charges.setdefault(key, Charge(key, time, model, *used))
 
 
 def _is_timed(uuid: str) -> bool:

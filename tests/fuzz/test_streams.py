@@ -11,7 +11,7 @@ import pytest
 from tests.fuzz.mutation import mutants, with_value
 from tests.fuzz.streams import ANSWER, LOG_LINES, STREAMS
 from tests.providers.calls import Call
-from threadle import Said, Spent, StepError, UsageLimit
+from threadle import Said, Spent, StepError, Usage, UsageLimit
 
 
 @pytest.fixture(params=STREAMS)
@@ -82,4 +82,4 @@ async def test_odd_lines_on_stderr(provider, line):
 async def test_a_cost_that_is_none_leaves_the_tokens_to_be_priced(threadle_app, cost):
     records = with_value(STREAMS["claude-code"][0], (-1, "modelUsage", "m", "costUSD"), cost)
     call = await followed(threadle_app.registry.providers["claude-code"], as_lines(records))
-    assert (call.answer, call.usage) == (ANSWER, (("m", 10, 5, 0, 0, None),))
+    assert (call.answer, call.usage) == (ANSWER, (Usage("m", 10, 5),))

@@ -125,7 +125,7 @@ def test_what_was_forgotten_on_either_side_stays_so(cli, monkeypatch, tmp_path, 
 @pytest.mark.parametrize(
     ("part", "why"),
     [
-        ({"schemaVersion": 2, "charges": 1}, "newer threadle"),
+        ({"schemaVersion": 3, "charges": 1}, "newer threadle"),
         ({"schemaVersion": 1, "charges": [["p", "s", "c", 1, "m", -1, 0, 0, 0, 0, 0]]}, ">= 0"),
         ([], "not a ledger"),
     ],

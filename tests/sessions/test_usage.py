@@ -102,9 +102,10 @@ def test_prices_estimates_and_unknown_models(cli):
             r["model"]: (r["costUsd"], r["estimate"], r["unknownModels"]) for r in report["rows"]
         }
 
-    assert rows() == {MODEL: (15 + 3.75 + 6, True, []), "home-made": (75, True, ["home-made"])}
+    # A prompt of that length has the long-context rates.
+    assert rows() == {MODEL: (22.5 + 7.5 + 12, True, []), "home-made": (75, True, ["home-made"])}
     table = cli("usage").out
-    assert "≈$99.75?" in table
+    assert "≈$117.00?" in table
     assert "no price is known for home-made" in table
     prices = {"prices": {"home-made": {"input": 1, "output": 2}}}
     Path(os.environ["THREADLE_CONFIG_DIR"], "settings.json").write_text(json.dumps(prices))

@@ -58,6 +58,7 @@ class _Request:
 @config
 class _Usage:
     model: str
+    mode: str
     counts: list[_Count]
     usd: Annotated[float, Between(0, 1 << 47)] | None
 
@@ -156,5 +157,7 @@ def _read_all(journal: JobTransfer, job: Job) -> None:
         event_from(event.kind, event.data)
     for call in journal.records(job, "call").values():
         structure(call, _Call)
-        for model, *counts, usd in (Usage(**usage) for usage in call["usage"] or ()):
-            structure({"model": model, "counts": counts, "usd": usd}, _Usage)
+        for usage in call["usage"] or ():
+            counts = Usage(**usage)._asdict()
+            others = {name: counts.pop(name) for name in ("model", "mode", "usd")}
+            structure({**others, "counts": list(counts.values())}, _Usage)

@@ -35,6 +35,8 @@ class AgentRequest:
     job_id: str
     started: float
     """When the call first began, in epoch seconds."""
+    work_started: float | None = None
+    """If it goes on with calls that were cut short, when the first of them began."""
     title: str = "threadle"
     step: str = ""
     """The node, loop round and item that it is for; the same from one run to the next."""
@@ -67,10 +69,22 @@ class Usage(NamedTuple):
     cache_write: int = 0
     usd: float | None = None
     """None if the provider did not say: the tokens are then priced from a table."""
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour."""
+    web_searches: int = 0
+    """Those that the model's vendor ran, and bills by the piece."""
+    mode: str = ""
+    """How it was bought, if not the standard way: words such as fast, flex, batch or regional."""
+    context: int = 0
+    """For long-context rates, the tokens in each request's prompt, at least. 0 if not known."""
 
     @property
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.tokens or self.web_searches)
 
 
 class Said(NamedTuple):

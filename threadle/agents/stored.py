@@ -39,7 +39,7 @@ class SessionFacts(NamedTuple):
 
 
 class Charge(NamedTuple):
-    """What one response used. The counts are as in `Usage`."""
+    """What one response used. It has the fields of `Usage`, in their order."""
 
     id: str
     """The same in every row, fork and resume that repeats the response."""
@@ -51,7 +51,12 @@ class Charge(NamedTuple):
     cache_write: int
     usd: float | None = None
     cache_write_1h: int = 0
-    """The part of `cache_write` kept for an hour, which costs twice the input price."""
+    web_searches: int = 0
+    mode: str = ""
+    context: int = 0
+    """If 0, its input is taken, cached or not."""
+    is_sum: bool = False
+    """It stands for several responses. Their context is unknown, and a later count replaces it."""
 
 
 class Scan(NamedTuple):

@@ -6,28 +6,28 @@ from collections.abc import Iterable
 
 from threadle.agents.contract import Spent, Usage
 
+CONTEXT_LIMITS = (100_000, 128_000, 200_000, 256_000, 272_000, 512_000)
+"""The prompt sizes above which some model costs more. A sum never spans one."""
+
+_COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "web_searches")
 _MOST = 1 << 40
 
 
 def spent_so_far(parts: Iterable[Usage]) -> list[Spent]:
     """The sum as an event; no event if it is empty, as that would say that the call was free.
 
-    Tokens that came with dollars are kept apart from those still to be priced. A cost of zero
-    counts as unknown: that is what CLIs report for a model they have no price for.
+    Tokens are kept apart where their rates may differ, and if they came with dollars. A cost of
+    zero counts as unknown: that is what CLIs report for a model they have no price for.
     """
-    totals: dict[tuple[str, bool], Usage] = {}
+    totals: dict[tuple[str, str, int, bool], Usage] = {}
     for part in map(_plausible, parts):
-        if part.tokens or part.usd:
-            key = (part.model, bool(part.usd))
-            before = totals.get(key, Usage(part.model))
-            totals[key] = Usage(
-                part.model,
-                before.input + part.input,
-                before.output + part.output,
-                before.cache_read + part.cache_read,
-                before.cache_write + part.cache_write,
-                (before.usd or 0) + part.usd if part.usd else None,
-            )
+        if part.usd or not part.is_empty:
+            key = (part.model, part.mode, part.context, bool(part.usd))
+            if before := totals.get(key):
+                counts = {name: getattr(before, name) + getattr(part, name) for name in _COUNTS}
+                totals[key] = part._replace(usd=part.usd and part.usd + (before.usd or 0), **counts)
+            else:
+                totals[key] = part
     return [Spent(tuple(totals.values()))] if totals else []
 
 
@@ -37,6 +37,14 @@ def _plausible(part: Usage) -> Usage:
     def figure(value: float | None) -> float:
         return value if isinstance(value, int | float) and 0 < value < _MOST else 0
 
-    model = part.model if isinstance(part.model, str) else "default"
     fresh, output, read, written = (int(figure(count)) for count in part[1:5])
-    return Usage(model, fresh, output, read, written, figure(part.usd) or None)
+    context = figure(part.context)
+    return Usage(
+        part.model if isinstance(part.model, str) else "default",
+        *(fresh, output, read, written),
+        usd=figure(part.usd) or None,
+        cache_write_1h=min(int(figure(part.cache_write_1h)), written),
+        web_searches=int(figure(part.web_searches)),
+        mode=part.mode if isinstance(part.mode, str) else "",
+        context=max((limit + 1 for limit in CONTEXT_LIMITS if context > limit), default=0),
+    )

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
+import math
+import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +25,7 @@ class CallUsage(NamedTuple):
     number: int
     workflow: str
     directory: str
+    """The project in which the agent worked."""
     provider: str
     model: str | None
     session: str | None
@@ -54,7 +58,11 @@ def call_usage_since(
             ") AND NOT json_extract(jobs.data, '$.rehearsal')",
             [after, json.dumps(also)],
         ).fetchall()
-        calls = [_call(home, job, json.loads(data), unpack(db, call)) for job, data, call in rows]
+        project_of, calls = functools.cache(functools.partial(_project_of, db)), []
+        for job, data, stored in rows:
+            record = unpack(db, stored)
+            project = project_of(record["request"]["directory"])
+            calls.append(_call(home, job, json.loads(data), record, project))
     return calls, [inode, last]
 
 
@@ -70,13 +78,27 @@ def call_end(home: Path, job: str, facts: dict[str, Any], record: dict[str, Any]
         return record.get("endedAt") or facts.get("finishedAt")
 
 
-def _call(home: Path, job: str, facts: dict[str, Any], record: dict[str, Any]) -> CallUsage:
+def _project_of(db: sqlite3.Connection, directory: str) -> str:
+    """A folder that was made for a job, such as a worktree, stands for that job's project."""
+    query = (
+        "SELECT number, data FROM jobs WHERE id IN (SELECT value FROM json_each(?)) AND number < ?"
+    )
+    # A job that was started in another's worktree is the later one.
+    before = math.inf
+    while owner := db.execute(query, [json.dumps(Path(directory).parts), before]).fetchone():
+        before, directory = owner[0], json.loads(owner[1])["directory"]
+    return directory
+
+
+def _call(
+    home: Path, job: str, facts: dict[str, Any], record: dict[str, Any], project: str
+) -> CallUsage:
     request = record["request"]
     return CallUsage(
         job=job,
         number=record["number"],
         workflow=facts["label"],
-        directory=facts["directory"],
+        directory=project,
         provider=record["provider"],
         model=request["model"],
         session=record["session"],
