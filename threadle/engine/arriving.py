@@ -19,6 +19,8 @@ Outcomes = Mapping[int, Outcome]
 """By rank."""
 Arrivals = list[tuple[Wire, Outcome]]
 
+_MOST_ARMS = 100
+
 
 def arriving(
     run: Run, node: PlannedNode, outcomes: Outcomes, looped_back: Input | None = None
@@ -94,7 +96,8 @@ def blocking_arms(run: Run, node: PlannedNode, arrivals: Arrivals) -> frozenset[
         dead = [wire for wire, its_arms in closed.items() if not its_arms.isdisjoint(arms)]
         if _are_alternatives(run, node, live, dead):
             return frozenset()
-    return arms
+    # Otherwise the sets grow with each join. The one that stands for the rest cannot be rejoined.
+    return arms if len(arms) <= _MOST_ARMS else frozenset({min(arms)._replace(taken=())})
 
 
 def _with_gaps(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -93,7 +94,11 @@ class PlannedNode:
         return str(self.node.data.get("label") or "for each") if self.members else self.type.id
 
     def wired(self, port: str) -> bool:
-        return any(wire.port == port for wire in (*self.reentries, *self.targets))
+        return port in self._wired_ports
+
+    @cached_property
+    def _wired_ports(self) -> set[str | None]:
+        return {wire.port for wire in (*self.reentries, *self.targets)}
 
 
 class Loop:
