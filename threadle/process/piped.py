@@ -14,6 +14,7 @@ from threadle.process.tree import TERMINATION, end_tree, end_with, in_session
 
 # A helper of the program, such as `tee`, may write a little later; a daemon never closes the pipe.
 _DRAIN_S = 0.5
+_LARGEST_PIPE = 1 << 20
 
 Sink = Callable[[bytes], None]
 
@@ -41,8 +42,16 @@ async def run_piped(
 
     async def drain(descriptor: int, sink: Sink) -> None:
         try:
-            while chunk := await _read(descriptor):
-                sink(chunk)
+            try:
+                while chunk := await _read(descriptor):
+                    sink(chunk)
+            except trio.Cancelled:
+                # On a busy machine the time to drain can pass before this task has had a turn.
+                os.set_blocking(descriptor, False)
+                with contextlib.suppress(BlockingIOError):
+                    if rest := os.read(descriptor, _LARGEST_PIPE):
+                        sink(rest)
+                raise
         except Exception as error:
             failures.append(error)
             everything.cancel_scope.cancel()
