@@ -12,6 +12,7 @@ from tests.providers.calls import Call, StandIn
 from threadle.testing.real_clis import MODELS, PROGRAMS, scratch_environment
 
 INSTALLED = Path(__file__).parent.parent / ".cache/agent-clis/bin"
+OLDEST = INSTALLED.parent / "oldest/bin"
 # Taken at import, before any fixture narrows PATH.
 SEARCH_PATH = f"{INSTALLED}{os.pathsep}{os.environ['PATH']}"
 KEPT = ("THREADLE_", "PYTEST_", "PYTHON", "COVERAGE_")
@@ -29,7 +30,8 @@ class RealCli(NamedTuple):
 def real_cli(mock_model, monkeypatch, tmp_path_factory):
     """`real_cli("codex")` puts that CLI on PATH and points os.environ at the mock model.
 
-    Call it again to add another CLI: they share one home and one project.
+    Call it again to add another CLI: they share one home and one project. With `oldest`, it is
+    the oldest version that threadle accepts.
     """
     root = tmp_path_factory.mktemp("cli")
     programs, project = root / "bin", root / "project"
@@ -46,9 +48,9 @@ def real_cli(mock_model, monkeypatch, tmp_path_factory):
             monkeypatch.setenv(name, value)
         subprocess.run(["git", "init", "-q", "-b", "main", project], check=True)
 
-    def use(provider):
+    def use(provider, oldest=False):
         name = PROGRAMS[provider]
-        found = shutil.which(name, path=SEARCH_PATH)
+        found = shutil.which(name, path=OLDEST if oldest else SEARCH_PATH)
         if not found:
             pytest.skip(f"{name} is not installed: run scripts/install-agent-clis")
         if not programs.exists():

@@ -48,6 +48,8 @@ class ClaudeCode(CliProvider):
     rank = 10
     programs = ("claude",)
     install_hint = "Install Claude Code with `npm install -g @anthropic-ai/claude-code`."
+    minimum_version = "2.1.281"
+    update_hint = "Update it with `claude update`."
     needed_flags = (
         "-p --output-format --verbose --include-partial-messages --model --agent --resume "
         "--fork-session --max-budget-usd --permission-mode --allowedTools --disallowedTools "

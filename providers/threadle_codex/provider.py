@@ -19,6 +19,7 @@ from threadle import (
     UnknownSession,
 )
 from threadle_codex.mentions import mention_flags
+from threadle_codex.project_config import project_flags
 from threadle_codex.rollouts import sessions_dir
 from threadle_codex.schemas import is_strict
 from threadle_codex.stream import CodexStream
@@ -38,6 +39,8 @@ class Codex(CliProvider):
     rank = 30
     programs = ("codex",)
     install_hint = "Install it with `npm install -g @openai/codex`."
+    minimum_version = "0.169.0"
+    update_hint = "Update it with `npm install -g @openai/codex@latest`."
     help_args = ("exec", "--help")
     needed_flags = "--json --skip-git-repo-check -c --cd -s --ignore-rules --model --output-schema"
     can_fork = True
@@ -64,6 +67,7 @@ class Codex(CliProvider):
         args += ["--cd", request.directory, *(_SANDBOXES[request.access] if request.access else ())]
         if request.model:
             args += ["--model", request.model]
+        args += project_flags(request.directory)
         args += mention_flags(request.prompt, request.directory)
         files = {}
         if request.output_schema and is_strict(request.output_schema):

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from collections.abc import Sequence
+import re
+import string
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from threadle import READ_ONLY_GIT, Access, StepError, ToolRule
 from threadle_cursor.hooks import HOOK_FILES
 
 _CONFIG = "cli-config.json"
+_INITIALS = f"{string.ascii_letters}{string.digits}._"
 _RUN_LATER = (*HOOK_FILES, ".cursor/cli.json", ".git/**")
 
 
@@ -22,7 +26,9 @@ def config_dir() -> Path:
     return Path(xdg, "cursor") if xdg else Path.home() / ".cursor"
 
 
-def write_config(folder: Path, access: Access | None, allowed: Sequence[ToolRule]) -> list[str]:
+def write_config(
+    folder: Path, access: Access | None, allowed: Sequence[ToolRule], project: str = "."
+) -> list[str]:
     """Make `folder` a config folder for one call, and return remarks on what it cannot express.
 
     All but the config file are links to the user's own, so logins and chats stay where they are.
@@ -47,8 +53,9 @@ def write_config(folder: Path, access: Access | None, allowed: Sequence[ToolRule
         allow.append("Write(**)")
         # Cursor loads a hook as soon as it is saved, and `git status` obeys git's config.
         deny += [f"Write({above}{name})" for name in _RUN_LATER for above in ("", "**/")]
+        deny += [f"Write({start}{rest})" for start in _outside(project) for rest in ("", "/**")]
     elif access:
-        deny.append("Write(**)")
+        deny += ["Write(**)", "Write(/**)"]
     rules.update(allow=allow, deny=deny)
 
     (theirs / "chats").mkdir(parents=True, exist_ok=True)
@@ -58,6 +65,24 @@ def write_config(folder: Path, access: Access | None, allowed: Sequence[ToolRule
             (folder / entry.name).symlink_to(entry)
     (folder / _CONFIG).write_text(json.dumps(config))
     return remarks
+
+
+def _outside(project: str) -> Iterator[str]:
+    """Patterns for what lies beside the project and beside each folder above it.
+
+    A deny rule beats an allow rule and there is no negation, so `/**` would bar the project too.
+    """
+    ends = {Path(project).absolute(), Path(project).resolve()}
+    chain = {folder for end in ends for folder in (end, *end.parents)}
+    for parent in sorted(folder for folder in chain if not any(map(folder.is_relative_to, ends))):
+        inner = {folder.name.lower() for folder in chain if parent in folder.parents[:1]}
+        initials = [each for each in _INITIALS if each.lower() not in {name[0] for name in inner}]
+        yield from (f"{parent / f'{initial}*'}" for initial in initials)
+        with contextlib.suppress(OSError):
+            for entry in sorted(parent.iterdir()):
+                is_covered = entry.name[0] in initials or entry.name.lower() in inner
+                if not is_covered and re.fullmatch(r"[\w .@+-]+", entry.name):
+                    yield str(entry)
 
 
 def _users_config(path: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -30,14 +31,23 @@ _COMMAND_PREFIXES = ("/", "!", "&")
 class Cursor(CliProvider):
     id = "cursor"
     rank = 40
-    programs = ("cursor-agent", "agent")
+    programs = ("cursor-agent",)
     install_hint = "Install Cursor's CLI from https://cursor.com/cli."
+    minimum_version = "2026.01.01"
+    update_hint = "Update it with `cursor-agent update`."
     needed_flags = (
         "-p --output-format --trust --workspace --mode --model --resume --force --sandbox "
         "--approve-mcps"
     )
     default_access = "edit"
     read_only_agents = frozenset({"ask", "plan"})
+
+    def program(self) -> str | None:
+        """Grok's CLI is named `agent` too. Cursor's is a link to its `cursor-agent`."""
+        aliases = filter(None, (shutil.which("agent", path=each) for each in os.get_exec_path()))
+        cursors = (each for each in aliases if Path(each).resolve().name == self.programs[0])
+        found = shutil.which(self.programs[0]) or next(cursors, None)
+        return found and str(Path(found).absolute())
 
     def check(self, request: AgentRequest) -> Iterable[str]:
         yield from super().check(request)
@@ -67,7 +77,7 @@ class Cursor(CliProvider):
         elif access or request.allowed_tools:
             folder = Path(request.folder, "cursor-config").absolute()
             allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
-            remarks = write_config(folder, access, allowed)
+            remarks = write_config(folder, access, allowed, request.directory)
             env["CURSOR_CONFIG_DIR"] = str(folder)
         # It has no switch for literal input, and may trim a blank line away.
         is_command = request.prompt.lstrip().startswith(_COMMAND_PREFIXES)

@@ -27,6 +27,13 @@ _AGENT_KEYS = {
     *("model", "variant", "mode", "permission", "disable", "hidden", "color", "steps", "maxSteps"),
     *("temperature", "top_p", "reasoningEffort", "textVerbosity"),
 }
+_MODEL_OPTIONS = dict.fromkeys(("reasoningEffort", "reasoningSummary", "textVerbosity", "thinking"))
+_PROVIDER = {
+    **dict.fromkeys(("name", "whitelist", "blacklist")),
+    "options": dict.fromkeys(("timeout", "chunkTimeout", "setCacheKey")),
+    "models": {"*": {"name": None, "limit": None, "options": _MODEL_OPTIONS}},
+}
+"""What tunes a provider that the user has, with no address, key, package or price."""
 AGENT_TEXTS = ("prompt", "description")
 _WITHOUT_EFFECT = ("$schema", "name", "theme", "keybinds", "tui", "autoupdate", "command")
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
@@ -39,8 +46,10 @@ class HarmlessConfig:
         self.config: Json = {}
         """It holds no placeholder, except within an agent's `AGENT_TEXTS`."""
         self.left_out: list[str] = []
+        self.left_out_agents: dict[str, str] = {}
+        """Where each is defined, by name."""
         self.models: list[str] = []
-        """Those of the project's own providers, which are left out."""
+        """Those of the project's own providers."""
         self._providers: dict[str, Path] = {}
         self._unfilled: list[str] = []
         self.agent_sources: dict[str, Path] = {}
@@ -110,19 +119,40 @@ class HarmlessConfig:
                 self._take_instructions(str(pattern), path)
         elif key in ("share", "formatter", "lsp", "snapshot") and value in (False, "disabled"):
             self.config[key] = value
+        elif key == "provider" and isinstance(value, dict):
+            for name, provider in value.items():
+                self._take_provider(name, provider, path)
+        elif key == "skills" and isinstance(value, dict) and isinstance(value.get("paths"), list):
+            self._take_skills(value, path)
         else:
             self._keep(self.config, _KEYS, key, value, str(path))
-        if key == "provider" and isinstance(value, dict):
-            for name, provider in value.items():
-                self._providers[name] = path
-                match provider:
-                    case {"models": dict(models)}:
-                        self.models += [f"{name}/{model}" for model in models]
+
+    def _take_provider(self, name: str, provider: Any, path: Path) -> None:
+        is_tuning = provider and _fits(provider, _PROVIDER)
+        if is_tuning and not _PLACEHOLDER.search(json.dumps({name: provider})):
+            self.config["provider"] = merged(self.config.get("provider"), {name: provider})
+        else:
+            self._providers[name] = path
+            self.left_out.append(f'the "provider" {name} of {path}')
+        match provider:
+            case {"models": dict(models)}:
+                self.models += [f"{name}/{model}" for model in models]
+
+    def _take_skills(self, skills: Json, path: Path) -> None:
+        self.left_out += [f'"skills.{key}" of {path}' for key in skills if key != "paths"]
+        for name in map(str, skills["paths"]):
+            folder = None if re.search(r"^~|\x00", name) else self._folders[0] / name
+            inside = folder and Path(os.path.realpath(folder)).is_relative_to(self._root)
+            if folder and inside and not any(files.scripted_markdown(folder)):
+                self._add_paths(self.config.setdefault("skills", {}), "paths", [folder])
+            else:
+                self.left_out.append(f'the skills "{name}" in {path}')
 
     def _take_agent(self, name: str, agent: Any, path: Path) -> None:
         place = f'the agent "{name}" in {path}'
         if not isinstance(agent, dict) or _PLACEHOLDER.search(name):
             self.left_out.append(place)
+            self.left_out_agents[name] = place
             return
         self.agent_sources[name] = path
         kept = self.config.setdefault("agent", {}).setdefault(name, {})
@@ -175,6 +205,17 @@ class HarmlessConfig:
     def _add_paths(self, into: Json, key: str, paths: Iterable[Path]) -> None:
         for path in map(str, paths):
             (self.left_out if _PLACEHOLDER.search(path) else into.setdefault(key, [])).append(path)
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    """Whether it has only the keys of `shape`, where None is any value and "*" any key."""
+    return shape is None or (
+        isinstance(value, dict)
+        and all(
+            (key in shape or "*" in shape) and _fits(inner, shape.get(key, shape.get("*")))
+            for key, inner in value.items()
+        )
+    )
 
 
 def merged(below: Any, above: Any) -> Any:

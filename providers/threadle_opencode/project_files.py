@@ -51,7 +51,7 @@ def unstoppable(directory: str) -> Iterator[str]:
             else:
                 yield from (f'{path} sets "{key}"' for key in _ALWAYS_OBEYED if config.get(key))
         for name in _ALWAYS_PARSED:
-            for path in filter(_names_a_language, markdown_below(folder / name)):
+            for path in scripted_markdown(folder / name):
                 yield f"{path} has front matter that may be a script"
 
 
@@ -104,6 +104,10 @@ def markdown_below(top: Path) -> Iterator[Path]:
         seen.add(real)
         found = (Path(folder, name) for name in sorted(names) if name.lower().endswith(".md"))
         yield from filter(os.path.isfile, found)
+
+
+def scripted_markdown(top: Path) -> Iterator[Path]:
+    return filter(_names_a_language, markdown_below(top))
 
 
 def _names_a_language(path: Path) -> bool:

@@ -22,7 +22,6 @@ from threadle import (
     SessionReader,
     StepError,
     ToolRule,
-    first_few,
     how_to_trust,
     is_trusted_folder,
 )
@@ -43,6 +42,8 @@ class Opencode(CliProvider):
     rank = 20
     programs = ("opencode",)
     install_hint = "Install it with `npm install -g opencode-ai`."
+    minimum_version = "1.18.33"
+    update_hint = "Update it with `opencode upgrade`."
     help_args = ("run", "--help")
     needed_flags = (
         "--format --dir --title --print-logs --log-level --agent --model --session --fork --auto"
@@ -65,6 +66,11 @@ class Opencode(CliProvider):
                 f"{why} {how_to_trust(directory)} Otherwise remove it, or choose another provider."
             )
 
+    def left_out(self, request: AgentRequest) -> list[str]:
+        directory = _directory(request)
+        project = None if self._trusts(request, directory) else _harmless_config(directory)
+        return project.left_out if project else []
+
     def _needs_trust(self, request: AgentRequest, directory: str) -> str | None:
         for cause in project_files.unstoppable(directory):
             return (
@@ -72,6 +78,8 @@ class Opencode(CliProvider):
                 "not to."
             )
         if project := _harmless_config(directory):
+            if request.agent in project.left_out_agents:
+                return f"{project.left_out_agents[request.agent]} cannot be read safely."
             for cause in project.overruled_choices(request, self._agent(request)):
                 return (
                     f"{cause}. That could send your secrets elsewhere, and without it the call "
@@ -130,10 +138,7 @@ class Opencode(CliProvider):
             args.append("--auto")
         project = None if self._trusts(request, directory) else _harmless_config(directory)
         if project and project.left_out:
-            remarks.append(
-                "You have not trusted this folder, so this is left out of opencode's config: "
-                f"{first_few(project.left_out, 10)}. {how_to_trust(directory)}"
-            )
+            remarks.append(self.left_out_remark(project.left_out, directory))
         config = project.config if project else None
         env, files = call_environment(agent, rules, config, request.folder)
         return Launch(args, request.prompt, env, remarks, files)

@@ -135,12 +135,12 @@ def test_the_setup_needs_one_agent_and_sound_settings(cli, main, write, threadle
 
 
 def test_a_cli_that_lacks_a_flag(cli, write, monkeypatch):
-    Path(write("bin/codex", "#!/bin/sh\necho 0.1.0 --json --cd --models\n")).chmod(0o755)
+    Path(write("bin/codex", "#!/bin/sh\necho 9.1.0 --json --cd --models\n")).chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path('bin').absolute()}{os.pathsep}{os.defpath}")
     assert cli("check").code == 0
     code, out, _ = cli("check", "--providers")
     assert code == 1
-    assert "0.1.0 lacks --skip-git-repo-check, -c, -s, --ignore-rules, --model, --output" in out
+    assert "9.1.0 lacks --skip-git-repo-check, -c, -s, --ignore-rules, --model, --output" in out
 
 
 @pytest.mark.parametrize("provider", ["claude-code", "opencode", "codex"])

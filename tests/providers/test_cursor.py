@@ -1,9 +1,11 @@
 """Cursor's CLI cannot be pointed at a mock model, so these run on a stand-in."""
 
 import json
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
+from wcmatch.glob import DOTGLOB, GLOBSTAR, globmatch
 
 from tests.providers.calls import HANG, write
 from threadle import Denied, Said, ToolCalled, UnknownSession, Usage, UsageLimit
@@ -170,3 +172,17 @@ async def test_discovery(cursor):
     assert await call.provider.models(directory) == ["auto", "gpt-5"]
     assert [a.name for a in await call.provider.agents(directory)] == ["agent", "ask", "plan"]
     assert "no agent" in next(iter(call.provider.check(call.request)))
+
+
+async def test_edit_access_denies_writes_outside_the_project(cursor):
+    call = cursor(ANSWER, access="edit")
+    project = Path(call.request.directory)
+    write(project.with_name("project-too") / "a", "")
+    ours = Path((await call.run()).cli.seen["env"]["CURSOR_CONFIG_DIR"])
+    rules = json.loads((ours / "cli-config.json").read_text())["permissions"]["deny"]
+    patterns = [rule[6:-1] for rule in rules if rule.startswith("Write(/")]
+    outside = [Path.home() / ".bashrc", "/etc/new/a", f"{project}-too/b", project.with_name("new")]
+    for path in outside:
+        assert globmatch(str(path), patterns, flags=GLOBSTAR | DOTGLOB), path
+    # Not even if a single star crosses folders.
+    assert not any(fnmatchcase(f"{project}/src/a.py", pattern) for pattern in patterns)

@@ -213,3 +213,19 @@ def test_what_is_not_known_to_be_harmless_is_left_out(tmp_path, config):
     harmless = HarmlessConfig(str(tmp_path / "project"))
     assert harmless.config == {}
     assert harmless.left_out
+
+
+async def test_a_providers_tuning_and_skills_of_the_project_need_no_trust(opencode, mock_model):
+    limit = {"claude-sonnet-4-5": {"limit": {"context": 100_000, "output": 1234}}}
+    config = {"provider": {"anthropic": {"models": limit}}, "skills": {"paths": ["kit"]}}
+    write(opencode.project / "opencode.json", config)
+    write(opencode.project / "kit/s/SKILL.md", "---\nname: s\ndescription: LISTED\n---\nx")
+    assert (await call(opencode, access="read").run()).remarks == ""
+    (request,) = mock_model.requests
+    assert (request.body["max_tokens"], "LISTED" in json.dumps(request.body)) == (1234, True)
+
+
+def test_an_agent_that_is_left_out_is_refused_ahead(tmp_path):
+    write(tmp_path / ".opencode/agents/rev.md", "---\na: &a 1\nb: *a\n---\nReview.")
+    (problem,) = Opencode().check(Call(Opencode(), tmp_path, agent="rev").request)
+    assert "trustedFolders" in problem

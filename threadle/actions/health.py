@@ -10,8 +10,10 @@ from typing import NamedTuple
 import trio
 
 import threadle
+from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider, why_missing
 from threadle.agents.settings import AgentSettings
+from threadle.agents.versions import why_too_old
 from threadle.app import App
 from threadle.errors import ThreadleError
 from threadle.services import Canvas
@@ -79,6 +81,10 @@ async def _provider(provider: Provider, *, flags: bool) -> Check:
         lacking = await provider.missing_flags() if flags else []
     except Exception as error:
         return Check(provider.id, False, str(error), required=flags)
+    if isinstance(provider, CliProvider) and provider.minimum_version:
+        if why := why_too_old(provider, version):
+            return Check(provider.id, False, why, required=flags)
+        version += f" (minimum {provider.minimum_version})" * flags
     if lacking:
         return Check(provider.id, False, f"{version} lacks {', '.join(lacking)}; update it")
     return Check(provider.id, True, version, required=False)

@@ -28,6 +28,7 @@ from threadle.store.journal.jobs import Job, Journal
 from threadle.store.journal.writer import Committer, JobWriter
 
 if TYPE_CHECKING:
+    from threadle.actions.agent_clis import AskToTrust
     from threadle.engine.gates import Gatekeeper
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Frontend:
     """Whoever starts a run. As it stands, it shows nothing and can answer nothing."""
 
     gatekeeper: Gatekeeper | None = None
+    ask_to_trust: AskToTrust | None = None
     detached = False
     """The job is the server's: `stop` only suspends it, and the next server may adopt it."""
     committer: Committer | None = None
@@ -86,7 +88,13 @@ async def run_target(
     """Raises `Refused`, having changed nothing, if the graph may not run."""
     target = await frontend.aside(find_target, app, name, options.directory)
     aside = aside_to_plan(app, options.extra, frontend)
-    plan = await aside(plan_for, app, target, options, lambda node: frontend.gatekeeper is not None)
+    planning = (plan_for, app, target, options, lambda node: frontend.gatekeeper is not None)
+    plan = await aside(*planning)
+    if frontend.ask_to_trust and _calls_agents(plan):
+        from threadle.actions.agent_clis import offer_trust
+
+        if await offer_trust(app, plan, frontend.ask_to_trust):
+            plan = await aside(*planning)
     await clear_to_run(app, target, plan, frontend)
     with frontend.journal(app) as journal:
         if options.ephemeral or plan.stand_in:
@@ -164,9 +172,17 @@ def code_of(plan: Plan) -> list[str]:
     return [code for node in plan.nodes for code in node.code]
 
 
+def _calls_agents(plan: Plan) -> bool:
+    return any(node.agent for node in plan.nodes)
+
+
 async def clear_to_run(app: App, target: Target, plan: Plan, frontend: Frontend) -> None:
     frontend.check(plan)
     problems = plan.problems
+    if _calls_agents(plan):
+        from threadle.actions.agent_clis import outdated_clis
+
+        problems = [*problems, *await outdated_clis(app, plan)]
     why = None if plan.inert else await frontend.aside(trust.why_unconfirmed, app, target, plan)
     if why and not plan.options.accept_imported:
         manifest = [*trust.manifest(plan), *target.notices]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Access, AgentRequest, Provider, cannot_fork, why_missing
 from threadle.agents.settings import AgentSettings
 from threadle.engine.plan import Action, PlannedNode
@@ -61,6 +63,11 @@ class AgentChoice(NamedTuple):
             **fields,  # type: ignore[arg-type]
         )
 
+    def sample(self, directory: str, settings: Mapping[str, Any]) -> AgentRequest:
+        """A request with no prompt, for a provider to check."""
+        blank = {"prompt": "", "folder": "", "job_id": "", "started": 0}
+        return self.request(directory=directory, settings=settings, **blank)
+
 
 def choose_agents(preflight: Preflight, *, rehearsal: bool) -> None:
     turns = {}
@@ -85,6 +92,7 @@ class _Chooser:
         self._providers = preflight.app.registry.providers
         self._settings = preflight.app.settings.section(AgentSettings)
         self._missing: dict[str, str | None] = {}
+        self._checked: dict[AgentChoice, list[str]] = {}
         if options.provider and options.provider != AUTO:
             preflight.provider_must_exist(options.provider)
         used = {self._destination(node, spec) for node, spec in preflight.agents if node.executes}
@@ -111,14 +119,17 @@ class _Chooser:
         )
         if choice.link:
             self._check_link(node, spec, choice.link)
-        if node in self._preflight.may_not_call:
+        if node in self._preflight.may_not_call or not node.executes:
             return choice
         if not self._rehearsal:
             for problem in self._problems(provider, choice, has_model=model is not None):
                 self._preflight.block(node, problem)
-        elif model is None and node.executes:
+            return choice
+        if model is None:
             warning = f"{node.node.place} has no model: a real run needs one"
             self._preflight.warnings.append(warning)
+        for problem in self._check(provider, choice) if provider else ():
+            self._warn(f"a real run would be refused: {problem}")
         return choice
 
     def _check_link(self, node: PlannedNode, spec: AgentSpec, link: SessionLink) -> None:
@@ -220,13 +231,23 @@ class _Chooser:
                 f"or in the settings (in a terminal: `threadle config models.{provider.id} "
                 "MODEL`). `default` is the CLI's own choice."
             )
-        sample = choice.request(
-            prompt="",
-            directory=self._options.directory,
-            folder="",
-            job_id="",
-            started=0,
-            settings=self._preflight.app.settings.values,
-        )
-        checked = (p for p in provider.check(sample) if not (is_away and isinstance(p, Missing)))
-        return [*map(Missing, problems), *checked]
+        checked = self._check(provider, choice)
+        return [
+            *map(Missing, problems),
+            *(p for p in checked if not (is_away and isinstance(p, Missing))),
+        ]
+
+    def _check(self, provider: Provider, choice: AgentChoice) -> list[str]:
+        """The provider's own objections. What it would leave out becomes a warning."""
+        if choice not in self._checked:
+            directory = self._options.directory
+            sample = choice.sample(directory, self._preflight.app.settings.values)
+            self._checked[choice] = list(provider.check(sample))
+            is_here = self._preflight.site is None
+            if is_here and isinstance(provider, CliProvider) and (out := provider.left_out(sample)):
+                self._warn(provider.left_out_remark(out, directory))
+        return self._checked[choice]
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self._preflight.warnings:
+            self._preflight.warnings.append(warning)

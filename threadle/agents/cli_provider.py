@@ -90,6 +90,9 @@ class CliProvider(Provider):
     programs: ClassVar[tuple[str, ...]]
     """Its names on PATH, best first."""
     install_hint: ClassVar[str]
+    minimum_version: ClassVar[str | None] = None
+    """Three numbers, such as "1.2.0". A run on an older CLI is refused with `update_hint`."""
+    update_hint: ClassVar[str] = "Update it."
     help_args: ClassVar[tuple[str, ...]] = ("--help",)
     needed_flags: ClassVar[str] = ""
     """Those that `launch` uses and the CLI's help lists, with spaces between."""
@@ -158,8 +161,15 @@ class CliProvider(Provider):
         return done.stdout.decode(errors="replace")
 
     async def version(self) -> str | None:
-        found = re.search(r"\d+\.\d[\w.-]*", await self.ask("--version"))
-        return found[0] if found else None
+        # A version manager's shim may print a line of its own first.
+        found = re.findall(r"^.*?(\d+\.\d[\w.-]*)", await self.ask("--version"), re.M)
+        return found[-1] if found else None
+
+    async def outdated(self, home: Path) -> str | None:
+        """Why the installed version is refused, with the fix. A pass is cached in `home`."""
+        from threadle.agents.versions import why_outdated
+
+        return await why_outdated(self, home)
 
     async def missing_flags(self) -> list[str]:
         from threadle.process.short import capture

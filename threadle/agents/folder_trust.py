@@ -22,7 +22,11 @@ def foreign_folders(directory: str) -> list[Path]:
 def is_trusted_folder(
     directory: str, settings: Mapping[str, Any], also: Iterable[str] = ()
 ) -> bool:
-    """By the nearest entry for it, a folder above it, or a worktree's main checkout.
+    return bool(trust_in(directory, settings, also))
+
+
+def trust_in(directory: str, settings: Mapping[str, Any], also: Iterable[str] = ()) -> bool | None:
+    """By the nearest entry for it, a folder above it, or a worktree's main checkout; else None.
 
     `also` names the folders that the user has trusted in the CLI itself.
     """
@@ -34,11 +38,15 @@ def is_trusted_folder(
     # A folder above both must not overrule what is said of the repository.
     apart = [place for place in (here, *here.parents) if not main.is_relative_to(place)]
     places = [*apart, main, *main.parents]
-    return next((answers[place] for place in places if place in answers), False)
+    return next((answers[place] for place in places if place in answers), None)
+
+
+def folder_to_trust(directory: str) -> Path:
+    return _in_main_checkout(_real(directory))
 
 
 def how_to_trust(directory: str) -> str:
-    key = shlex.quote(f"trustedFolders.{_in_main_checkout(_real(directory))}")
+    key = shlex.quote(f"trustedFolders.{folder_to_trust(directory)}")
     return f"If you trust this project, run `threadle config {key} true`."
 
 

@@ -18,6 +18,7 @@ from threadle.engine.events import Event, ItemState, Log, NodeState, Spend, Spen
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.result import UNFINISHED, RunResult
 
+_MOST_LISTED = 10
 _FRAME_S = 0.1
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _MOST_ROWS = 8
@@ -52,6 +53,7 @@ class TerminalView(LogView):
         super().__init__(log, err)
         self._screen = log if log.is_terminal else err
         self._has_keyboard = has_keyboard
+        self.ask_to_trust = self._ask_to_trust if has_keyboard else None
         self.gatekeeper = self._ask_at_gate if has_keyboard else None
         self._titles: dict[str, str] = {}
         self._active: dict[str, tuple[NodeState, float]] = {}
@@ -116,6 +118,20 @@ class TerminalView(LogView):
         if not self._has_keyboard:
             return None
         return await keyboard.ask_to_run(self._screen, why, manifest, self.stop)
+
+    async def _ask_to_trust(self, folder: str, needs_trust: list[str]) -> bool | None:
+        self._screen.line(
+            "This project's configuration can run programs or redirect calls:", "bold"
+        )
+        for line in needs_trust[:_MOST_LISTED]:
+            self._screen.line(f"  {line}")
+        if len(needs_trust) > _MOST_LISTED:
+            self._screen.line(f"  and {len(needs_trust) - _MOST_LISTED} more")
+        keyboard.discard_typing()
+        self._screen.write(f"Trust {folder}? [y/N/never] ")
+        if (typed := await keyboard.read_line(unless=self.stop)) is None:
+            self._screen.line()
+        return {"y": True, "yes": True, "never": False}.get(typed or "")
 
     async def _ask_at_gate(self, gate: Gate) -> Answer:
         async with self._floor():
