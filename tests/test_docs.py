@@ -144,7 +144,7 @@ def check_node(document, app, run):
         run_script(f"threadle nodes new {document['data']['ref']['name']}")
     result = run(flow.output("out", document["id"]).save())
     assert result.status == "done", result.error
-    assert result.outputs["out"]
+    assert result.outputs["out"] or (document["type"], result.outputs["out"]) == ("command", "")
 
 
 def check_agent_data(document, app, run):

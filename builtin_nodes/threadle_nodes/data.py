@@ -21,7 +21,7 @@ class DataConfig:
 async def data(config: DataConfig, step: Step) -> str | None:
     # On a wired node, `value` is only what an earlier run left there.
     text = BLANK_LINE.join(step.texts) if step.has_wires else config.value
-    if not (text or step.has_text):
+    if not (text or (step.has_text and not step.is_inert)):
         return None
     try:
         text = canonical_text(text, config.value_type)

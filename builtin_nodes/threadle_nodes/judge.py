@@ -51,7 +51,8 @@ async def judge(config: JudgeConfig, step: Step) -> Value:
     text = SEPARATOR.join(step.texts)
     port: str
     for matcher in config.matchers:
-        if await _hits(matcher, text):
+        # In a dry run a command has printed nothing, so there is no field to look at.
+        if (text or not step.is_inert) and await _hits(matcher, text):
             port, pattern = matcher.port, matcher.pattern
             test = f"/{pattern}/" if matcher.kind == "regex" else f'{matcher.kind} "{pattern}"'
             test = f"{matcher.field} {test}" if matcher.field else test

@@ -1,6 +1,7 @@
 """A command's output is whole on a wire, and is shortened only in a prompt."""
 
 import hashlib
+import subprocess
 import sys
 
 import pytest
@@ -78,6 +79,18 @@ def test_empty_output_fires_what_follows(flow, run, scripted, code, port):
     }
     (prompt,) = scripted.prompts
     assert prompt.endswith("failed with exit code 1." if code else "passed with no output.")
+
+
+def test_an_argument_that_is_too_long_fails_with_the_fix(flow, run):
+    flow.add("c", "command", argv=["seq", "500000"])
+    error = run(flow.add("d", "command", "c", argv=["echo", "{{input}}"])).error
+    assert "by stdin" in error if sys.platform == "linux" else "too long" in error
+
+
+def test_print_gives_the_bytes_that_were_printed(flow):
+    flow.add("c", "command", argv=printing(r"b'caf\xe9\n'")).output("out", "c")
+    argv = [sys.executable, "-m", "threadle", "run", flow.save(), "--print"]
+    assert subprocess.run(argv, capture_output=True).stdout == b"caf\xe9\n"
 
 
 def test_an_empty_output_is_printed_as_a_result(flow, cli):

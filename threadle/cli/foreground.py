@@ -17,6 +17,7 @@ from threadle.cli.log_view import LogView
 from threadle.cli.spool import spooled
 from threadle.engine.result import RunResult
 from threadle.errors import ThreadleError, UsageError
+from threadle.graph.values import as_bytes
 
 PRINT = Option(
     "print",
@@ -94,7 +95,7 @@ class ForegroundCommand(Command):
         if self.out.is_terminal:
             self.out.line(text.removesuffix("\n"))
         else:
-            self.out.write(text.removesuffix("\n") + "\n")
+            self.out.write_now(as_bytes(text.removesuffix("\n") + "\n"))
 
 
 def _has_keyboard() -> bool:

@@ -85,10 +85,13 @@ class Output:
         else:
             self.write_now(text)
 
-    def write_now(self, text: str) -> None:
+    def write_now(self, text: str | bytes) -> None:
         """A reader that has gone away, as `head` does, must not ruin a paid run."""
         try:
-            self._stream.write(text)
+            if isinstance(text, bytes):
+                self._stream.buffer.write(text)
+            else:
+                self._stream.write(text)
             self._stream.flush()
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())

@@ -22,7 +22,7 @@ class ProgramOutput(NamedTuple):
     prompt_chars: int
     """The most of it that goes into a prompt."""
     note: str = ""
-    """What an agent is told beside it, such as the exit code."""
+    """What an agent is told beside it, if the program failed."""
     line_end: str = ""
     """The final line ending, which the text on the wire lacks."""
 
@@ -56,6 +56,8 @@ def for_prompt(text: str, outputs: Sequence[ProgramOutput]) -> str:
         # A node on the way has changed it, so only the text as a whole can be shortened.
         text = ProgramOutput.excerpt(text, sum(each.prompt_chars for each in long.values()))
     notes = "\n".join(dict.fromkeys(each.note for each in outputs if each.note))
+    if not (notes or js_trim(text) or all(each.length for each in outputs)):
+        return "The command passed with no output."
     return "\n\n".join(filter(None, (re.sub(_COLOURS, "", text), notes)))
 
 

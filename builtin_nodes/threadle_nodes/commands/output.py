@@ -31,7 +31,7 @@ class Streams:
 
 
 def result(
-    stdout: str, stderr: str, prompt_chars: int, note: str
+    stdout: str, stderr: str, prompt_chars: int, note: str = ""
 ) -> tuple[str, tuple[ProgramOutput, ...]]:
     """The text for the wire, and what describes it.
 

@@ -93,8 +93,7 @@ async def run(config: CommandConfig, step: Step) -> Value:
     }
     attachments = {**step.attachments, "command": facts}
     if code == 0:
-        note = "" if stdout.strip() else f"`{shown}` passed with no output."
-        text, printed = result(stdout, "", limit, note)
+        text, printed = result(stdout, "", limit)
         value = Value(text, ports={"pass": text})
     elif step.wired("fail"):
         text, printed = result(stdout, stderr, limit, f"`{shown}` {ending}.")

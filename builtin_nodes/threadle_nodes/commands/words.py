@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import sys
 from collections.abc import Callable
 
 from threadle import Refused, as_bytes, check_length
@@ -16,6 +17,7 @@ from threadle_nodes.commands.scripts import (
 )
 
 INPUT = "{{input}}"
+_MOST_BYTES = 131_071
 _PARAM = re.compile(r"\{\{param:[\w-]{1,64}\}\}")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"&&|\|\||[|;&<>`$\n]|^\w+=")
@@ -38,7 +40,12 @@ def filled(template: str, fill: Fill, text: str) -> str:
     result = text.join(map(fill, template.split(INPUT)))
     if "\0" in result:
         raise Refused(f'"{template[:80]}" would hold a NUL character. Give such text by stdin.')
-    return os.fsdecode(as_bytes(result))
+    if len(content := as_bytes(result)) > _MOST_BYTES and sys.platform == "linux":
+        raise Refused(
+            f'"{template[:80]}" would have {len(content):,} bytes, and Linux allows '
+            f"{_MOST_BYTES:,}. Give such text by stdin."
+        )
+    return os.fsdecode(content)
 
 
 def check_environment(env: dict[str, str]) -> None:

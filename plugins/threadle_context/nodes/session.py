@@ -100,7 +100,7 @@ async def run(held: Held, step: Step) -> Value:
         session, fork = forks[0], False
     else:
         session = await trio.to_thread.run_sync(_with_tokens, step, session)
-    texts = [each.value.text for each in step.inputs if each.source_type not in _NOT_SENT]
+    texts = [each.value.prompt_text for each in step.inputs if each.source_type not in _NOT_SENT]
     if step.agent and (message := SEPARATOR.join(filter(None, texts))):
         return await step.call_agent(message, session, fork=fork)
     return Value(session=session)
