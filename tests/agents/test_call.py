@@ -54,6 +54,16 @@ def test_other_denials_are_only_listed_once(call, is_edit, access):
     assert result.to_json()["denials"] == [{"node": "a", "tool": "Tool", "detail": "what"}]
 
 
+@pytest.mark.parametrize("answer", ["", StepError("boom")])
+@pytest.mark.parametrize(
+    ("denied", "calls"), [(("Write", "a.py", True), 1), (("Bash", "a.py", False), 2)]
+)
+def test_an_error_names_the_denial_behind_it(call, answer, denied, calls):
+    result = call(Denied(*denied), answer=answer, retry=1)
+    assert f"{denied[0]}: a.py" in result.error
+    assert result.spend.calls == calls
+
+
 def test_the_time_limit_ends_a_call_and_charges_it(call):
     result = call(seconds=60, timeoutMs=1500)
     assert "time limit of 1.5 s. Raise the node's timeoutMs" in result.error

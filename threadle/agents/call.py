@@ -27,6 +27,7 @@ from threadle.agents.contract import (
     ToolCalled,
     Usage,
 )
+from threadle.agents.denials import denial_failure
 from threadle.agents.pricing import Pricer, most_usd
 from threadle.engine.events import Spend
 from threadle.errors import StepError, ThreadleError, UsageLimit
@@ -170,23 +171,29 @@ class Call:
         return AgentRequest(**{**stored, "allowed_tools": tools, "settings": values})
 
     async def _answer(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
+        access = request.access or provider.default_access
+        try:
+            answer = await self._in_time(provider, request, timeout_s)
+        except StepError as error:
+            # The runner acts on the other kinds, such as a usage limit.
+            if type(error) is not StepError or not self._denials:
+                raise
+            raise denial_failure(provider.id, access, self._denials, error) or error from error
+        if failure := denial_failure(provider.id, access, self._denials):
+            raise failure
+        return answer
+
+    @property
+    def _denials(self) -> list[Denied]:
+        return [Denied(*denial) for denial in self.record["denials"]]
+
+    async def _in_time(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
         answer = None
         with self._scope:
             answer = await (self.away or provider.call)(request, self._hear)
         if answer is None and self._scope.cancel_called:
             why = f"was ended at its time limit of {timeout_s:g} s. Raise the node's timeoutMs."
             raise StepError(f"{provider.id} {self._watchdog or why}")
-        access = request.access or provider.default_access
-        for tool, detail, is_edit in self.record["denials"]:
-            if is_edit and access != "read":
-                barred = "outside the project, in .git or in the CLI's config"
-                fix = f'"full", if it must edit {barred}' if access == "edit" else '"edit"'
-                raise StepError(
-                    f"{provider.id} was denied an edit ({tool}: {detail}), so its work is not "
-                    f'done. Set the node\'s "access" to {fix} (it takes the place of '
-                    'permissionMode and sandbox), or to "read" if it should only look.',
-                    retry=False,
-                )
         if not answer or not answer.strip():
             raise StepError(f"{provider.id} ended with no answer")
         return answer
@@ -212,10 +219,7 @@ class Call:
                     )
                     self._scope.cancel()
             case Denied(tool, detail, is_edit):
-                denial = [tool, detail[:_TOOL_CHARS], is_edit]
-                if denial not in self.record["denials"]:
-                    self._log(f"⊘ denied {tool}: {denial[1]}", "meta")
-                    self.record["denials"] = [*self.record["denials"], denial]
+                self._note_denial(tool, detail[:_TOOL_CHARS], is_edit)
             case SessionKnown(session) if session != self.record["session"]:
                 self.record["session"] = session
                 self._changed(self)
@@ -223,6 +227,14 @@ class Call:
                 self.record["usage"] = [model._asdict() for model in usage]
                 self.record["spend"] = self._running_spend(usage)._asdict()
                 self._changed(self)
+
+    def _note_denial(self, tool: str, detail: str, is_edit: bool) -> None:
+        """A command is reported a second time, once it turns out to count as an edit."""
+        known = {denied[:2]: denied.is_edit for denied in self._denials}
+        if (tool, detail) not in known:
+            self._log(f"⊘ denied {tool}: {detail}", "meta")
+        known[tool, detail] = is_edit or known.get((tool, detail), False)
+        self.record["denials"] = [[*denied, edits] for denied, edits in known.items()]
 
     def _running_spend(self, usage: tuple[Usage, ...]) -> Spend:
         left = self.usd_left()

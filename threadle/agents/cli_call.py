@@ -16,11 +16,13 @@ from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import (
     AgentEvent,
     AgentRequest,
+    Denied,
     Emit,
     Said,
     SessionKnown,
     Spent,
 )
+from threadle.agents.denials import SHELL_TOOLS
 from threadle.errors import StepError, UnknownSession
 from threadle.process.file_backed import FileBackedProcess
 from threadle.store.files import private_folder
@@ -143,6 +145,8 @@ class _Stream:
         self._stderr = _Lines(process.stderr, files)
         self._session: str | None = None
         self._spent: Spent | None = None
+        self._denied_commands: list[Denied] = []
+        self._last_stderr = ""
 
     async def follow(self) -> None:
         """Return when the CLI has ended or has to be ended."""
@@ -185,6 +189,27 @@ class _Stream:
             self._read(final=True)
             await self._read_store()
             self._ask(self.parser.closing_events, self._process.exit_code)
+            if self._denied_commands and self._provider.access(self._request) != "read":
+                await self._report_denied_writes()
+
+    async def _report_denied_writes(self) -> None:
+        """A denied command counts as a denied edit if it would have written, and nothing did."""
+        from threadle.agents.changed_files import changed_since
+        from threadle.agents.shell_writes import written_paths
+
+        request = self._request
+        writes = {
+            denied: paths
+            for denied in self._denied_commands
+            if (paths := written_paths(denied.detail, request.directory))
+        }
+        if writes and not await changed_since(
+            request.directory,
+            request.work_started or request.started,
+            named=[path for paths in writes.values() for path in paths],
+            ours=Path(request.folder),
+        ):
+            self._report([denied._replace(is_edit=True) for denied in writes])
 
     def answer(self) -> str:
         if self.failure:
@@ -202,7 +227,7 @@ class _Stream:
         return StepError(
             f"{self._provider.id} printed nothing for {self._request.silence_s:g} s and "
             "was ended. If its work is that slow, raise the setting agentSilenceMs."
-            + (f" Its last message: {self.stderr_tail[-1]}" if self.stderr_tail else "")
+            + (f" Its last message: {self._last_stderr}" if self._last_stderr else "")
         )
 
     def _read(self, *, final: bool) -> None:
@@ -241,6 +266,11 @@ class _Stream:
 
     def _report(self, events: Iterable[AgentEvent]) -> None:
         for event in events:
+            match event:
+                case Denied(tool, _, False) if tool.lower() in SHELL_TOOLS:
+                    self._denied_commands.append(event)
+                case Said("stderr", text):
+                    self._last_stderr = text[:1000]
             with self._noting_failure():
                 if self._is_news(event):
                     self._emit(event)
