@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from threadle import (
     AgentEvent,
     AgentRequest,
     Denied,
+    Replies,
     Said,
     SessionKnown,
     Spent,
@@ -26,17 +28,25 @@ _OPEN_RESPONSE_S = 2.0
 """How long a response may be silent before its input is reported without waiting for its end."""
 _CUT_SHORT = ("error_max_budget_usd", "error_max_turns", "error_during_execution")
 """Results that replace even an answer that was complete."""
+_AT_A_LIMIT = ("max_tokens", "model_context_window_exceeded")
+_UNFINISHED = (*_AT_A_LIMIT, "pause_turn", "refusal")
+_TURN_ENDED = (None, "completed", "stop_hook_prevented")
+_BROKE_OFF = r"(?i)timed out|ECONNRESET|connection (closed|dropped|lost|reset)|stalled|malformed"
 
 
 class ClaudeStream(StreamParser):
     def __init__(self, request: AgentRequest) -> None:
         self._spend = Spend(resumed=request.session is not None)
         self._model = request.model or "default"
-        self._requested = False
+        self._started = self._requested = False
         self._streaming: str | None = None
         """The id of the main agent's latest response, if its events are streamed."""
         self._texts: list[str] = []
-        self._turn_ended = False
+        """What the main agent has said in its latest response, since its last tool call."""
+        self._stop_reason: str | None = None
+        self._used_tool = self._interim = self._withheld = False
+        self._replies = Replies()
+        self._structured: Any = None
         self._result: dict[str, Any] | None = None
         self._subagents: set[str] = set()
         self._unheard: set[str] = set()
@@ -61,6 +71,10 @@ class ClaudeStream(StreamParser):
                 yield from self._stream_event(event)
             case {"type": "assistant", "message": message}:
                 yield from self._assistant(message, is_main=not record.get("parent_tool_use_id"))
+            case {"type": "user", "isSynthetic": True} if not record.get("parent_tool_use_id"):
+                # The CLI speaks in the user's name, so the agent has more to do.
+                self._withheld |= bool(record.get("refusal_retry"))
+                self._close_response(is_continued=not record.get("refusal_retry"))
             case {"type": "user", "message": {"content": list(blocks)}}:
                 for block in blocks:
                     if block.get("is_error") and "is disabled for" in str(block["content"])[:200]:
@@ -88,9 +102,13 @@ class ClaudeStream(StreamParser):
         if spent := self._spend.so_far():
             return spent
         result = self._result or {}
-        refused = result.get("terminal_reason") == "api_error" and not self._answer()
-        refused = refused or result.get("api_error_status") or self._retry.get("error_status")
-        return [Spent(())] if refused or (exit_code == 1 and not self._requested) else []
+        # Once it has begun, only its own result vouches that it sent no request.
+        unasked = not self._requested and (not self._started or exit_code == 1 or _idle(result))
+        if result.get("terminal_reason") == "api_error":
+            refused = result.get("api_error_status") or not re.search(_BROKE_OFF, _text(result))
+        else:
+            refused = result.get("api_error_status") or self._retry.get("error_status")
+        return [Spent(())] if (unasked and not self._answer()) or refused else []
 
     def finish(self, exit_code: int | None, stderr: str) -> str:
         # A subagent's report does not always make the main agent speak again.
@@ -104,8 +122,10 @@ class ClaudeStream(StreamParser):
                 retry=False,
             )
         if _is_error(result):
-            text = result.get("result") or "; ".join(map(str, result.get("errors") or ()))
-            raise self._failure(text or stderr or result["subtype"], result.get("api_error_status"))
+            text = _text(result) or stderr or result["subtype"]
+            raise self._failure(text, result.get("api_error_status"))
+        if why := self._why_unfinished(result):
+            raise why
         if self._subagents or self._unheard - {"completed"}:
             raise StepError("claude-code ended while its subagents were at work. Run it again.")
         raise self._failure(stderr) if exit_code and stderr else no_answer("claude-code", exit_code)
@@ -115,22 +135,51 @@ class ClaudeStream(StreamParser):
         self.answered = bool(self._answer()) and not awaited
 
     def _hear_reports(self) -> None:
+        self._interim = bool(self._subagents)
         self._unheard.clear()
         self._commands = {task: True for task, runs in self._commands.items() if runs}
 
     def _answer(self) -> str:
-        result, text = self._result, ""
-        if result and result.get("structured_output") is not None:
-            text = json.dumps(result["structured_output"], ensure_ascii=False)
-        elif result and not _is_error(result):
-            text = result.get("result") or ""
-        elif self._turn_ended and (not result or result.get("subtype") in _CUT_SHORT):
-            text = "\n\n".join(self._texts)
-        return text if text.strip() else ""
+        result = self._result
+        if result and not _is_error(result):
+            if self._structured is not None:
+                return json.dumps(self._structured, ensure_ascii=False)
+            is_whole = not self._why_unfinished(result)
+        else:
+            stands = not result or result.get("subtype") in _CUT_SHORT
+            is_whole = stands and self._stop_reason == "end_turn" and not self._withheld
+        return self._replies.answer("\n\n".join(self._texts)) if is_whole else ""
+
+    def _why_unfinished(self, result: dict[str, Any]) -> StepError | None:
+        """The CLI calls all of these a success."""
+        said = _text(result).partition("Original prompt:")[0].strip()[:600]
+        if _idle(result) and not self._requested:
+            why = f"claude-code did not send the prompt to a model: {said or 'it gave no reason'}"
+            return StepError(f"{why} — check the hooks in its settings.", retry=False)
+        if self._withheld:
+            why = f"a safety filter stopped claude-code's answer. It then said: {said}"
+            return StepError(f"{why} — reword the prompt, or choose another model.")
+        if (reason := result.get("terminal_reason")) not in _TURN_ENDED:
+            by_hook = reason in ("hook_stopped", "tool_deferred")
+            why = f"claude-code was stopped before it answered ({reason})."
+            fix = "Check the hooks in its settings." if by_hook else "Run it again."
+            return StepError(f"{why} {fix}", retry=not by_hook)
+        if (reason := result.get("stop_reason")) in _UNFINISHED:
+            return StepError(f"claude-code's answer was cut off ({reason}). Ask for less.")
+        return None
+
+    def _close_response(self, *, is_continued: bool = False) -> None:
+        """Keep what it adds to the answer. One that broke off is otherwise asked for again."""
+        text = "\n\n".join(self._texts)
+        if self._stop_reason == "end_turn" or (self._result and not _is_error(self._result)):
+            self._replies.add(text, interim=self._interim)
+        elif not self._used_tool and (is_continued or self._stop_reason in _AT_A_LIMIT):
+            self._replies.add_unfinished(text)
+        self._texts, self._stop_reason, self._used_tool, self._result = [], None, False, None
 
     def _begin_response(self) -> None:
         self._requested = True
-        self._texts, self._turn_ended, self._result = [], False, None
+        self._close_response()
 
     def _stream_event(self, event: dict[str, Any]) -> Iterator[AgentEvent]:
         match event:
@@ -142,7 +191,7 @@ class ClaudeStream(StreamParser):
                 self._hear_reports()
             case {"type": "message_delta"} if self._streaming:
                 self._spend.update(self._streaming, event.get("usage") or {})
-                self._turn_ended = event["delta"].get("stop_reason") == "end_turn"
+                self._stop_reason = event["delta"].get("stop_reason")
                 yield from self._spend.so_far()
 
     def _assistant(self, message: dict[str, Any], *, is_main: bool) -> Iterator[AgentEvent]:
@@ -156,8 +205,11 @@ class ClaudeStream(StreamParser):
             self._spend.open(message)
             if is_main:
                 self._hear_reports()
+                self._stop_reason = message.get("stop_reason")
             yield from self._spend.so_far()
         for block in message["content"]:
+            if is_main and block.get("type", "").endswith("tool_use"):
+                self._use_tool()
             match block:
                 case {"type": "text", "text": str(text)}:
                     if is_main:
@@ -169,9 +221,16 @@ class ClaudeStream(StreamParser):
                     self._calls[block.get("id", "")] = _denial(name, arguments)
                     yield ToolCalled(name, json.dumps(arguments, ensure_ascii=False))
 
+    def _use_tool(self) -> None:
+        """What it says before a tool call is no answer, unless that continues one."""
+        if self._replies.is_unfinished:
+            self._replies.add("\n\n".join(self._texts))
+        self._texts, self._used_tool, self._withheld = [], True, False
+
     def _system(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
         match record:
             case {"subtype": "init"}:
+                self._started = True
                 self._model = record.get("model") or self._model
                 yield SessionKnown(record["session_id"])
             case {"subtype": "status", "status": "requesting"}:
@@ -198,6 +257,13 @@ class ClaudeStream(StreamParser):
 
     def _take_result(self, result: dict[str, Any]) -> Iterator[AgentEvent]:
         self._result = result
+        self._interim |= bool(self._subagents)
+        if result.get("structured_output") is not None:
+            self._structured = result["structured_output"]
+        # It repeats the last block of text, or holds a notice if no model was asked.
+        last = "" if _is_error(result) or _idle(result) else _text(result)
+        if last.strip() and last.strip() not in "\n\n".join(self._texts):
+            self._texts = [last]
         if session := result.get("session_id") if not _is_error(result) else None:
             yield SessionKnown(session)
         self._spend.settle(result, self._model)
@@ -226,6 +292,15 @@ class ClaudeStream(StreamParser):
 def _is_error(result: dict[str, Any]) -> bool:
     # An error's subtype may well be "success".
     return bool(result.get("is_error")) or result.get("subtype", "success") != "success"
+
+
+def _idle(result: dict[str, Any]) -> bool:
+    """It took no turn, as when a hook has blocked the prompt."""
+    return result.get("num_turns") == 0
+
+
+def _text(result: dict[str, Any]) -> str:
+    return result.get("result") or "; ".join(map(str, result.get("errors") or ()))
 
 
 def _denial(tool: str, arguments: dict[str, Any]) -> Denied:

@@ -9,14 +9,12 @@ from typing import Any
 
 from threadle import Denied
 
-_SANDBOX_ERROR = r"(?i)(read-only file system|operation not permitted)(:.*| \(.*)?$"
-_WRITES_A_FILE = (
-    r"(?<![0-9>=-])>>?\s*(?!&|/dev/)[^\s>]|(^|[;&|]\s*)(cp|mkdir|mv|rm|sed -i|tee|touch)\b"
-)
+_SANDBOX_ERROR = r"(?im)(read-only file system|operation not permitted)([:,].*| \(.*)?$"
+_SHOWS_TEXT = r"\s*(cat|git (diff|grep|log|show)|grep|head|nl|rg|sed -n|tail) [^>;&|]*"
 
 
-def denial(call: dict[str, Any], output: Any, *, read_only: bool) -> Denied | None:
-    """Take a rollout's tool call and its output; `read_only` says so of the sandbox."""
+def denial(call: dict[str, Any], output: Any) -> Denied | None:
+    """Take a rollout's tool call and its output."""
     text = output if isinstance(output, str) else "\n".join(b.get("text", "") for b in output)
     command = str(call.get("input") or call.get("arguments"))
     with contextlib.suppress(ValueError, LookupError, TypeError):
@@ -24,10 +22,8 @@ def denial(call: dict[str, Any], output: Any, *, read_only: bool) -> Denied | No
     if "*** Begin Patch" in command and "patch rejected" in text:
         files = re.findall(r"^\*\*\* \w+ File: (.*)", command, re.MULTILINE)
         return Denied("apply_patch", ", ".join(files), is_edit=True)
-    writes = bool(re.search(_WRITES_A_FILE, command))
-    # A command that went well and wrote nothing is merely showing such words.
-    failed = writes or re.search(r"(exited with code|Exit code:) [1-9]", text)
-    if failed and re.search(_SANDBOX_ERROR, text, re.MULTILINE):
-        # Codex often edits through the shell. A sandbox that may write refuses only other places.
-        return Denied("shell", command, is_edit=writes and read_only)
+    # A command that only prints a file is merely showing such words.
+    failed = re.search(r"(exited with code|Exit code:) [1-9]", text)
+    if (failed or not re.fullmatch(_SHOWS_TEXT, command)) and re.search(_SANDBOX_ERROR, text):
+        return Denied("shell", command, is_edit=False)
     return None

@@ -10,6 +10,7 @@ from threadle import (
     AgentEvent,
     AgentRequest,
     Denied,
+    Replies,
     Said,
     SessionKnown,
     Spent,
@@ -30,15 +31,17 @@ _COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 class CursorStream(StreamParser):
     def __init__(self, request: AgentRequest) -> None:
         self._model = request.model
-        self._began = False
+        self._started = self._began = False
         self._thought: list[str] = []
         self._message: str | None = None
+        self._replies = Replies()
         self._plan = ""
         self._arguments: dict[str, Any] = {}
         self._answer = ""
         self._error: str | None = None
 
     def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
+        self._started = True
         self._began = self._began or record.get("type") not in ("system", "user")
         if session := record.get("session_id"):
             yield SessionKnown(session)
@@ -52,15 +55,18 @@ class CursorStream(StreamParser):
                 self._thought.clear()
             case {"type": "assistant", "message": {"content": blocks}}:
                 if (text := "".join(block.get("text", "") for block in blocks)).strip():
+                    self._end_turn()
                     self._message = text
                     yield Said("text", text)
+            case {"type": "user"}:
+                self._end_turn()
             case {"type": "tool_call", "tool_call": dict(call)}:
                 yield from self._tool_call(record, call)
             case {"type": "result"}:
                 yield from self._result(record)
 
     def closing_events(self, exit_code: int | None) -> Iterable[AgentEvent]:
-        return [Spent(())] if exit_code == 1 and not self._began else []
+        return [Spent(())] if not self._started or (exit_code == 1 and not self._began) else []
 
     def finish(self, exit_code: int | None, stderr: str) -> str:
         if self.answered:
@@ -73,6 +79,12 @@ class CursorStream(StreamParser):
         if self._error or (exit_code and stderr):
             raise call_failure("cursor", text, login="cursor-agent login", at=self.now)
         raise no_answer("cursor", exit_code)
+
+    def _end_turn(self) -> None:
+        """A message that no tool call follows was a reply; a stop hook may have asked for more."""
+        if self._message:
+            self._replies.add(self._message)
+            self._message, self.answered = "", False
 
     def _tool_call(self, record: dict[str, Any], call: dict[str, Any]) -> Iterator[AgentEvent]:
         kind = next((key for key in call if key.endswith("ToolCall")), "function")
@@ -100,7 +112,7 @@ class CursorStream(StreamParser):
         else:
             # `result` glues together all that was said; the last message is the answer alone.
             last = result.get("result") or "" if self._message is None else self._message
-            self._answer = "\n\n".join(filter(None, [self._plan, last]))
+            self._answer = "\n\n".join(filter(None, [self._plan, self._replies.answer(last)]))
         self.answered = not self._error and bool(self._answer.strip())
         usage = result.get("usage") or {}
         fresh, output, read, written = (usage.get(count) or 0 for count in _COUNTS)

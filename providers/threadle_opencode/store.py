@@ -13,7 +13,7 @@ _RESPONSES = """
 WITH RECURSIVE family(id) AS (
     VALUES (?) UNION SELECT session.id FROM session JOIN family ON session.parent_id = family.id
 )
-SELECT session_id, data FROM message
+SELECT id, session_id, data FROM message
 WHERE session_id IN family AND time_created BETWEEN ? AND ?
 ORDER BY time_created, id
 """
@@ -36,7 +36,7 @@ def session_directory(session: str) -> str | None:
 def responses(session: str, since: float, until: float) -> list[tuple[str, dict[str, Any]]]:
     """The assistant messages of a session and its subagents, each with its session's id."""
     rows = _query(_RESPONSES, session, int(since * 1000), until * 1000)
-    messages = [(owner, json.loads(data)) for owner, data in rows]
+    messages = [(owner, {**json.loads(data), "id": message}) for message, owner, data in rows]
     return [(owner, data) for owner, data in messages if data.get("role") == "assistant"]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,7 @@ from threadle import (
     AgentEvent,
     AgentRequest,
     Denied,
+    Replies,
     Said,
     SessionKnown,
     Spent,
@@ -29,6 +31,7 @@ LONGEST_BACKOFF_S = 70.0
 """opencode's own pauses stay under this. A longer one is a Retry-After, which it does not log."""
 _MOST_CUT_STEPS = 3
 _EDIT_TOOLS = ("apply_patch", "edit", "multiedit", "patch", "write")
+_BROKE_OFF = r"(?i)timed? ?out|ECONNRESET|socket|terminated"
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
@@ -45,9 +48,16 @@ class OpencodeStream(StreamParser):
         self._store_missed = False
         self._responded = False
         self._last_event_at = 0.0
+        self._awaits_response = False
         self._message: str | None = None
-        self._texts: list[str] = []
+        """The id of the latest response."""
+        self._texts: dict[str | None, list[str]] = defaultdict(list)
+        self._endings: dict[str | None, str | None] = {}
+        """How each response ended, in order; None while it runs."""
+        self._summaries: set[str | None] = set()
+        """The responses with which opencode compacts a session. They look like answers."""
         self._used_tool = False
+        self._stderr: deque[str] = deque(maxlen=20)
         self._cut_steps = 0
         self._error: dict[str, Any] | None = None
         self._logged: str | None = None
@@ -55,6 +65,10 @@ class OpencodeStream(StreamParser):
         self._refusal: tuple[float, str, str] | None = None
         """The time, agent mode and text of the last failed request to the model."""
         self._fallback: str | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.answered and self._message not in self._summaries
 
     def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
         if session := record.get("sessionID"):
@@ -64,11 +78,17 @@ class OpencodeStream(StreamParser):
         match record:
             case {"type": "step_start"}:
                 self._responded = True
-                self.answered, self._used_tool, self._texts, self._error = False, False, [], None
-            case {"type": "text", "part": {"text": str(text)} as part}:
-                if part.get("messageID") != self._message:
-                    self._message, self._texts = part.get("messageID"), []
-                self._texts.append(text)
+                self._message = (record.get("part") or {}).get("messageID") or str(len(self._steps))
+                # A response that opencode asks for again keeps its id.
+                self._texts[self._message], self._endings[self._message] = [], None
+                self.answered, self._used_tool, self._error = False, False, None
+            case {"type": "text", "part": {"synthetic": True} as part}:
+                # opencode speaks in the user's name, so the agent has more to do.
+                if (part.get("metadata") or {}).get("compaction_continue"):
+                    self._summaries.add(self._message)
+                self._endings[part.get("messageID")], self.answered = None, False
+            case {"type": "text", "part": {"text": str(text)}}:
+                self._texts[self._message].append(text)
                 yield Said("text", text)
             case {"type": "reasoning", "part": {"text": str(text)}}:
                 yield Said("thinking", text)
@@ -80,7 +100,8 @@ class OpencodeStream(StreamParser):
                 reason = part.get("reason")
                 self._cut_steps = self._cut_steps + 1 if reason == "unknown" else 0
                 # Some models say "stop" beside a tool call, and opencode then goes on.
-                self.answered = reason == "stop" and not self._used_tool and bool(self._answer())
+                self._endings[self._message] = "tool-calls" if self._used_tool else reason
+                self.answered = bool(self._answer())
                 # Tokens without dollars or a name would be priced too high; the store has the name.
                 if self._model or part.get("cost"):
                     yield from self._spent()
@@ -92,6 +113,11 @@ class OpencodeStream(StreamParser):
             self._fallback = line.lstrip("! ").partition(". Falling back")[0]
         fields = {k: v.strip('"') for k, v in re.findall(r'([\w.]+)=("(?:\\.|[^"\\])*"|\S+)', line)}
         cause = (fields.get("error.error") or fields.get("error", "")).replace('\\"', '"')
+        if line.startswith("timestamp=") and fields.get("level") in ("INFO", "WARN"):
+            # It prints nothing else until the model answers.
+            self._awaits_response |= fields.get("message") == "stream"
+            return
+        self._stderr.append(line[:1000])
         if not (line.startswith("timestamp=") and cause):
             yield Said("stderr", line)
             return
@@ -99,6 +125,7 @@ class OpencodeStream(StreamParser):
             self._logged = cause
         elif fields.get("small") != "true":
             at = datetime.fromisoformat(fields["timestamp"]).timestamp()
+            self._awaits_response = bool(re.search(_BROKE_OFF, cause))
             self._refusal = (at, fields.get("mode", ""), cause)
             if not self.session and "session.id" in fields:
                 self.session = fields["session.id"]
@@ -112,6 +139,9 @@ class OpencodeStream(StreamParser):
             model = message.get("modelID", "default")
             if session == self.session:
                 self._model = model
+                if message.get("summary") is True and message["id"] not in self._summaries:
+                    self._summaries.add(message["id"])
+                    self.answered = bool(self._answer())
             else:
                 self._subagents.append(_usage(model, message))
         return self._spent()
@@ -129,10 +159,11 @@ class OpencodeStream(StreamParser):
     def closing_events(self, exit_code: int | None) -> Iterable[AgentEvent]:
         if self._responded or self._steps:
             return self._spent()
-        refused = self._error or self._refusal or self._fallback or exit_code == 1
-        return [Spent(())] if refused else []
+        refused = self._fallback or (self._error or {}).get("statusCode")
+        return [Spent(())] if refused or not self._awaits_response else []
 
     def finish(self, exit_code: int | None, stderr: str) -> str:
+        stderr = "\n".join(self._stderr)
         if self.answered and not self._fallback:
             return self._answer()
         if self._error and not self._fallback:
@@ -187,7 +218,19 @@ class OpencodeStream(StreamParser):
         )
 
     def _answer(self) -> str:
-        return "\n\n".join(text for text in self._texts if text.strip())
+        """Nothing unless the agent's latest response ended its turn."""
+        responses = [each for each in self._endings.items() if each[0] not in self._summaries]
+        if not responses or responses[-1][1] != "stop":
+            return ""
+        replies = Replies()
+        for message, ending in responses:
+            text = "\n\n".join(text for text in self._texts[message] if text.strip())
+            if ending == "unknown":
+                # opencode sends what arrived as the beginning of the next response.
+                replies.add_unfinished(text)
+            elif ending == "stop" or replies.is_unfinished:
+                replies.add(text)
+        return replies.answer()
 
     def _spent(self) -> list[Spent]:
         own = [_usage(self._model or "default", step) for step in self._steps]

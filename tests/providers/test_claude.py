@@ -52,7 +52,7 @@ async def test_the_answer_is_whole_at_its_last_usage_report(claude):
 
 async def test_a_slow_stop_hook_is_not_taken_for_a_hang(claude):
     steps = [*response("draft"), ["sleep", 0.5], *response("final", "2"), result("final")]
-    assert (await claude(steps).run()).answer == "final"
+    assert (await claude(steps).run()).answer == "draft\n\nfinal"
 
 
 async def test_a_result_is_not_the_end_while_a_subagent_works(claude):

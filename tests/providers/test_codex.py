@@ -47,7 +47,7 @@ def store(call, thread, *records):
     ],
 )
 async def test_a_stop_on_the_cost_keeps_only_a_final_answer(codex, own, child, answer):
-    call = codex([STARTED, HANG])
+    call = codex([*TURN[:2], HANG])
     store(call, THREAD, *own)
     store(call, CHILD, *child)
     await call.run(stop_on=lambda event: isinstance(event, Spent))
@@ -81,15 +81,9 @@ async def test_rules_that_grant_nothing_are_remarked_on(codex):
 
 
 @pytest.mark.parametrize(
-    ("command", "code", "read_only", "is_edit"),
-    [
-        ("echo x > f; true", 0, True, True),
-        ("touch /etc/f", 1, False, False),
-        ("pytest 2>&1 >/dev/null", 1, True, False),
-        ("cat notes", 0, True, None),
-    ],
+    ("command", "code", "is_denied"),
+    [("echo x > f; true", 0, True), ("touch /etc/f", 1, True), ("cat notes", 0, False)],
 )
-def test_sandbox_errors(command, code, read_only, is_edit):
+def test_sandbox_errors(command, code, is_denied):
     output = f"Process exited with code {code}\nOutput:\nf: Read-only file system\n"
-    denied = denial({"arguments": json.dumps({"cmd": command})}, output, read_only=read_only)
-    assert (denied and denied.is_edit) is is_edit
+    assert bool(denial({"arguments": json.dumps({"cmd": command})}, output)) is is_denied

@@ -45,7 +45,7 @@ async def test_text_before_an_early_end_is_no_answer(opencode, reason, why):
 async def test_troubles_that_it_got_over_do_not_fail_the_call(opencode):
     then = datetime.fromtimestamp(time.time() - 3600, UTC).isoformat()
     limit = f'timestamp={then} message="stream error" mode=primary error.error="usage limit"'
-    steps = [*step("cut", "unknown"), *step("whole"), ["stderr", limit], ["sleep", 0.2]]
+    steps = [*step("who", "unknown"), *step("le"), ["stderr", limit], ["sleep", 0.2]]
     assert (await opencode(steps).run()).answer == "whole"
 
 

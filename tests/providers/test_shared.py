@@ -30,6 +30,14 @@ def failure(text, at=NOW, **facts):
         ("Overloaded", 529, StepError, True),
         ("Not logged in", None, StepError, False),
         ("Credit balance is too low", 400, StepError, False),
+        ("Your workspace is out of credits. Add credits to continue", None, StepError, False),
+        ("You hit your spend cap set in your workspace", None, StepError, False),
+        ("You've hit your monthly spend limit", 429, StepError, False),
+        ("You've hit your monthly spend limit · resets Jan 2", 429, UsageLimit, False),
+        ("Please log out and sign in again", None, StepError, False),
+        ("Login expired · Please run /login", None, StepError, False),
+        ("OAuth token has expired", None, StepError, False),
+        ("Token refresh failed: 400", None, StepError, False),
         ("Prompt is too long", 400, StepError, False),
         ("Cannot use this model: x", None, StepError, False),
         ("Session not found", None, UnknownSession, False),
@@ -69,6 +77,11 @@ def test_reset_times_in_a_named_zone_or_epoch_seconds():
     limit = failure("You've hit your session limit · resets 3:50pm (Asia/Tokyo)", at=midnight)
     assert limit.resets_at == datetime.fromisoformat("2027-01-01T06:51Z").timestamp()
     assert failure("Claude AI usage limit reached|1800000000").resets_at == 1800000000
+
+
+def test_regaining_access_on_a_date():
+    limit = failure("You will regain access on 2027-02-01 at 00:00 UTC.", status=400)
+    assert limit.resets_at == datetime.fromisoformat("2027-02-01T00:00Z").timestamp()
 
 
 @pytest.mark.parametrize("ending", ["", "resets 3pm (Mars/Olympus)", "resets Feb 31", "reset soon"])

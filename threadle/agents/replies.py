@@ -13,10 +13,14 @@ class Replies:
         self._whole: list[tuple[str, bool]] = []
         self._unfinished = ""
 
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self._unfinished)
+
     def add(self, text: str, *, interim: bool = False) -> None:
         """Take a reply that ended a turn.
 
-        An `interim` one was given while a subagent worked. A longer reply takes its place.
+        An `interim` one was given while a subagent worked. It gives way to one as long.
         """
         self._whole, self._unfinished = self._with(text, interim), ""
 
@@ -40,6 +44,6 @@ class Replies:
             (earlier, was_interim)
             for earlier, was_interim in self._whole
             if f"\n{earlier.strip()}\n" not in lines
-            and not (was_interim and len(earlier) < len(text))
+            and not (was_interim and len(earlier) <= len(text))
         ]
         return [*kept, (text, interim)]
