@@ -81,10 +81,10 @@ async def _provider(provider: Provider, *, flags: bool) -> Check:
         lacking = await provider.missing_flags() if flags else []
     except Exception as error:
         return Check(provider.id, False, str(error), required=flags)
-    if isinstance(provider, CliProvider) and provider.minimum_version:
-        if why := why_too_old(provider, version):
-            return Check(provider.id, False, why, required=flags)
-        version += f" (minimum {provider.minimum_version})" * flags
+    if isinstance(provider, CliProvider) and (why := why_too_old(provider, version)):
+        return Check(provider.id, False, why, required=flags)
     if lacking:
         return Check(provider.id, False, f"{version} lacks {', '.join(lacking)}; update it")
+    if flags and isinstance(provider, CliProvider) and provider.minimum_version:
+        version += f" (minimum {provider.minimum_version})"
     return Check(provider.id, True, version, required=False)
