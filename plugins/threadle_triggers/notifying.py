@@ -17,6 +17,9 @@ LIMIT_S = 5
 INSIDE = "THREADLE_NOTIFYING"
 """Set for a notifier's command, so that a run which it starts does not call it again."""
 _DETAIL_CHARS = 500
+# Discord refuses over 2,000 characters, and an escape or an emoji takes two.
+_LABEL_CHARS = 300
+_MARKDOWN = re.compile(r"[\\*~`|\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
 _WORDS = {"done": "is done", "failed": "has failed", "waiting": "is waiting"}
 
 
@@ -57,16 +60,24 @@ async def notify(app: App, news: JobNews, trigger_id: str | None, own: list[Noti
 def _message(news: JobNews, trigger_id: str | None, with_outputs: bool) -> dict[str, Any]:
     job, detail = news.job, news.detail and news.detail[:_DETAIL_CHARS]
     waits = job.status == "waiting"
-    # Chat services show `text`, and take these three characters for mentions and links.
-    name = html.escape(job.data["label"], quote=False)
+    line = f"threadle: {_inert(job.data['label'])} {_WORDS[job.status]} ({job.id})"
     return {
-        "text": f"threadle: {name} {_WORDS[job.status]} ({job.id})",
+        # Slack shows `text`, and takes these three characters for mentions and links.
+        **{"text": html.escape(line, quote=False), "mrkdwn": False},
+        # Discord shows `content`.
+        **{"content": _MARKDOWN.sub(r"\\\g<0>", line), "allowed_mentions": {"parse": []}},
         **{"status": job.status, "jobId": job.id, "graphId": job.graph_id},
         **{"label": job.data["label"], "trigger": trigger_id, "directory": job.data["directory"]},
         **{"error": None if waits else detail, "waitingFor": detail if waits else None},
         "spend": news.spend.public(),
         **({"outputs": dict(news.outputs)} if with_outputs else {}),
     }
+
+
+def _inert(label: str) -> str:
+    """One line, in which a zero-width space keeps chats from finding `@here` or an address."""
+    plain = " ".join("".join(c if c.isprintable() else " " for c in label).split())
+    return re.sub(r"@|:(?=//)", "\\g<0>\u200b", plain[:_LABEL_CHARS])
 
 
 async def _run(argv: list[str], directory: str, content: bytes) -> None:

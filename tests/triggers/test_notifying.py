@@ -50,6 +50,26 @@ def test_outputs_go_only_where_they_are_asked_for(notify, inbox, receiver, run, 
     assert (plain["status"], plain["spend"]["usd"]) == ("done", 0.01)
 
 
+def test_a_chat_gets_one_short_line_with_no_mention_or_markup(
+    notify, receiver, run, flow, scripted
+):
+    def fail(request, emit):
+        raise threadle.StepError("AGENT @everyone")
+
+    notify({"url": receiver.url})
+    scripted.script = fail
+    flow.document["name"] = "@here <@1>\n# [a](https://b.example) _c_ a_b" + "*😀" * 3000
+    job = run(flow.prompt("p", "go").agent("a", "p")).job_id
+    (news,) = receiver.got
+    shown = "threadle: @\u200bhere \\<@\u200b1\\> # \\[a\\](https:\u200b//b.example) \\_c\\_ a_b\\*"
+    assert news["content"].startswith(shown)
+    assert news["content"].endswith(f"has failed ({job})")
+    assert len(news["content"].encode("utf-16-le")) <= 2 * 2000
+    assert news["text"].startswith("threadle: @\u200bhere &lt;@\u200b1&gt; # ")
+    assert (news["allowed_mentions"], news["mrkdwn"]) == ({"parse": []}, False)
+    assert "AGENT" not in news["text"] + news["content"]
+
+
 def test_only_the_chosen_occasions_and_no_rehearsal(notify, inbox, run, flow, scripted):
     def fail(request, emit):
         raise threadle.StepError("out of luck")
