@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
-from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from threadle import CommandEntry, JobListener, RunDriver, StepWrapper, hookimpl
@@ -22,13 +21,12 @@ if TYPE_CHECKING:
         Value,
         Watcher,
     )
+    from threadle_triggers.changes import Changes
 
 LABEL = "trigger:"
 """With its id after it, the label by which a trigger's jobs are known."""
-WATCH_BEFORE_EDIT: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar(
-    "watch_before_edit", default=None
-)
-"""In a run of `--watch`: awaited before each step that may edit the project."""
+WATCHES: dict[str | None, Changes] = {}
+"""The watches of this process, by the label of their jobs."""
 
 
 @hookimpl
@@ -94,11 +92,8 @@ def threadle_step_wrappers() -> Iterable[StepWrapper]:
 async def _note_editing(
     step: Step, proceed: Callable[[Step], Awaitable[Value | None]]
 ) -> Value | None:
-    if WATCH_BEFORE_EDIT.get() or (step.options.label or "").startswith(LABEL):
-        from threadle_triggers.editing import before_step
-
-        await before_step(step)
-    return await proceed(step)
+    changes = WATCHES.get(step.options.label)
+    return await (changes.run_step(step, proceed) if changes else proceed(step))
 
 
 def _watch(command: ForegroundCommand, target: str, options: RunOptions) -> int:

@@ -6,27 +6,23 @@ import contextlib
 import hashlib
 import stat
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 import trio
 
-from threadle import first_few
 from threadle_triggers.globs import Globs
 
 State = Mapping[str, str]
 """A hash for each name."""
 Look = Callable[[], Awaitable[State]]
 
-MOST_LAPS = 5
-"""Runs in a row, each led to by the one before. A few may be a user's saves while they ran."""
 QUIET_S = 0.8
 _EVERY_S = 0.5
 _REST_FOR_EACH_S = 20
 _LONGEST_REST_S = 10
 _READ_BYTES = 64 << 20
 _COARSEST_CLOCK_NS = 2_000_000_000
-_NAMES_SHOWN = 5
 
 
 class Contents:
@@ -39,11 +35,14 @@ class Contents:
         self._known: dict[str, tuple[object, str]] = {}
 
     async def look(self) -> State:
-        return await trio.to_thread.run_sync(self._read, abandon_on_cancel=True)
+        return await self.look_at(self._globs.files(self._directory, self._without))
 
-    def _read(self) -> State:
+    async def look_at(self, names: Iterable[str]) -> State:
+        return await trio.to_thread.run_sync(self._read, names, abandon_on_cancel=True)
+
+    def _read(self, names: Iterable[str]) -> State:
         found: dict[str, tuple[object, str]] = {}
-        for name in set(self._globs.files(self._directory, self._without)):
+        for name in set(names):
             with contextlib.suppress(OSError):
                 if stat.S_ISREG((info := (self._directory / name).stat()).st_mode):
                     facts = (info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
@@ -84,13 +83,3 @@ class Lookout:
             await trio.sleep(QUIET_S)
             known, state = state, await self.look()
         return state
-
-
-def added_or_changed(before: State, after: State) -> list[str]:
-    return sorted(name for name, digest in after.items() if before.get(name) != digest)
-
-
-def passed_over(names: list[str]) -> str:
-    """What to say of changes once a run may have begun to edit."""
-    shown = first_few(names, _NAMES_SHOWN)
-    return f"{shown} changed during the run, which counts as the run's own work and starts no other"

@@ -1,27 +1,17 @@
-"""Tells when a run may begin to edit the project. Until then, any change is someone else's."""
+"""Whether a step may edit the project, and which files it says that it has edited."""
 
 from __future__ import annotations
 
-import trio
+import os
+from collections.abc import Callable
+from pathlib import Path
 
-from threadle import Step
-from threadle_triggers import LABEL, WATCH_BEFORE_EDIT
-from threadle_triggers.ledger import note_editing
+from threadle import KeptSession, Session, Step, ThreadleError, Value, agent_calls
 
 _READING = ("Glob", "Grep", "Read", "WebFetch", "WebSearch")
 
 
-async def before_step(step: Step) -> None:
-    if not _may_edit(step):
-        return
-    if tell_watch := WATCH_BEFORE_EDIT.get():
-        await tell_watch()
-    else:
-        trigger_id = (step.options.label or "").removeprefix(LABEL)
-        await trio.to_thread.run_sync(note_editing, step.app, trigger_id, step.job_id)
-
-
-def _may_edit(step: Step) -> bool:
+def may_edit(step: Step) -> bool:
     """A program can write anywhere, be it one that an agent may run or a worktree's set-up."""
     agent = step.agent
     if not agent or any(rule.partition("(")[0] not in _READING for rule in agent.allowed_tools):
@@ -30,3 +20,28 @@ def _may_edit(step: Step) -> bool:
     if is_apart and step.app.settings.values.get("worktreeSetup"):
         return True
     return agent.effective_access == "full" or not (is_apart or agent.effective_access == "read")
+
+
+def reports_edits(step: Step) -> bool:
+    return bool(step.agent) or step.node.type == "apply-patch"
+
+
+def reported_edits(step: Step, value: Value | None, since: float) -> Callable[[Path], bool] | None:
+    """An agent's session names what its tools wrote, and the result of `apply-patch` its files.
+
+    None for an agent whose sessions cannot be read.
+    """
+    if not step.agent:
+        return lambda path: path.name in ((value and value.text) or "")
+    edited: set[str] = set()
+    try:
+        calls = (call for call in agent_calls(step.app, step.job_id) if call.step == step.place)
+        sessions = {Session(call.provider, call.session) for call in calls if call.session}
+        found = [kept for each in sessions if (kept := KeptSession.find(step.app, each))]
+        for message in (message for kept in found for message in kept.messages()):
+            if message.time is None or message.time >= int(since * 1000):
+                paths = (path for path, operation in message.files if operation != "read")
+                edited.update(os.path.realpath(Path(step.directory, path)) for path in paths)
+    except (ThreadleError, OSError):
+        return None
+    return (lambda path: os.path.realpath(path) in edited) if found else None

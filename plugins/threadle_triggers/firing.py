@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator
 
 import trio
 
@@ -21,11 +22,12 @@ from threadle import (
     stop_job,
 )
 from threadle_triggers import LABEL
-from threadle_triggers.chains import refuse_circle
-from threadle_triggers.ledger import Firing, editing_ledger, firing_lock
+from threadle_triggers.ledger import Firing, editing_ledger, firing_lock, read_ledger
 from threadle_triggers.schedule import Clock
 from threadle_triggers.trigger import Trigger
 from threadle_triggers.workflow import directory_of, options_of, target_of
+
+_TURN_S = 0.05
 
 
 async def fire(
@@ -34,14 +36,16 @@ async def fire(
     cause: str,
     text: str | None = None,
     clock: Clock = time.time,
-    chain: Sequence[str] = (),
+    delivery: str | None = None,
 ) -> str:
-    """Returns the job's id. A refusal is noted as the last firing, and raised."""
-    # Any server on the config dir may be asked to fire, so a lock guards from check to start.
-    with locked(firing_lock(app, trigger.id), wait=False) as held:
-        if not held:
-            raise Conflict("it is being fired already")
-        firing = Firing(clock(), cause, chain=list(chain))
+    """Returns the job's id. A refusal is noted as the last firing, and raised.
+
+    A `delivery` that has started a job before gets that job's id, and starts no other.
+    """
+    async with _turn(app, trigger):
+        if delivery and (job_id := read_ledger(app, trigger.id).deliveries.get(delivery)):
+            return job_id
+        firing = Firing(clock(), cause, delivery=delivery)
         try:
             return await _start(app, trigger, firing, text)
         except ThreadleError as error:
@@ -53,8 +57,18 @@ async def fire(
                     ledger.add(firing)
 
 
+@contextlib.asynccontextmanager
+async def _turn(app: App, trigger: Trigger) -> AsyncIterator[None]:
+    """Any server on the config dir may be asked to fire, so a lock guards from check to start."""
+    while True:
+        with locked(firing_lock(app, trigger.id), wait=False) as held:
+            if held:
+                yield
+                return
+        await trio.sleep(_TURN_S)
+
+
 async def _start(app: App, trigger: Trigger, firing: Firing, text: str | None) -> str:
-    refuse_circle(trigger.id, firing.chain)
     jobs = detached_jobs(app)
     await _make_way(app, jobs.journal, trigger)
     # Written too: a job is not started if its spend could not be kept, as on a full disk.

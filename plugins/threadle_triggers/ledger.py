@@ -28,6 +28,7 @@ from threadle_triggers.file import own_folder
 from threadle_triggers.trigger import NAME
 
 _KEPT_S = 2 * 86400
+_KEPT_DELIVERIES = 2000
 
 
 @config
@@ -39,10 +40,8 @@ class Firing:
     skipped: str | None = None
     """Why there is no job."""
     usd: float = 0
-    may_edit: bool = False
-    """Its job has come to a step that may edit the project."""
-    chain: list[str] = attrs.field(factory=list)
-    """The watch triggers whose runs led to it, the earliest first."""
+    delivery: str | None = None
+    """A hash of the id that a webhook's sender gave it."""
 
 
 @config
@@ -52,12 +51,17 @@ class Ledger:
     """The latest that began a job, and earlier ones that may count towards today's spend."""
     last_due: float | None = None
     """The last time that the schedule came due."""
+    deliveries: dict[str, str] = attrs.field(factory=dict)
+    """The job of each recent delivery, the oldest first."""
 
     def add(self, firing: Firing) -> None:
         self.last = firing
         if firing.job_id:
             costly = [run for run in self.runs[:-1] if run.usd and firing.at - run.at < _KEPT_S]
             self.runs = [*costly, *self.runs[-1:], firing]
+        if firing.job_id and firing.delivery:
+            recent = list(self.deliveries.items())[1 - _KEPT_DELIVERIES :]
+            self.deliveries = dict([*recent, (firing.delivery, firing.job_id)])
 
     def settle(self, journal: Journal) -> None:
         """No listener hears of a job that crashed, or of what a later stop found it had spent."""
@@ -106,19 +110,6 @@ def note_spend(app: App, trigger_id: str, job: Job, usd: float) -> None:
         for run in ledger.runs:
             if run.job_id == job.id:
                 run.usd = usd
-
-
-def note_editing(app: App, trigger_id: str, job_id: str) -> None:
-    if not _has_ledger(app, trigger_id):
-        return
-    # The firing's lock, since a job may get here before its firing is in the ledger.
-    # With a damaged ledger nothing fires, so the job need not fail.
-    with locked(firing_lock(app, trigger_id)), contextlib.suppress(Refused):
-        runs = read_ledger(app, trigger_id).runs
-        if any(run.job_id == job_id and not run.may_edit for run in runs):
-            with editing_ledger(app, trigger_id) as ledger:
-                for run in ledger.runs:
-                    run.may_edit |= run.job_id == job_id
 
 
 def firing_lock(app: App, trigger_id: str) -> Path:

@@ -2,39 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 from pathlib import Path
 
-import psutil
 import trio
 
 from threadle import (
-    App,
     ForegroundCommand,
     Frontend,
-    ProjectStates,
     RunOptions,
     RunResult,
     Spend,
     ThreadleError,
     UsageError,
     find_target,
-    graph_digest,
+    first_few,
     run_target,
-    up_to_repository_root,
 )
-from threadle_triggers import WATCH_BEFORE_EDIT
-from threadle_triggers.contents import MOST_LAPS, Contents, Lookout, State, passed_over
-from threadle_triggers.globs import Globs
+from threadle_triggers.changes import MOST_LAPS, Changes
+from threadle_triggers.contents import Lookout, State
+from threadle_triggers.project import GRAPH, Project
 
 _INTERRUPTED = 130
 _RETRY_S = 1
-_CIRCLE = (
-    f"files changed during {MOST_LAPS} runs in a row, as if a hook of an agent's CLI wrote them, "
-    "so no other starts. Have git ignore such files. If the change was yours, save again."
-)
+_NAMES_SHOWN = 3
 
 
 def watch(command: ForegroundCommand, target: str, options: RunOptions) -> int:
@@ -52,19 +44,14 @@ class _Watch:
         self._command = command
         self._target = target
         self._options = options
-        self._project = _Project(command.app, target, Path(options.directory).resolve())
+        self._project = Project(command.app, target, Path(options.directory).resolve())
+        trio.run(self._project.find_repository)
+        self._changes = Changes("watch", self._project.root, self._project.look, deletions=True)
         self._spend = Spend()
-        self._known: State = {}
-        """As the last run began."""
-        self._unedited: State | None = None
-        """As it came to a step that may edit, if it did."""
-        self._laps = 0
-        """Runs since it last came to rest."""
-        self._looking = trio.Lock()
         self._stopped = False
 
     def run(self) -> int:
-        self._known = trio.run(self._project.look)
+        self._changes.known = trio.run(self._project.look)
         code = self._command.drive(self._once)
         if code:
             return code
@@ -72,63 +59,47 @@ class _Watch:
         self._options = self._options._replace(accept_imported=False)
         while not self._stopped:
             self._left()
-            if (changed := trio.run(self._changed_unless_interrupted)) is None:
+            if not (changed := trio.run(self._changed_unless_interrupted)):
                 return _INTERRUPTED
-            self._known, self._unedited = changed, None
+            what = (
+                GRAPH if GRAPH in changed else f"the project ({first_few(changed, _NAMES_SHOWN)})"
+            )
+            self._command.err.line(f"· {what} has changed", "dim")
             try:
                 code = self._command.drive(self._once)
             except ThreadleError as error:
                 self._command.err.line(f"✗ {error}", "red")
         return code if code > 1 else _INTERRUPTED
 
-    async def _changed_unless_interrupted(self) -> State | None:
+    async def _changed_unless_interrupted(self) -> list[str]:
         """As in a run, SIGINT counts even if it was ignored at the start, as it is after `&`."""
 
         async def end_on_signal() -> None:
             await anext(signals)
             nursery.cancel_scope.cancel()
 
-        state = None
+        changed = []
         with trio.open_signal_receiver(signal.SIGINT) as signals:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(end_on_signal)
-                state = await self._changed()
+                changed = await self._changed()
                 nursery.cancel_scope.cancel()
-        return state
+        return changed
 
-    async def _changed(self) -> State:
-        lookout = Lookout(self._look)
-        if (unedited := self._unedited) is None:
-            known = unedited = await lookout.next_state(self._known)
-        else:
-            known = await self._after_own_edits(unedited)
-        self._laps += 1
-        if unedited != self._known:
-            if self._laps < MOST_LAPS:
-                self._say_changed(self._known, unedited)
-                return known
-            self._command.warn([_CIRCLE])
-        self._laps = 0
+    async def _changed(self) -> list[str]:
+        lookout, changes = Lookout(self._look), self._changes
+        state = await lookout.next_state(changes.known)
+        due = changes.after_run(state, was_paid=self._spend.calls > 0)
+        if due.remark:
+            self._command.err.line(f"· {due.remark}", "dim")
+        if due.circle:
+            self._command.warn([_circle(due.names)])
+        elif due.names:
+            return due.names
         self._command.err.line(f"· watching for changes{self._spent} — Ctrl-C ends it", "dim")
-        while (state := await lookout.next_state(known)) == known:
+        while not (due := changes.between_runs(await lookout.next_state(changes.known))).names:
             pass
-        self._say_changed(known, state)
-        return state
-
-    def _say_changed(self, before: State, after: State) -> None:
-        self._command.err.line(f"· {_what_differs(before, after)} has changed", "dim")
-
-    async def _before_edit(self) -> None:
-        async with self._looking:
-            if self._unedited is None:
-                self._unedited = self._known
-                with contextlib.suppress(ThreadleError):  # Then all counts as the run's own work.
-                    self._unedited = await self._project.look()
-
-    async def _after_own_edits(self, known: State) -> State:
-        if (state := await self._look()) != known:
-            self._command.err.line(f"· {passed_over([_what_differs(known, state)])}", "dim")
-        return state
+        return due.names
 
     async def _look(self) -> State:
         """Waits out what passes, such as a git command that is under way."""
@@ -143,13 +114,13 @@ class _Watch:
 
     async def _once(self, view: Frontend) -> RunResult:
         app = self._command.app.fresh()
-        WATCH_BEFORE_EDIT.set(self._before_edit)
         try:
             target = find_target(app, self._target, self._options.directory)
             if self._options.max_spend is None:
                 ceiling = target.graph.settings.spend_tripwire_usd
                 self._options = self._options._replace(max_spend=ceiling)
-            result = await run_target(app, target, self._left(), view)
+            with self._changes.following(self._options.label):
+                result = await run_target(app, target, self._left(), view)
         finally:
             self._stopped = view.stop.is_set()
         self._spend = self._spend.plus(result.spend)
@@ -182,42 +153,9 @@ class _Watch:
         return f" ({self._spend.dollars} spent{of})"
 
 
-class _Project:
-    def __init__(self, app: App, target: str, directory: Path) -> None:
-        self._app = app
-        self._target = target
-        self._directory = directory
-        self._without = [app.home, *_own_logs()]
-        in_git = bool(up_to_repository_root(directory))
-        self._git = app.registry.service(ProjectStates) if in_git else None
-        self._contents = Contents(Globs(["."]), directory, self._without)
-
-    async def look(self) -> State:
-        if self._git:
-            files: State = {"/": await self._git.state_of(self._directory, self._without)}
-        else:
-            files = {f"/{name}": found for name, found in (await self._contents.look()).items()}
-        return {**files, "graph": self._graph()}
-
-    def _graph(self) -> str:
-        """With the files that it takes in, and without the results that a run writes into it."""
-        try:
-            graph = find_target(self._app, self._target, str(self._directory)).graph
-        except (ThreadleError, OSError) as error:
-            return str(error)
-        return graph_digest(graph, self._app.registry.node_types)
-
-
-def _what_differs(before: State, after: State) -> str:
-    return "the graph" if before["graph"] != after["graph"] else "the project"
-
-
-def _own_logs() -> list[Path]:
-    """Where our output goes by `>` or `| tee`. Were it watched, each run would cause the next."""
-    logs, me = [], psutil.Process()
-    with contextlib.suppress(psutil.Error, OSError):
-        logs += [file.path for file in me.open_files() if file.fd in (1, 2)]
-        for sibling in psutil.Process(me.ppid()).children():
-            if sibling.name() == "tee":
-                logs += [file.path for file in sibling.open_files()]
-    return list(map(Path, logs))
+def _circle(names: list[str]) -> str:
+    return (
+        f"files changed during {MOST_LAPS} runs in a row, as if the runs wrote them, so no other "
+        f"starts: {first_few(names, _NAMES_SHOWN)}. Have git ignore such files. If the change was "
+        "yours, the last result does not cover it: save again."
+    )

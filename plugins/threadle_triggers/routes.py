@@ -23,7 +23,7 @@ from threadle_triggers.file import read_triggers
 from threadle_triggers.firing import fire
 from threadle_triggers.listing import Row, TriggerList, list_triggers
 from threadle_triggers.trigger import Trigger
-from threadle_triggers.webhooks import MOST_BODY_BYTES, admits, hook_path
+from threadle_triggers.webhooks import MOST_BODY_BYTES, admits, delivery_of, hook_path
 
 
 @config
@@ -87,7 +87,8 @@ async def hook(app: App, trigger_id: str, raw: RawRequest) -> Row:
     """Fire a webhook trigger.
 
     Takes the trigger's secret as `Authorization: Bearer`, or `X-Hub-Signature-256` made with it.
-    The body, of at most 1 MiB, becomes the value of the trigger's `inputParam`.
+    The body, of at most 1 MiB, becomes the value of the trigger's `inputParam`. A repeat of a
+    delivery id, such as `X-GitHub-Delivery`, gets the first one's job and starts none.
     """
     # Whoever has the secret learns nothing of the user's files, graphs or spend.
     try:
@@ -103,13 +104,14 @@ async def hook(app: App, trigger_id: str, raw: RawRequest) -> Row:
     except UnicodeDecodeError as error:
         raise Refused(f"byte {error.start} of the body is not UTF-8") from None
     try:
-        return {"jobId": await fire(app, trigger, "webhook", text or None)}
+        job_id = await fire(app, trigger, "webhook", text or None, delivery=delivery_of(raw))
     except Conflict:
         raise Conflict("this trigger's last run has not ended") from None
     except Busy:
         raise Busy("this trigger has reached a limit; try again later") from None
     except (ThreadleError, OSError):
         raise Refused("the run was refused; `threadle triggers` says why") from None
+    return {"jobId": job_id}
 
 
 async def _trigger(app: App, trigger_id: str) -> Trigger:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import trio
 
-from threadle import App, ThreadleError, detached_jobs, locked
-from threadle_triggers.chains import chain_behind, is_circle
-from threadle_triggers.contents import Contents, Lookout, added_or_changed, passed_over
+from threadle import App, Job, ThreadleError, detached_jobs, locked
+from threadle_triggers import LABEL, WATCHES
+from threadle_triggers.changes import MOST_LAPS, Changes, Due
+from threadle_triggers.contents import Contents, Lookout
 from threadle_triggers.file import Triggers, file_path, keep_as_last_good, own_folder, read_triggers
 from threadle_triggers.firing import fire
 from threadle_triggers.ledger import Firing, editing_ledger, job_of, read_ledger
@@ -24,6 +25,10 @@ from threadle_triggers.workflow import directory_of
 _RELOAD_S = 1
 _RETRY_S = 10
 _ASLEEP = "it was missed: the machine was asleep, or its clock was set forward"
+_CIRCLE = (
+    f"has gone round {MOST_LAPS} times, as if each run fired the next. Leave what a run writes out "
+    "of the paths, with `!`. If the change was yours, save again once the runs have ended."
+)
 _log = logging.getLogger("threadle")
 
 
@@ -119,60 +124,63 @@ class _Keeper:
 
     async def _on_change(self, trigger: Trigger) -> None:
         directory = Path(directory_of(trigger, self._jobs.directory))
-        lookout = Lookout(Contents(trigger.globs, directory, [self._app.home]).look)
-        mark, *_ = self._last_run(trigger)
-        known, known_at = await lookout.look(), lookout.looked_at
-        state = known
-        unheeded: set[str] = set()
-        saved: set[str] = set()  # Before the run began to edit, and so by someone else.
-        last: set[str] = set()
-        owed: set[str] = set()  # What looked like a circle, but may have been a user's.
-        while True:
-            earlier, state = state, await lookout.next_state(known)
-            before, (mark, is_active, edits) = mark, self._last_run(trigger)
-            if edits and (is_active or mark != before):
-                state = await lookout.look()  # Anew: the run may have written more before it ended.
-                saved |= set(added_or_changed(known, earlier))
-                unheeded |= set(added_or_changed(earlier, state))
-                known, known_at = state, known_at if saved else lookout.looked_at
-                if unheeded and not is_active:
-                    _log.warning('trigger "%s": %s', trigger.id, passed_over(sorted(unheeded)))
-                    unheeded.clear()
-            elif not is_active:
-                if changed := {*added_or_changed(known, state), *(saved & state.keys())}:
-                    chain = self._chain(trigger, known_at, is_repeat=bool(changed & last))
-                    last = changed | (owed & state.keys())
-                    await self._fire(trigger, "\n".join(sorted(last)), chain)
-                    owed = last if is_circle(trigger.id, chain) else set()
-                known, known_at, saved = state, lookout.looked_at, set()
+        look = Contents(trigger.globs, directory, [self._app.home]).look
+        is_inbox = bool(trigger.input_param)
+        changes = Changes(trigger.id, directory, look, deletions=False, is_inbox=is_inbox)
+        lookout, seen = Lookout(look), _ending(self._last_job(trigger))
+        state = changes.known = await lookout.look()
+        known_at = lookout.looked_at
+        with changes.following(LABEL + trigger.id):
+            while True:
+                state = await lookout.next_state(state)
+                job = self._last_job(trigger)
+                if job and job.status in ("running", "waiting"):
+                    continue
+                if job and seen != (seen := _ending(job)):
+                    # Anew: the run may have written more before it ended.
+                    state = await lookout.next_state(state)
+                    was_paid = bool(job.data.get("spend", {}).get("calls"))
+                    due = changes.after_run(state, _chain(changes, known_at), was_paid=was_paid)
+                else:
+                    due = changes.between_runs(state, _chain(changes, known_at))
+                known_at = lookout.looked_at
+                await self._fire_if_due(trigger, due)
 
-    def _chain(self, trigger: Trigger, since: float, *, is_repeat: bool) -> list[str]:
-        """Ever new files, as in an inbox, are not put down to the trigger's own last run."""
-        watches = (each.id for each in self._triggers.values() if each.kind == "watch")
-        others = [each for each in watches if each != trigger.id]
-        itself = trigger.id if is_repeat else None
-        return chain_behind(self._app, self._jobs.journal, others, itself, since)
+    def _last_job(self, trigger: Trigger) -> Job | None:
+        runs = read_ledger(self._app, trigger.id).runs
+        return job_of(self._jobs.journal, runs[-1] if runs else None)
 
-    def _last_run(self, trigger: Trigger) -> tuple[object, bool, bool]:
-        """A mark that changes with it; whether it is unfinished; whether it may have edited."""
-        for run in read_ledger(self._app, trigger.id).runs[-1:]:
-            if job := job_of(self._jobs.journal, run):
-                mark = (job.id, job.status, job.data.get("finishedAt"))
-                return mark, job.status in ("running", "waiting"), run.may_edit
-        return None, False, False
+    async def _fire_if_due(self, trigger: Trigger, due: Due) -> None:
+        if due.remark:
+            _log.warning('trigger "%s": %s', trigger.id, due.remark)
+        if due.circle:
+            why = f"{due.circle} {_CIRCLE}"
+            _log.warning('trigger "%s" was skipped: %s', trigger.id, why)
+            self._note(trigger, Firing(self._clock(), trigger.kind, skipped=why))
+        elif due.names:
+            await self._fire(trigger, "\n".join(due.names))
 
-    async def _fire(self, trigger: Trigger, text: str | None, chain: Sequence[str] = ()) -> None:
+    async def _fire(self, trigger: Trigger, text: str | None) -> None:
         await trio.lowlevel.checkpoint()
         try:
-            await fire(
-                self._app, self._triggers[trigger.id], trigger.kind, text, self._clock, chain
-            )
+            await fire(self._app, self._triggers[trigger.id], trigger.kind, text, self._clock)
         except ThreadleError as error:
             _log.warning('trigger "%s" was skipped: %s', trigger.id, error)
 
     def _note(self, trigger: Trigger, firing: Firing) -> None:
         with editing_ledger(self._app, trigger.id) as ledger:
             ledger.add(firing)
+
+
+def _ending(job: Job | None) -> object:
+    """Differs each time that a job has run, or has been resumed."""
+    return job and (job.id, job.status, job.data.get("finishedAt"))
+
+
+def _chain(own: Changes, since: float) -> list[str]:
+    """Of the other triggers' runs that could edit meanwhile. The longest grows with any circle."""
+    others = (each.chain_since(since) for each in WATCHES.values() if each is not own)
+    return max(others, key=len, default=[])
 
 
 def _stamp(path: Path) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import hmac
 import re
 import secrets
@@ -12,6 +13,13 @@ from threadle_triggers.file import own_folder
 from threadle_triggers.trigger import NAME
 
 MOST_BODY_BYTES = 1 << 20
+# Each stays the same when its sender tries again. Proxies set X-Request-Id anew, so it is not here.
+_DELIVERY_HEADERS = (
+    *("idempotency-key", "x-idempotency-key", "webhook-id", "svix-id", "x-github-delivery"),
+    *("x-gitea-delivery", "x-forgejo-delivery", "x-gogs-delivery", "x-gitlab-event-uuid"),
+    *("x-request-uuid", "x-atlassian-webhook-identifier", "linear-delivery"),
+    *("x-shopify-webhook-id", "i-twilio-idempotency-token"),
+)
 
 
 def hook_path(trigger_id: str) -> str:
@@ -40,6 +48,16 @@ def admits(app: App, trigger_id: str, raw: RawRequest) -> bool:
     return (scheme.lower() == "bearer" and _same(bearer, secret)) or _same(
         signature, f"sha256={hmac.digest(secret.encode(), raw.content, 'sha256').hex()}"
     )
+
+
+def delivery_of(raw: RawRequest) -> str | None:
+    """The same for each repeat of one delivery. None if its sender gives no id."""
+    for header in _DELIVERY_HEADERS:
+        if given := raw.headers.get(header, "").strip():
+            # GitLab gives one event id to all the events that a webhook's own action causes.
+            body = raw.content if header == "x-gitlab-event-uuid" else b""
+            return hashlib.sha256(given.encode(errors="replace") + body).hexdigest()[:32]
+    return None
 
 
 def _same(given: str, wanted: str) -> bool:

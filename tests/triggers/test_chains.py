@@ -10,7 +10,8 @@ import pytest
 import trio
 
 from tests.triggers.test_firing import pass_time
-from threadle_triggers.contents import MOST_LAPS, Contents
+from threadle_triggers.changes import MOST_LAPS
+from threadle_triggers.contents import Contents
 from threadle_triggers.ledger import read_ledger
 from threadle_triggers.watcher import keep_triggers
 
@@ -34,10 +35,6 @@ class Chain:
         name, *files = request.prompt.split()
         self.runs += name
         self.files.append(files)
-        # The trigger before must have seen its own run end, or it takes this for its own work.
-        have_looked = self._all_look_again()
-        while not have_looked():
-            await trio.sleep(0.5)
         change(self._writes[name])
         if name == "b" and self.saves:
             change("a", self.saves.pop(0))

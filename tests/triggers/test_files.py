@@ -7,7 +7,7 @@ import trio
 
 from threadle import Refused, ThreadleError
 from threadle_triggers import globs
-from threadle_triggers.contents import Contents, Lookout, added_or_changed
+from threadle_triggers.contents import Contents, Lookout
 from threadle_triggers.globs import Globs
 
 TREE = "a.py b.md .env src/c.py src/d.ts src/gen/e.py src/.c.py.swp .git/f.py node_modules/g/h.py"
@@ -64,7 +64,7 @@ async def test_only_content_counts(project):
         put(name, text)
     Path("gone").unlink()
     Path("circle").symlink_to(".")
-    assert added_or_changed(before, await look()) == ["edited", "new/deep/file"]
+    assert dict((await look()).items() - before.items()).keys() == {"edited", "new/deep/file"}
 
 
 async def test_a_burst_of_edits_is_one_change(autojump_clock):

@@ -11,9 +11,11 @@ import threadle
 from tests.git.support import Repo
 from threadle.actions.pruning import prune
 from threadle.store.journal.removal import JobRemoval
+from threadle_triggers.changes import Changes
 from threadle_triggers.contents import Contents
 from threadle_triggers.file import read_triggers
 from threadle_triggers.firing import fire
+from threadle_triggers.globs import Globs
 from threadle_triggers.ledger import read_ledger
 from threadle_triggers.listing import list_triggers
 from threadle_triggers.watcher import has_keeper, keep_triggers
@@ -90,6 +92,19 @@ async def test_a_waiting_run_blocks_the_next_across_a_restart(hosting, write, sa
     async with hosting():
         with pytest.raises(threadle.Conflict, match=f"still waiting.*{job}"):
             await fired()
+
+
+async def test_a_delivery_that_was_turned_away_can_come_again(
+    threadle_app, hosting, write, save, gated, fired
+):
+    write({"graphId": save(gated)})
+    async with hosting() as jobs:
+        first = await fired(delivery="one")
+        assert await fired(delivery="one") == first
+        with pytest.raises(threadle.Conflict):
+            await fired(delivery="two")
+        await threadle.stop_job(threadle_app, jobs.journal, first)
+        assert await fired(delivery="two") != first
 
 
 async def test_firings_at_once_make_one_job(hosting, write, save, gated, fired):
@@ -196,15 +211,17 @@ async def test_schedules_reload_and_one_keeper_fires(threadle_app, hosting, writ
     ],
 )
 async def test_which_agents_may_edit_the_project(
-    threadle_app, hosting, write, save, flow, fired, project, data, edits
+    hosting, write, save, flow, fired, project, data, edits
 ):
     new_repository(project)
     write({"graphId": save(flow.prompt("p", "go").agent("a", "p", **data))})
+    changes = Changes("t", project, Contents(Globs(["."]), project, []).look, deletions=False)
     async with hosting() as jobs:
-        job = await fired()
-        await until(lambda: not len(jobs))
+        with changes.following("trigger:t"):
+            job = await fired()
+            await until(lambda: not len(jobs))
         assert jobs.journal.job(job).status == "done"
-    assert read_ledger(threadle_app, "t").runs[-1].may_edit == edits
+    assert bool(changes.chain_since(0)) == edits
 
 
 async def test_a_save_before_a_run_edits_fires_and_its_patch_does_not(
@@ -249,7 +266,7 @@ async def test_a_save_before_a_run_edits_fires_and_its_patch_does_not(
 
 
 @pytest.mark.parametrize(("access", "runs"), [("edit", 1), ("read", 2)])
-async def test_changes_during_a_run_are_its_own_if_it_can_edit(
+async def test_changes_are_those_of_an_agent_that_can_edit_and_keeps_no_session(
     threadle_app, hosting, write, save, flow, scripted, mock_clock, caplog, access, runs
 ):
     async def work(request, emit):
@@ -278,4 +295,30 @@ async def test_changes_during_a_run_are_its_own_if_it_can_edit(
             await settle(runs + 1)
         assert scripted.prompts[runs:] == ["inbox/one.txt"]
         assert read_ledger(threadle_app, "t").last.cause == "watch"
+        nursery.cancel_scope.cancel()
+
+
+async def test_a_save_during_a_command_fires_the_next(
+    threadle_app, hosting, write, save, flow, mock_clock
+):
+    async def passing_until(condition):
+        with trio.fail_after(600):
+            while not condition():
+                await pass_time(mock_clock, 1)
+
+    (seen := Path("seen")).touch()
+    Path("src").mkdir()
+    script = "cat src/a >>seen; echo >>src/report; until [ -e go ]; do sleep 0.1; done"
+    flow.add("c", "command", argv=["sh", "-c", script])
+    write({"graphId": save(flow), "kind": "watch", "paths": ["src"]})
+    async with hosting() as jobs, trio.open_nursery() as nursery:
+        nursery.start_soon(keep_triggers, threadle_app, None)
+        await pass_time(mock_clock, 10)
+        Path("src/a").write_text("good")
+        await passing_until(seen.read_text)
+        Path("src/a").write_text(" broken")
+        Path("go").touch()
+        await passing_until(lambda: "broken" in seen.read_text() and not len(jobs))
+        await pass_time(mock_clock, 10)
+        assert (seen.read_text(), len(jobs.journal.recent_jobs())) == ("good broken", 2)
         nursery.cancel_scope.cancel()

@@ -4,6 +4,7 @@ import hmac
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
@@ -46,6 +47,26 @@ def test_a_schedule_and_a_watch_fire_once_with_two_servers(
     assert [(each["trigger"], each["status"]) for each in inbox.news] == [("files", "done")]
     job = cli("triggers", "fire", "clock", "--port", servers[1].port, "--json").json["jobId"]
     assert last(servers[0]).items() >= {"jobId": job, "cause": "hand"}.items()
+
+
+def test_a_delivery_starts_one_job(serve, cli, write):
+    def deliver(server, header="X-GitHub-Delivery", delivery="one"):
+        reply = post(server, Authorization=f"Bearer {secret}", **{header: delivery})
+        assert reply.status_code == 202
+        server.outputs(job := reply.json()["jobId"])
+        return job
+
+    write({})
+    secret = cli("triggers", "secret", "t").out.strip()
+    servers = [serve(), serve()]
+    with ThreadPoolExecutor(6) as pool:
+        (first,) = set(pool.map(deliver, servers * 3))
+    for server in servers:
+        server.stop()
+    server = serve()
+    others = [deliver(server, header, header) for header in ("Idempotency-Key", "webhook-id") * 2]
+    assert (deliver(server), others[:2]) == (first, others[2:])
+    assert len(server("GET jobs")) == 3
 
 
 def test_a_webhook(server, cli, save, flow, threadle_home):

@@ -14,8 +14,9 @@ import threadle
 from tests.git.support import Repo
 from tests.graphs import wait_for
 from threadle.engine.preflight import Preflight
+from threadle.testing.mock_model import Reply
 from threadle_triggers import rerunning
-from threadle_triggers.contents import MOST_LAPS
+from threadle_triggers.changes import MOST_LAPS
 
 
 class Watching:
@@ -46,7 +47,7 @@ def test_it_follows_content_but_not_its_own_edits(cli, flow):
     command = ["sh", "-c", "echo ran >>count; grep good dirty"]
     watch = Watching(cli, flow.prompt("p", "go").add("c", "command", "p", argv=command).save())
     watch.rests(1)
-    assert "the project changed during the run" in watch.log
+    assert "count changed during the run" in watch.log
     Path("dirty").write_text("good")
     Path(".git/index").write_text("half written")
     wait_for(lambda: "will keep trying" in watch.log)
@@ -55,12 +56,63 @@ def test_it_follows_content_but_not_its_own_edits(cli, flow):
     watch.rests(1)
     Path("dirty").write_text("bad!")
     watch.rests(2)
-    assert watch.log.count("✓ done") == 1
+    assert watch.log.count("✓ done") == 2
     Path("dirty").write_text("good")
     watch.rests(3)
     watch.process.send_signal(signal.SIGINT)
     assert watch.process.wait(60) == 130
-    assert (watch.log.count("✓ done"), Path("count").read_text()) == (2, "ran\n" * 3)
+    assert (watch.log.count("✓ done"), Path("count").read_text()) == (3, "ran\n" * 4)
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_each_save_during_a_command_starts_another_run(cli, flow, project, tmp_path, in_git):
+    Path("a.txt").write_text("one")
+    Path("b.txt").touch()
+    if in_git:
+        Repo(project).git("init", "-q")
+        Repo(project).commit({"a.txt": "one", "b.txt": ""})
+    (seen := tmp_path / "seen").touch()
+    script = 'echo $(cat *.txt) >>"$1/seen"; echo >>report; until rm "$1/go"; do sleep 0.1; done'
+    watch = Watching(
+        cli, flow.add("c", "command", argv=["sh", "-c", script, "-", str(tmp_path)]).save()
+    )
+    saves = [
+        lambda: Path("a.txt").write_text("two"),
+        lambda: Path("a.txt").write_text("one"),
+        lambda: Path("c.txt").write_text("+new"),
+        Path("b.txt").unlink,
+        lambda: None,
+    ]
+    for runs, save in enumerate(saves, 1):
+        wait_for(lambda runs=runs: len(seen.read_text().split()) == runs)
+        save()
+        (tmp_path / "go").touch()
+    watch.rests(1)
+    assert seen.read_text().split() == ["one", "two", "one", "one+new", "one+new"]
+    assert "in a row" not in watch.log
+
+
+@pytest.mark.parametrize("provider", ["claude-code", "opencode"])
+def test_what_an_agents_tools_wrote_starts_no_run_but_a_save_beside_it_does(
+    real_cli, mock_model, cli, flow, monkeypatch, provider
+):
+    def model(request):
+        if request.tool_results:
+            Path("saved").write_text("the user's")
+            return "done"
+        path = str(Path(f"own-{time.time_ns()}").absolute())
+        if provider == "opencode":
+            return Reply(tool=("write", {"filePath": path, "content": "x"}))
+        return Reply(tool=("Write", {"file_path": path, "content": "x"}))
+
+    agent = real_cli(provider)
+    monkeypatch.chdir(agent.project)
+    mock_model.script = model
+    flow.prompt("p", "go").agent("a", "p", provider=provider, model=agent.model, access="edit")
+    watch = Watching(cli, flow.save())
+    wait_for(lambda: "watching for" in watch.log or watch.process.poll() is not None, within=300)
+    assert "the project (saved) has changed" in watch.log
+    assert (watch.log.count("✓ done"), len(list(Path().glob("own-*")))) == (2, 2)
 
 
 def test_a_save_before_the_run_edits_starts_another(calls, cli, flow):
