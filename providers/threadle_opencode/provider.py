@@ -127,7 +127,8 @@ class Opencode(CliProvider):
             remarks.append(f"opencode continues this session where it began, in {directory}")
         title = "".join(filter(str.isprintable, request.title)).lstrip("- ") or "threadle"
         args = ["run", "--format", "json", "--dir", directory, "--title", title]
-        args += ["--print-logs", "--log-level", "ERROR"]
+        # Only at this level does the log show that a request has been sent.
+        args += ["--print-logs", "--log-level", "INFO"]
         if agent := self._agent(request):
             args += ["--agent", agent]
         if request.model:

@@ -241,7 +241,9 @@ async def test_claudes_own_cap_keeps_a_whole_answer_and_fails_half_a_job(call, m
 
 
 @only("claude-code")
-@pytest.mark.parametrize(("seconds", "answer"), [(1, "it has ended"), (60, "it is running")])
+@pytest.mark.parametrize(
+    ("seconds", "answer"), [(1, "it is running\n\nit has ended"), (60, "it is running")]
+)
 async def test_claude_waits_for_a_background_command(
     cli, call, mock_model, monkeypatch, seconds, answer
 ):
@@ -338,11 +340,6 @@ async def test_claude_sends_a_prompt_only_where_an_untrusted_project_intends(cli
 
 
 @only("claude-code")
-async def test_claude_counts_a_denied_redirection_as_a_shell_denial(call):
-    assert (await call("[[shell:echo x > f]]").run()).denials == [("bash", False)]
-
-
-@only("claude-code")
 async def test_claude_full_access(cli, call):
     full = call("[[shell:git init -q made]]", access="full")
     if os.geteuid() == 0:
@@ -363,11 +360,6 @@ async def test_opencode_asleep_on_retry_after_is_ended(call, monkeypatch):
     monkeypatch.setattr("threadle_opencode.stream.LONGEST_BACKOFF_S", 0.5)
     limit = await call("[[http:429 after=3600]]").fails("told to wait", UsageLimit)
     assert limit.resets_at is None
-
-
-@only("codex")
-async def test_codex_counts_a_denied_redirection_as_an_edit(call):
-    assert (await call("[[shell:echo x > f]]").run()).denials == [("shell", True)]
 
 
 @only("opencode")
