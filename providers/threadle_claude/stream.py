@@ -38,6 +38,7 @@ class ClaudeStream(StreamParser):
     def __init__(self, request: AgentRequest) -> None:
         self._spend = Spend(resumed=request.session is not None)
         self._model = request.model or "default"
+        self._agent = request.agent
         self._started = self._requested = False
         self._streaming: str | None = None
         """The id of the main agent's latest response, if its events are streamed."""
@@ -87,6 +88,9 @@ class ClaudeStream(StreamParser):
             case {"type": "result"}:
                 yield from self._take_result(record)
         self._judge()
+
+    def read_store(self) -> Iterable[AgentEvent]:
+        return self._spend.read_subagents() if self._subagents or self._unheard else ()
 
     def watch(self, silent_s: float) -> Iterable[AgentEvent]:
         # One 401 may be a token to refresh. Left alone, it would try for three minutes.
@@ -230,9 +234,17 @@ class ClaudeStream(StreamParser):
     def _system(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
         match record:
             case {"subtype": "init"}:
+                self._spend.begin(record)
                 self._started = True
                 self._model = record.get("model") or self._model
                 yield SessionKnown(record["session_id"])
+                # It would go on as its default agent, and say nothing.
+                if self._agent not in [*record.get("agents", [self._agent]), None, "default"]:
+                    raise StepError(
+                        f'Claude Code did not load the agent "{self._agent}". Choose one that '
+                        "`threadle agents` lists.",
+                        retry=False,
+                    )
             case {"subtype": "status", "status": "requesting"}:
                 self._begin_response()
             case {"subtype": "api_retry"}:

@@ -18,7 +18,6 @@ from threadle import (
     StepError,
     StreamParser,
     ToolCalled,
-    Usage,
     UsageLimit,
     call_failure,
     no_answer,
@@ -26,6 +25,7 @@ from threadle import (
 )
 from threadle_codex.denials import denial
 from threadle_codex.rollouts import Rollouts
+from threadle_codex.spend import Responses, usage_of
 
 _TOOL_ARGUMENTS = {
     "command_execution": ("command",),
@@ -60,7 +60,7 @@ class CodexStream(StreamParser):
         self._broke_off = False
         """A request failed in a way that it may have been paid for."""
 
-        self._responses: list[Usage] = []
+        self._responses = Responses()
         self._calls: dict[str, dict[str, Any]] = {}
         self._spawned = False
         self._turn_ends: dict[str, str] = {}
@@ -102,14 +102,14 @@ class CodexStream(StreamParser):
             with contextlib.suppress(TypeError, LookupError, AttributeError):
                 yield from self._stored(thread, record)
         self.answered = bool(self._answer())
-        yield from spent_so_far(self._responses)
+        yield from spent_so_far(self._responses.used)
 
     def closing_events(self, exit_code: int | None) -> Iterable[AgentEvent]:
-        if self._responses:
+        if self._responses.used:
             return ()
         # With no rollout, as in a replay, the total serves unless it holds earlier turns.
         if self._total and any(self._total.values()) and not self._request.session:
-            return spent_so_far([_usage(self._request.model or "default", self._total)])
+            return spent_so_far([usage_of(self._request.model or "default", self._total)])
         if self._responded or self._broke_off:
             return ()
         # While it retries, a model may be at work on the request that follows the refused one.
@@ -190,10 +190,8 @@ class CodexStream(StreamParser):
         kind, payload = record["type"], record["payload"]
         if thread == self.thread:
             self._follow_answer(kind, payload)
+        self._responses.take(thread, kind, payload)
         match kind, payload:
-            # A subagent's file may begin with a copy of its parent's history.
-            case "token_usage_record", _ if payload.get("thread_id", thread) == thread:
-                self._responses.append(_usage(payload["model"], payload["usage"]))
             case "event_msg", {"type": "task_started"}:
                 self._turn_ends[thread] = _STILL_BUSY
             case "event_msg", {"type": "task_complete" | "turn_aborted"}:
@@ -241,9 +239,3 @@ class CodexStream(StreamParser):
 def _status(message: str) -> int | None:
     found = re.search(r"status:? (\d{3})\b", message)
     return int(found[1]) if found else None
-
-
-def _usage(model: str, usage: dict[str, int]) -> Usage:
-    read, written = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
-    fresh = max(usage.get("input_tokens", 0) - read - written, 0)
-    return Usage(model, fresh, usage.get("output_tokens", 0), read, written)

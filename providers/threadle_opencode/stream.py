@@ -243,10 +243,12 @@ def _usage(model: str, step: dict[str, Any]) -> Usage:
         cache = tokens.get("cache") or {}
         output = (tokens.get("output") or 0) + (tokens.get("reasoning") or 0)
         read, written = cache.get("read") or 0, cache.get("write") or 0
+        fresh = tokens.get("input") or 0
+        context = fresh + read + written
     except (AttributeError, TypeError):
         # Counts of a shape that we have not met must not hide the dollars, or the other steps.
         return Usage(model, usd=step.get("cost"))
-    return Usage(model, tokens.get("input") or 0, output, read, written, step.get("cost"))
+    return Usage(model, fresh, output, read, written, step.get("cost"), context=context)
 
 
 def _tool_events(tool: str, state: dict[str, Any]) -> Iterator[AgentEvent]:
