@@ -55,7 +55,7 @@ def threadle_attachments() -> Iterable[AttachmentKind]:
     async def describe(app: App, attachment: Any) -> list[Evidence]:
         from threadle_git.diffs import evidence
 
-        return await evidence(attachment)
+        return await evidence(app, attachment)
 
     def builds_on(new: Any, old: Any) -> bool:
         from threadle_git.changes import Changes

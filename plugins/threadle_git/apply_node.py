@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from threadle import Look, NodeType, config
 
@@ -17,6 +17,10 @@ class ApplyConfig:
     """Commit to this new branch, and leave the files alone. {{job}} stands for the job's id."""
     message: str | None = None
     """The commit's message; the workflow's name by default."""
+    task: str | None = None
+    """What the changes were to do. Unless it is blank, the node fails if nothing was changed."""
+    ignored_files: Literal["ask", "apply", "skip"] = "ask"
+    """What to do with new source files that git ignores."""
     label: str | None = None
 
     def branch_of(self, fill: Callable[[str], str], job_id: str) -> str:
@@ -47,7 +51,8 @@ NODE_TYPE = NodeType(
     _prepare,
     title=lambda config: config.label or "apply",
     outputs=("err",),
-    templates=("branch", "message"),
+    templates=("branch", "message", "task"),
+    markers={"branch": ("job",)},
     needs_wire=True,
     look=Look("Apply patch", "⎇", "Code", card=("branch",), multiline=("message",)),
 )

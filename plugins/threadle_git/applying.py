@@ -6,8 +6,9 @@ from pathlib import Path
 
 from threadle import NotFound, Step, StepError, ThreadleError, Value
 from threadle_git.apply_node import ApplyConfig
-from threadle_git.changes import KEY
+from threadle_git.changes import KEY, Changes
 from threadle_git.diffs import summary
+from threadle_git.git import listed
 from threadle_git.handed import all_handed
 from threadle_git.ledger import Ledger
 from threadle_git.reports import REPORT
@@ -25,16 +26,28 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             "changes it is to apply.",
             retry=False,
         )
+    if step.fill(config.task or "").strip() and all(state.tree == state.base for state in states):
+        raise StepError(
+            "the task was not done: no file was changed. "
+            f"`threadle logs {step.job_id}` shows what the agent said. Reword the task, and run "
+            "it again.",
+            retry=False,
+        )
     branch = config.branch_of(step.fill, step.job_id)
     ledger = Ledger(step.app, step.job_id)
+    skipped = await _skipped_files(config, step, states, branch)
     async with step.slot():
         repository = await Repository.around(Path(step.options.directory))
         try:
             if branch:
                 message = step.fill(config.message or "").strip() or step.graph_name
-                before, after = await apply_to_branch(repository, ledger, states, branch, message)
+                before, after = await apply_to_branch(
+                    repository, ledger, states, branch, message, skipped
+                )
             else:
-                before, after = await apply_to_files(repository, ledger, states, step.app.home)
+                before, after = await apply_to_files(
+                    repository, ledger, states, step.app.home, skipped
+                )
         except NotFound as error:
             raise StepError(str(error), retry=False) from None
         except ThreadleError as error:
@@ -48,3 +61,20 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     # What follows works in the project again.
     others = {key: each for key, each in step.attachments.items() if key not in (KEY, REPORT)}
     return Value(text, attachments=others)
+
+
+async def _skipped_files(
+    config: ApplyConfig, step: Step, states: list[Changes], branch: str
+) -> set[str]:
+    """The new source files that git ignores, unless the user wants them."""
+    ignored = sorted({path for state in states for path in state.ignored})
+    is_wanted = config.ignored_files == "apply"
+    if ignored and config.ignored_files == "ask":
+        take = "commit them too" if branch else "apply them too"
+        choices = {
+            take: "You get all that was tested.",
+            "leave them out": "You get the other changes, which may not work without them.",
+        }
+        question = f"Git ignores new files that look like source: {listed(ignored, 100)}."
+        is_wanted = await step.choose(question, choices, ignored) == take
+    return set() if is_wanted else set(ignored)

@@ -10,6 +10,7 @@ from threadle import Refused, Value, each_attached
 
 KEY = "git"
 _SHORT_ID = 16
+_OPTIONAL = ("index", "ignored")
 _OBJECT_ID = re.compile(r"[0-9a-f]+")
 
 
@@ -17,8 +18,9 @@ class Changes(NamedTuple):
     """A state of the project's files. It never changes; a worktree only has it checked out."""
 
     repository: str
+    """Where the store was when the work began. It may have moved since."""
     base: str
-    """The tree object of the user's files when the work began."""
+    """The tree object of the user's files when the work began, byte for byte."""
     tree: str
     via: tuple[str, ...] = ()
     """The trees between those two, abbreviated."""
@@ -26,19 +28,24 @@ class Changes(NamedTuple):
     """The identity of the step that gave it."""
     since: str = ""
     """The `by` of what that step was handed."""
+    index: str = ""
+    """`base` as git would commit it. Threadle 0.1.0 stored none: all its trees are in that form."""
+    ignored: tuple[str, ...] = ()
+    """New source files in `tree` that git ignores."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
         """It may come from a backup, and git would take `--output=FILE` for an option."""
-        state = cls(**data)._replace(via=tuple(data["via"]))
-        if not all(
-            _OBJECT_ID.fullmatch(str(tree)) for tree in (state.base, state.tree, *state.via)
-        ):
+        state = cls(**data)._replace(via=tuple(data["via"]), ignored=tuple(data.get("ignored", ())))
+        trees = (state.base, state.tree, state.index or state.base, *state.via)
+        if not all(_OBJECT_ID.fullmatch(str(tree)) for tree in trees):
             raise Refused("the record of a step's changes is damaged: it names no git tree")
         return state
 
     def to_json(self) -> dict[str, Any]:
-        return {**self._asdict(), "via": list(self.via)}
+        """Without the later keys if they are empty, so that an old state keeps its fingerprint."""
+        data = {**self._asdict(), "via": list(self.via), "ignored": list(self.ignored)}
+        return {key: value for key, value in data.items() if value or key not in _OPTIONAL}
 
     @property
     def history(self) -> tuple[str, ...]:

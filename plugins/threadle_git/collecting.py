@@ -9,13 +9,14 @@ from pathlib import Path
 
 import trio
 
-from threadle_git.git import Git
+from threadle_git.git import Git, ignores_case, nul_joined
 
 _DAY_S = 86_400
 
 
-async def store_files(git: Git, index: Path, updated: Path) -> str:
-    """`index` is left as it is; `updated` is written, and may take its place.
+async def store_files(git: Git, index: Path, updated: Path, ignored: list[str]) -> str:
+    """`index` is left as it is; `updated` is written, and may take its place. The `ignored`
+    files are stored too.
 
     Git compares times in whole seconds, so it reads again every file from the second in which
     the index was written: after a checkout, most of them. We compare nanoseconds, mark the files
@@ -33,10 +34,24 @@ async def store_files(git: Git, index: Path, updated: Path) -> str:
 
     if touched:
         await trusting("update-index", "-z", "--index-info", stdin=b"\0".join([*touched, b""]))
+    if ignores_case(git.cwd) and (renamed := await _renamed_in_case(git, entries)):
+        await trusting("update-index", "-z", "--force-remove", "--stdin", stdin=renamed)
     await trusting("add", "--all", "--sparse")
-    tree = await trusting("write-tree")
+    if ignored:
+        await trusting("update-index", "-z", "--add", "--stdin", stdin=nul_joined(ignored))
+    tree = await trusting("write-tree", "--missing-ok")
     os.utime(updated, ns=(began, began))
     return tree
+
+
+async def _renamed_in_case(git: Git, entries: list[bytes]) -> bytes:
+    """Where the file system ignores case, a file's old name still leads to it."""
+    others = await git.with_config("core.ignoreCase=false").names(
+        "ls-files", "-z", "--others", "--exclude-standard"
+    )
+    folded = {name.casefold() for name in others}
+    paths = (os.fsdecode(entry.partition(b"\t")[2]) for entry in entries)
+    return nul_joined(path for path in paths if path.casefold() in folded)
 
 
 def _touched_since(time_ns: int, folder: Path, entries: list[bytes]) -> list[bytes]:

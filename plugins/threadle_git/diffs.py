@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import trio
 
 from threadle import App, Evidence, Journal, NotFound, Value, suggest
 from threadle_git.changes import Changes, in_value, newest
-from threadle_git.git import listed, root_of
+from threadle_git.git import listed
 from threadle_git.ledger import Ledger, Work
+from threadle_git.locating import repository_of
 from threadle_git.repository import Repository
 from threadle_git.workshop import as_it_stands
-from threadle_git.worktree import Worktree
 
 
 class Diff(NamedTuple):
@@ -35,7 +34,7 @@ async def job_diffs(app: App, job_id: str, node: str | None = None) -> list[Diff
     """The newest state of each line of work, or what one node has or passed on."""
     values = await trio.to_thread.run_sync(_values_of_nodes, app, job_id)
     ledger = Ledger(app, job_id)
-    works = [await _so_far(ledger, work) for work in ledger.works().values()]
+    works = [await _so_far(app, ledger, work) for work in ledger.works().values()]
     if node is not None and node not in values:
         ran = f"It has run: {listed(list(values))}."
         raise NotFound(f'{job_id} has run no node "{node}"{suggest(node, values)} {ran}')
@@ -53,7 +52,7 @@ async def job_diffs(app: App, job_id: str, node: str | None = None) -> list[Diff
         if state.tree != state.base:
             made = makers.get(state.history)
             holder = node or next((n for n, v in values.items() if state in in_value(v)), "")
-            repository = repository_of(state)
+            repository = await repository_of(app, state, job_id)
             diffs.append(
                 Diff(
                     node=made.node if made else holder,
@@ -68,17 +67,11 @@ async def job_diffs(app: App, job_id: str, node: str | None = None) -> list[Diff
     return diffs
 
 
-def repository_of(state: Changes) -> Repository:
-    if root_of(root := Path(state.repository)) != root:
-        raise NotFound(f"the changes are stored in the repository {root}, which is gone")
-    return Repository(root)
-
-
-async def evidence(attachment: Any) -> list[Evidence]:
+async def evidence(app: App, attachment: Any) -> list[Evidence]:
     state = Changes.from_json(attachment)
     if state.tree == state.base:
         return [Evidence("text", "Changes", "No file was changed.")]
-    repository = repository_of(state)
+    repository = await repository_of(app, state)
     patch = await repository.diff(state.base, state.tree, "-p")
     return [
         Evidence("text", "Changed files", await summary(repository, state.base, state.tree)),
@@ -93,8 +86,9 @@ def _values_of_nodes(app: App, job_id: str) -> dict[str, Value | None]:
     return {node: Value.from_json(value) if value else None for node, value in last.items()}
 
 
-async def _so_far(ledger: Ledger, work: Work) -> Work:
+async def _so_far(app: App, ledger: Ledger, work: Work) -> Work:
     if work.status != "working" or work.worktree is None:
         return work
-    worktree = Worktree(repository_of(work.start), ledger.worktrees, work.worktree)
+    repository = await repository_of(app, work.start, ledger.job_id)
+    worktree = ledger.worktree(repository, work.worktree)
     return work._replace(result=await as_it_stands(worktree, work))

@@ -10,6 +10,7 @@ from threadle import App, json_bytes, private_folder, write_atomically
 from threadle_git.changes import Changes
 from threadle_git.places import ledger_folder
 from threadle_git.repository import Repository
+from threadle_git.worktree import Worktree
 
 
 class Work(NamedTuple):
@@ -40,9 +41,10 @@ class Ledger:
         self.worktrees = self.folder / "trees"
         self._kept: set[str] = set()
 
-    def repository(self) -> Repository | None:
-        root = self.read("repository")
-        return Repository(Path(root)) if root else None
+    def worktree(self, repository: Repository, number: int) -> Worktree:
+        """It keeps its folder when the project is renamed: an agent's session is tied to that."""
+        name = Path(self.read("repository") or repository.root).name
+        return Worktree(repository, self.worktrees / str(number), name)
 
     def works(self) -> dict[str, Work]:
         """By fingerprint, oldest first."""
@@ -55,11 +57,14 @@ class Ledger:
 
     async def note(self, repository: Repository, work: Work) -> None:
         """Its states are safe from then on, until the job is pruned."""
-        self.belongs_to(repository)
-        if new := {*work.start.history, *work.result.history} - self._kept:
-            await repository.keep(self.job_id, new)
-            self._kept |= new
+        await self.keep(repository, *work.start.history, *work.result.history, work.start.index)
         self.write_work(work)
+
+    async def keep(self, repository: Repository, *trees: str) -> None:
+        self.belongs_to(repository)
+        if new := set(filter(None, trees)) - self._kept:
+            await repository.store.keep(self.job_id, new)
+            self._kept |= new
 
     def write_work(self, work: Work) -> None:
         self.write(f"step-{work.fingerprint}", work.to_json())

@@ -3,22 +3,46 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from typing import NamedTuple
 
 from threadle import StepError
 from threadle_git.changes import Changes
-from threadle_git.git import listed
-from threadle_git.repository import Repository
+from threadle_git.conversion import as_checked_out, as_committed
+from threadle_git.git import SUBMODULE_MODE, Entry, Git, listed
+from threadle_git.repository import NOBODY, Repository
+
+
+class Target(NamedTuple):
+    tree: str
+    name: str
+    """For the error about a conflict."""
+    is_commit: bool = False
+    """It holds files as git commits them, and not as they are on disk."""
+
+
+class Merge(NamedTuple):
+    tree: str
+    conflicts: list[str]
 
 
 async def merged(
-    repository: Repository, onto: str, states: list[Changes], applied: list[Changes], what: str
+    repository: Repository,
+    target: Target,
+    states: list[Changes],
+    applied: list[Changes],
+    skipped: Collection[str] = (),
 ) -> str:
-    """`onto` with the changes of `states`, less those of `applied`. `what` names `onto`."""
-    done, tree = list(applied), onto
+    """The target with the changes of `states`, less those of `applied` and the `skipped` files."""
+    done, tree, what = list(applied), target.tree, target.name
     for number, state in enumerate(states, 1):
         base = state.parts_from(done)
         if not state.tree.startswith(base):
-            tree, conflicts = await _merge(repository, base, tree, state.tree)
+            base, theirs = await _in_form_of(target, repository, state, base, skipped)
+            merge = await _merge(repository, base, tree, theirs)
+            if merge.conflicts and not target.is_commit:
+                merge = await _merge_as_committed(repository, (base, tree, theirs), merge)
+            tree, conflicts = merge
             if conflicts:
                 which = "the changes"
                 if len(states) > 1:
@@ -33,16 +57,94 @@ def conflict(what: str, paths: list[str]) -> StepError:
     return StepError(f"{what}: {listed(paths)}. Nothing was changed.", retry=False)
 
 
-async def _merge(
-    repository: Repository, base: str, ours: str, theirs: str
-) -> tuple[str, list[str]]:
+async def _in_form_of(
+    target: Target, repository: Repository, state: Changes, base: str, skipped: Collection[str]
+) -> tuple[str, str]:
+    """The trees before and after the state's changes."""
+    changed = await repository.changed_files(base, state.tree)
+    old = {file.path: file.old for file in changed}
+    new = {file.path: file.old if file.path in skipped else file.new for file in changed}
+    if target.is_commit and state.index:
+        before = await as_committed(repository, state.index, base, old)
+        return before, await as_committed(repository, before, state.tree, _differing(new, old))
+    if not (target.is_commit or state.index):
+        old, new = [await as_checked_out(repository, files) for files in (old, new)]
+        base = await repository.with_entries(base, old)
+    elif not skipped:
+        return base, state.tree
+    return base, await repository.with_entries(base, new)
+
+
+def _differing(files: dict[str, Entry], others: dict[str, Entry]) -> dict[str, Entry]:
+    return {path: entry for path, entry in files.items() if entry != others[path]}
+
+
+async def _merge(repository: Repository, base: str, ours: str, theirs: str) -> Merge:
     if ours.startswith(base):
-        return theirs, []
-    parent = await repository.scratch_commit(base)
-    sides = [await repository.scratch_commit(tree, parent) for tree in (ours, theirs)]
+        return Merge(theirs, [])
+    plain = repository.store.git.with_env(**NOBODY)
+    parent = await plain("commit-tree", "-m", "base", base)
+    sides = [await plain("commit-tree", "-m", "side", "-p", parent, t) for t in (ours, theirs)]
+    by_lines = await _merge_commits(plain, sides)
+    by_drivers = await _merge_commits(repository.converting_git, sides)
+    if by_drivers == by_lines or by_drivers.conflicts:
+        return by_drivers
+    # A driver such as `merge=ours` succeeds by dropping one side's change.
+    unlike = await repository.changed_files(by_lines.tree, by_drivers.tree)
+    for side in (ours, theirs):
+        changed = {file.path for file in await repository.changed_files(side, by_drivers.tree)}
+        if any(file.path not in changed for file in unlike):
+            return by_lines
+    return by_drivers
+
+
+async def _merge_commits(git: Git, sides: list[str]) -> Merge:
     command = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
-    is_clean, output = await repository.git.ask(*command, *sides)
+    is_clean, output = await git.ask(*command, *sides)
     tree, *paths = filter(None, output.split("\0"))
     # Git moves a file that is in a folder's way to a name with the side's id in it.
     names = dict.fromkeys(re.sub(f"~({'|'.join(sides)})$", "", path) for path in paths)
-    return tree, [] if is_clean else [*names] or ["a renamed folder"]
+    return Merge(tree, [] if is_clean else [*names] or ["a renamed folder"])
+
+
+async def _merge_as_committed(
+    repository: Repository, trees: tuple[str, str, str], failed: Merge
+) -> Merge:
+    """Files in UTF-16, say, have lines only once git has converted them. Nothing may be lost."""
+    paths = set(failed.conflicts)
+    sides = [await _files(repository, tree, paths) for tree in trees]
+    if any(files.keys() != paths for files in sides):
+        return failed
+    empty = await repository.empty_tree()
+    converted = [await as_committed(repository, empty, *s) for s in zip(trees, sides, strict=True)]
+    merge = await _merge(repository, *converted)
+    if merge.conflicts:
+        return failed
+    ours, theirs, result = [
+        await as_checked_out(repository, await _files(repository, tree, paths))
+        for tree in (*converted[1:], merge.tree)
+    ]
+    # Line endings are all that a step's side may lose: the user's decide.
+    if ours != sides[1] or not await _alike_but_for_line_ends(repository, theirs, sides[2]):
+        return failed
+    return Merge(await repository.with_entries(failed.tree, result), [])
+
+
+async def _files(repository: Repository, tree: str, paths: set[str]) -> dict[str, Entry]:
+    with repository.store.git.scratch_index() as git:
+        await git("read-tree", tree)
+        entries = await git.entries()
+    return {p: e for p, e in entries.items() if p in paths and e.mode != SUBMODULE_MODE}
+
+
+async def _alike_but_for_line_ends(
+    repository: Repository, files: dict[str, Entry], others: dict[str, Entry]
+) -> bool:
+    for path, entry in _differing(files, others).items():
+        one, other = [
+            await repository.store.git.raw("cat-file", "blob", each.id)
+            for each in (entry, others[path])
+        ]
+        if one.replace(b"\r\n", b"\n") != other.replace(b"\r\n", b"\n"):
+            return False
+    return True

@@ -35,7 +35,7 @@ class GitMirror:
     async def check_out(self, number: int, snapshot: Snapshot, *, keep_ignored: bool) -> Path:
         worktree = self._worktree(number)
         if self._holds.pop(number, None) != snapshot or not keep_ignored:
-            state = Changes(str(worktree.path), snapshot.staged, snapshot.files)
+            state = _state_of(snapshot)
             await worktree.start_over(state, snapshot.head, keep_ignored=keep_ignored)
         self._began[number] = snapshot
         (directory := worktree.path / snapshot.within).mkdir(parents=True, exist_ok=True)
@@ -44,7 +44,8 @@ class GitMirror:
     async def changes(self, number: int) -> tuple[bytes, str, StepError | None]:
         assert self._repository is not None
         worktree, before = self._worktree(number), self._began[number].files
-        after = await worktree.collect()
+        state = _state_of(self._began[number])
+        after = (await worktree.collect(state, state)).tree
         changed = [] if after == before else await self._repository.changed_files(before, after)
         patch = await self._repository.diff(before, after) if changed else b""
         try:
@@ -56,7 +57,7 @@ class GitMirror:
 
     def _worktree(self, number: int) -> Worktree:
         assert self._repository is not None
-        return Worktree(self._repository, self._folder, number)
+        return Worktree(self._repository, self._folder / str(number), self._repository.root.name)
 
     async def _create(self, snapshot: Snapshot) -> Repository:
         root = private_folder(self._folder / "objects" / snapshot.name)
@@ -69,3 +70,7 @@ class GitMirror:
         # A filter such as LFS would want a remote, and there is none.
         (info / "attributes").write_text("* -filter\n")
         return Repository(root)
+
+
+def _state_of(snapshot: Snapshot) -> Changes:
+    return Changes("", snapshot.files, snapshot.files, index=snapshot.staged)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from pathlib import Path
 
 from threadle import App, Snapshot, ThreadleError
 from threadle_git.changes import Changes
 from threadle_git.git import GitFailed, listed
-from threadle_git.repository import SUBMODULE_MODE, ChangedFile, Repository
+from threadle_git.present import present_files
+from threadle_git.repository import ChangedFile, Repository
+from threadle_git.submodules import nested_among
 from threadle_git.to_files import apply_to_files
 
 
@@ -22,9 +23,10 @@ class GitOrigin:
     async def snapshot(self, directory: Path) -> Snapshot:
         repository = await self._around(directory)
         # With the lock, no other step's changes are seen half made.
-        async with repository.lock(), repository.present_files(self._home) as (files, _):
+        async with repository.lock():
+            files, index = await present_files(repository, self._home)
             head = await repository.commit_of("HEAD")
-            staged = await repository.staged_tree() or files
+            staged = await repository.staged_tree() or index
         within = str(directory.relative_to(repository.root))
         if self._excludes is None:
             self._excludes = await repository.own_excludes()
@@ -35,7 +37,7 @@ class GitOrigin:
     ) -> tuple[bytes, set[str]]:
         if not (tops := {snapshot.head or snapshot.files, snapshot.staged, snapshot.files} - sent):
             return b"", set()
-        git = (await self._around(directory)).git
+        git = (await self._around(directory)).converting_git
         found = await git("rev-list", "--objects", "--no-object-names", "--no-walk", *tops)
         ids = set(found.split()) - sent
         wanted = "".join(f"{each}\n" for each in ids).encode()
@@ -43,26 +45,28 @@ class GitOrigin:
 
     async def apply(self, directory: Path, files: str, patch: bytes) -> None:
         repository = await self._around(directory)
-        with tempfile.TemporaryDirectory() as scratch:
-            # Only into an index, which takes no path through `.git`, `..` or a link.
-            git = repository.git.with_index(Path(scratch, "index"))
+        # Only into an index, which takes no path through `.git`, `..` or a link.
+        with repository.store.git.scratch_index() as git:
             await git("read-tree", files)
             try:
                 await git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
             except GitFailed as error:
                 raise ThreadleError(f"its changes are refused: {error}.") from None
             tree = await git("write-tree")
-        self._refuse_strays(repository.root, directory, await repository.changed_files(files, tree))
-        state = Changes(str(repository.root), files, tree)
+        await self._refuse_strays(
+            repository, directory, await repository.changed_files(files, tree)
+        )
+        state = Changes("", files, tree, index=files)
         await apply_to_files(repository, None, [state], self._home)
 
-    def _refuse_strays(self, root: Path, directory: Path, changed: list[ChangedFile]) -> None:
-        home = Path(os.path.realpath(self._home))
-        strays = [
+    async def _refuse_strays(
+        self, repository: Repository, directory: Path, changed: list[ChangedFile]
+    ) -> None:
+        root, home = repository.root, Path(os.path.realpath(self._home))
+        strays = await nested_among(repository, changed) + [
             file.path
             for file in changed
-            if SUBMODULE_MODE in file.modes
-            or not (root / file.path).is_relative_to(directory)
+            if not (root / file.path).is_relative_to(directory)
             or (home.is_relative_to(root) and (root / file.path).is_relative_to(home))
         ]
         if strays:

@@ -35,16 +35,8 @@ def check_worktrees(setup: Setup) -> None:
             "with ignoreLocalMarkdown it works in an empty folder, and so in no worktree. Remove "
             "that or isolation."
         )
-    root = check_repository(setup)
-    settings = setup.app.settings.section(WorktreeSettings)
-    if (root / ".gitmodules").exists() and not settings.worktree_setup:
-        setup.shared(
-            check_worktrees,
-            lambda: setup.warn(
-                "submodules are empty in a worktree. To fill them, have the setting "
-                "worktreeSetup run `git submodule update --init`."
-            ),
-        )
+    check_repository(setup)
+    setup.app.settings.section(WorktreeSettings)
 
 
 def check_applying(config: ApplyConfig, setup: Setup) -> None:

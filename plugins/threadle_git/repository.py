@@ -1,4 +1,4 @@
-"""The user's repository, as a store of tree objects."""
+"""The user's repository, and the trees in it and in its store."""
 
 from __future__ import annotations
 
@@ -6,32 +6,44 @@ import codecs
 import contextlib
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import trio
-
-from threadle import NotFound, ThreadleError, locked
-from threadle_git.git import Git, GitFailed, root_of
+from threadle import NotFound, ThreadleError
+from threadle_git.git import NO_MODE, Entry, Git, GitFailed, git_dir_of, lock_of, root_of
+from threadle_git.store import Store
 
 NOBODY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "threadle"), ("EMAIL", "threadle@localhost"))
 }
-SUBMODULE_MODE = "160000"
-_LOCK_POLL_S = 0.01
 _OLDEST_GIT = (2, 38)
 
 
 class ChangedFile(NamedTuple):
     path: str
-    status: str
-    """A for added, D for deleted, M for modified, T for another type of file."""
-    modes: tuple[str, str]
+    old: Entry
+    new: Entry
+
+    @property
+    def is_added(self) -> bool:
+        return self.old.mode == NO_MODE
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.new.mode == NO_MODE
+
+
+class HiddenFiles(NamedTuple):
+    """Tracked files that git has been told not to look at."""
+
+    absent: dict[str, Entry]
+    """Left out on purpose, as by a sparse checkout."""
+    others: list[str]
+    """Marked with --assume-unchanged or --skip-worktree."""
 
 
 def not_in_git(directory: Path, what: str = "a worktree") -> str:
@@ -45,8 +57,8 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.git = Git(root)
-        self._paths: dict[tuple[str, ...], Path] = {}
         self._staged: dict[object, str | None] = {}
+        self._flagged: dict[object, list[tuple[bytes, ...]]] = {}
         self._last_diff = ("", "", "")
 
     @classmethod
@@ -63,16 +75,29 @@ class Repository:
             )
         return cls(root)
 
-    @contextlib.asynccontextmanager
-    async def lock(self) -> AsyncIterator[None]:
-        """Against every other task and threadle process. It leaves no file behind."""
-        folder = await self._path("--git-common-dir")
-        while True:
-            with locked(folder, wait=False) as held:
-                if held:
-                    yield
-                    return
-            await trio.sleep(_LOCK_POLL_S)
+    @cached_property
+    def git_dir(self) -> Path:
+        return git_dir_of(self.root)
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """What all of the repository's worktrees share."""
+        if (link := self.git_dir / "commondir").exists():
+            return (self.git_dir / os.fsdecode(link.read_bytes().rstrip(b"\r\n"))).resolve()
+        return self.git_dir
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.git, self.common_dir)
+
+    @property
+    def converting_git(self) -> Git:
+        """The user's git, with its filters and drivers, but on the store's objects."""
+        objects = self.store.folder / "objects"
+        return self.git.with_env(GIT_DIR=self.git_dir, GIT_OBJECT_DIRECTORY=objects)
+
+    def lock(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return lock_of(self.common_dir)
 
     async def commit_of(self, name: str) -> str | None:
         return (await self.git.ask("rev-parse", "-q", "--verify", f"{name}^{{commit}}"))[1] or None
@@ -80,51 +105,55 @@ class Repository:
     async def empty_tree(self) -> str:
         return await self.git("mktree")
 
-    async def scratch_commit(self, tree: str, *parents: str) -> str:
-        """For the commands that take no bare tree. Nothing refers to it."""
-        words = [word for parent in parents for word in ("-p", parent)]
-        return await Git(self.root, NOBODY)("commit-tree", "-m", "threadle", *words, tree)
+    async def has_tree(self, tree: str) -> bool:
+        objects = self.store.git if self.store.exists else self.git
+        return (await objects.ask("rev-parse", "-q", "--verify", f"{tree}^{{tree}}"))[0]
 
-    @contextlib.asynccontextmanager
-    async def present_files(self, without: Path) -> AsyncIterator[tuple[str, Git]]:
-        """The tree of the user's files, untracked ones too, and a git whose index holds it."""
-        left_out = []
-        if (without := without.resolve()).is_relative_to(self.root):
-            name = str(without.relative_to(self.root))
-            if not (await self.git.ask("check-ignore", "-q", f"./{name}"))[0]:
-                left_out.append(f":(exclude,literal){name}")
-        # The copy spares git reading every file, and its date says which it must read anyway.
-        async with self._copy_of_index() as git:
-            await git("add", "--all", "--sparse", "--", ".", *left_out)
-            yield await git("write-tree"), git
+    async def with_entries(self, tree: str, entries: Mapping[str, Entry]) -> str:
+        """The tree with these files set or removed."""
+        if not entries:
+            return tree
+        with self.store.git.scratch_index() as git:
+            await git("read-tree", tree)
+            await git.set_entries(entries)
+            return await git.write_tree()
 
     async def staged_tree(self) -> str | None:
         """None in the middle of a merge with conflicts."""
-        index = await self._path("--git-path", "index")
-        # Git never writes an index in place.
-        info = index.stat() if index.exists() else None
-        stamp = info and (info.st_ino, info.st_size, info.st_ctime_ns)
-        if stamp not in self._staged:
+        if (stamp := self._index_stamp()) not in self._staged:
             tree = None
-            async with self._copy_of_index() as git:
-                with contextlib.suppress(GitFailed):
-                    tree = await git("write-tree")
+            with (
+                self.git.scratch_index(self.git_dir / "index") as git,
+                contextlib.suppress(GitFailed),
+            ):
+                tree = await git("write-tree")
             self._staged = {stamp: tree}
         return self._staged[stamp]
 
-    @contextlib.asynccontextmanager
-    async def _copy_of_index(self) -> AsyncIterator[Git]:
-        own_index = await self._path("--git-path", "index")
-        with tempfile.TemporaryDirectory() as scratch:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(own_index, Path(scratch, "index"))
-            yield self.git.with_index(Path(scratch, "index"))
+    async def hidden_files(self) -> HiddenFiles:
+        if (flagged := self._flagged.get(stamp := self._index_stamp())) is None:
+            listing = b"\0" + await self.git.raw("ls-files", "-v", "--stage", "-z")
+            flagged = re.findall(rb"\0([hsS]) (\d+) (\w+) 0\t([^\0]*)", listing)
+            self._flagged = {stamp: flagged}
+        hidden = HiddenFiles({}, [])
+        for flag, mode, object_id, name in flagged:
+            path = os.fsdecode(name)
+            if flag == b"h" or os.path.lexists(f"{self.root}/{path}"):
+                hidden.others.append(path)
+            else:
+                hidden.absent[path] = Entry(mode.decode(), object_id.decode())
+        return hidden
+
+    def _index_stamp(self) -> object:
+        # Git never writes an index in place.
+        info = index.stat() if (index := self.git_dir / "index").exists() else None
+        return info and (info.st_ino, info.st_size, info.st_ctime_ns)
 
     async def own_excludes(self) -> bytes:
         """The patterns that no `.gitignore` holds: the user's, then this clone's, which win."""
         _, named = await self.git.ask("config", "--path", "core.excludesFile")
         usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
-        files = (self.root / (named or usual), await self._path("--git-path", "info/exclude"))
+        files = (self.root / (named or usual), self.common_dir / "info/exclude")
         texts = (file.read_bytes() for file in files if file.is_file())
         return b"\n".join(text.removeprefix(codecs.BOM_UTF8) for text in texts)
 
@@ -134,9 +163,12 @@ class Repository:
             listing = os.fsdecode(await self._diff_tree(old, new, "-z", "--no-renames"))
             self._last_diff = (old, new, listing)
         fields = self._last_diff[2].split("\0")
+        facts = (field[1:].split() for field in fields[:-1:2])
         return [
-            ChangedFile(path, facts[-1], (facts[1:7], facts[8:14]))
-            for facts, path in zip(fields[:-1:2], fields[1::2], strict=True)
+            ChangedFile(path, Entry(old_mode, old_id), Entry(new_mode, new_id))
+            for (old_mode, new_mode, old_id, new_id, _), path in zip(
+                facts, fields[1::2], strict=True
+            )
         ]
 
     async def diff(self, old: str, new: str, *form: str) -> bytes:
@@ -145,7 +177,7 @@ class Repository:
 
     async def _diff_tree(self, old: str, new: str, *form: str) -> bytes:
         async with self.needing(new):
-            return await self.git.raw("diff-tree", "-r", *form, old, new)
+            return await self.converting_git.raw("diff-tree", "-r", *form, old, new)
 
     @contextlib.asynccontextmanager
     async def needing(self, tree: str) -> AsyncIterator[None]:
@@ -153,27 +185,9 @@ class Repository:
         try:
             yield
         except GitFailed:
-            if (await self.git.ask("rev-parse", "-q", "--verify", f"{tree}^{{tree}}"))[0]:
+            if await self.has_tree(tree):
                 raise
             raise NotFound(
-                f"the repository {self.root} lacks this job's changes. They are under "
-                "refs/threadle/ of the one that it ran in, which a clone does not copy. Get them "
-                "with `git fetch THAT_REPOSITORY 'refs/threadle/*:refs/threadle/*'`."
+                f"the repository {self.root} lacks this job's changes. They are in .git/threadle "
+                "of the one that it ran in, which a clone does not copy. Copy that folder here."
             ) from None
-
-    async def keep(self, job_id: str, trees: Iterable[str]) -> None:
-        """Safe from `git gc`. A ref to a bare tree is in no list of branches and in no log."""
-        orders = "".join(f"update refs/threadle/{job_id}/{tree} {tree}\n" for tree in set(trees))
-        async with self.lock():
-            await self.git("update-ref", "--stdin", stdin=orders.encode())
-
-    async def let_go(self, job_id: str) -> None:
-        async with self.lock():
-            refs = f"refs/threadle/{job_id}/"
-            orders = await self.git.raw("for-each-ref", "--format=delete %(refname)", refs)
-            await self.git("update-ref", "--stdin", stdin=orders)
-
-    async def _path(self, *which: str) -> Path:
-        if which not in self._paths:
-            self._paths[which] = self.root / await self.git("rev-parse", *which)
-        return self._paths[which]

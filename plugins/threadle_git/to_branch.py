@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from threadle import StepError
+from threadle_git import signing
 from threadle_git.changes import Changes
-from threadle_git.git import Git, GitFailed
 from threadle_git.ledger import Ledger
-from threadle_git.merging import merged
-from threadle_git.repository import NOBODY, Repository
+from threadle_git.merging import Target, merged
+from threadle_git.repository import Repository
 
 
 async def apply_to_branch(
-    repository: Repository, ledger: Ledger, states: list[Changes], branch: str, message: str
+    repository: Repository,
+    ledger: Ledger,
+    states: list[Changes],
+    branch: str,
+    message: str,
+    skipped: Collection[str],
 ) -> tuple[str, str]:
     """Returns the tree before, and after. If they are equal, no commit has been made."""
     git, ref = repository.git, f"refs/heads/{branch}"
@@ -32,7 +39,7 @@ async def apply_to_branch(
         )
         what = f'the branch "{branch}"' if tip else "your last commit"
         what += " (a branch gets none of your uncommitted work, so commit what they build on)"
-        after = await merged(repository, before, states, applied, what)
+        after = await merged(repository, Target(before, what, True), states, applied, skipped)
         if after == before:
             return before, after
         if f"branch {ref}" in (await git("worktree", "list", "--porcelain", "-z")).split("\0"):
@@ -41,10 +48,8 @@ async def apply_to_branch(
                 "to another, or name another.",
                 retry=False,
             )
-        commit = await (await _with_a_name(git))(
-            *("commit-tree", *(("-p", parent) if parent else ()), after),
-            stdin=f"{message}\n".replace("\0", "").encode(errors="replace"),
-        )
+        await repository.store.copy_out(after, before)
+        commit = await signing.commit(repository, after, parent, message)
         # Noted first: after a crash, a branch that has this commit is known to be ours.
         made = {"branch": branch, "commit": commit, "states": [each.to_json() for each in states]}
         ledger.write("commits", [*commits, made])
@@ -63,13 +68,3 @@ async def _leads_to(repository: Repository, commit: str, tip: str) -> bool:
     if not await repository.commit_of(commit):
         return False
     return (await repository.git.ask("merge-base", "--is-ancestor", commit, tip))[0]
-
-
-async def _with_a_name(git: Git) -> Git:
-    """A CI machine often has no user.name."""
-    try:
-        for role in ("AUTHOR", "COMMITTER"):
-            await git("var", f"GIT_{role}_IDENT")
-    except GitFailed:
-        return git._replace(env=NOBODY)
-    return git

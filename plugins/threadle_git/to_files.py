@@ -1,89 +1,91 @@
-"""Applies states to the user's files, all or nothing."""
+"""Applies states to the user's files, all or nothing, in a way that a resume can finish."""
 
 from __future__ import annotations
 
-import contextlib
-import os
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 import trio
 
 from threadle_git.changes import Changes
-from threadle_git.git import GitFailed, nul_joined
+from threadle_git.conversion import write_out
+from threadle_git.git import SUBMODULE_MODE
 from threadle_git.ledger import Ledger
-from threadle_git.merging import conflict, merged
+from threadle_git.merging import Target, conflict, merged
+from threadle_git.position import refuse_if_moved
+from threadle_git.present import present_files
 from threadle_git.repository import ChangedFile, Repository
+from threadle_git.writing import FileWriter, remove_drafts
+
+_UNFINISHED = "applying"
 
 
 async def apply_to_files(
-    repository: Repository, ledger: Ledger | None, states: list[Changes], without: Path
+    repository: Repository,
+    ledger: Ledger | None,
+    states: list[Changes],
+    without: Path,
+    skipped: Collection[str] = (),
 ) -> tuple[str, str]:
     """Returns the tree of the user's files before, and after."""
-    async with repository.lock(), repository.present_files(without) as (before, git):
+    async with repository.lock():
         applied = [Changes.from_json(each) for each in (ledger and ledger.read("applied")) or ()]
-        after = await merged(repository, before, states, applied, "the project's files")
-        changed = await repository.changed_files(before, after)
-        _refuse_obstacles(repository.root, changed)
-        # Git refuses if a file has been edited since we looked; then there is nothing to undo.
-        await git("read-tree", "-m", "-u", "--dry-run", before, after)
-        with trio.CancelScope(shield=True):
-            modes = _modes(repository.root, changed)
-            try:
-                await git("read-tree", "-m", "-u", before, after)
-            except GitFailed:
-                await _undo(repository, before, changed)
-                raise
-            finally:
-                for path, mode in modes.items():
-                    with contextlib.suppress(OSError):
-                        path.chmod(mode)
-            # After a crash just here the merge is made again, and finds both sides equal.
+        begun: list[ChangedFile] = []
+        if ledger and (trees := ledger.read(_UNFINISHED)):
+            begun = await repository.changed_files(*trees)
+            remove_drafts(repository.root, (file.path for file in begun))
+        # Half of the changes may have made git ignore the other half.
+        ignored = {path for state in states for path in state.ignored if path not in skipped}
+        ignored |= {file.path for file in begun}
+        now = (await present_files(repository, without, ignored)).tree
+        before = await _as_if_not_begun(repository, now, begun)
+        if ledger:
+            await refuse_if_moved(repository, ledger, states)
+        target = Target(before, "the project's files")
+        after = await merged(repository, target, states, applied, skipped)
+        with tempfile.TemporaryDirectory(dir=repository.store.folder) as scratch:
+            writer = await _writer(repository, now, after, Path(scratch))
+            await trio.to_thread.run_sync(writer.refuse_obstacles)
             if ledger:
-                ledger.write("applied", [s.to_json() for s in dict.fromkeys(applied + states)])
+                await ledger.keep(repository, before, after)
+                ledger.write(_UNFINISHED, [before, after])
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(writer.write)
+                await trio.to_thread.run_sync(writer.verify)
+                if ledger:
+                    # In this order: after a crash between the two, a merge finds both sides equal.
+                    ledger.write(_UNFINISHED, None)
+                    ledger.write("applied", [s.to_json() for s in dict.fromkeys(applied + states)])
     return before, after
 
 
-def _refuse_obstacles(root: Path, changed: list[ChangedFile]) -> None:
-    """Git would overwrite an ignored file, and only warn of one that it cannot delete."""
-    deleted = {root / file.path for file in changed if file.status == "D"}
-    in_the_way, closed = [], []
-    for file in changed:
-        path = root / file.path
-        folder = next(parent for parent in path.parents if os.path.lexists(parent))
-        if folder in deleted:
-            continue
-        if folder.is_symlink() or not folder.is_dir():
-            in_the_way.append(str(folder.relative_to(root)))
-        elif not os.access(folder, os.W_OK):
-            closed.append(file.path)
-        elif file.status == "A" and not deleted.issuperset(_files_at(path)):
-            in_the_way.append(file.path)
-    if in_the_way:
-        raise conflict("the changes would overwrite what git ignores", in_the_way)
-    if closed:
-        raise conflict("these files are in a folder that you may not write to", closed)
+async def _as_if_not_begun(repository: Repository, now: str, begun: list[ChangedFile]) -> str:
+    """The user's files without what an attempt that was cut short has written."""
+    if not begun:
+        return now
+    with repository.store.git.scratch_index() as git:
+        await git("read-tree", now)
+        present = await git.entries()
+    written = {
+        file.path: file.old
+        for file in begun
+        if present.get(file.path) == (None if file.is_deleted else file.new)
+    }
+    return await repository.with_entries(now, written)
 
 
-def _files_at(path: Path) -> list[Path]:
-    if path.is_dir() and not path.is_symlink():
-        return [file for child in path.iterdir() for file in _files_at(child)]
-    return [path] if os.path.lexists(path) else []
-
-
-def _modes(root: Path, changed: list[ChangedFile]) -> dict[Path, int]:
-    """Git knows only whether a file is executable; a private one must stay private."""
-    same = (root / file.path for file in changed if file.modes[0] == file.modes[1])
-    return {path: path.stat().st_mode for path in same if path.is_file() and not path.is_symlink()}
-
-
-async def _undo(repository: Repository, before: str, changed: list[ChangedFile]) -> None:
-    for file in changed:
-        if file.status == "A":
-            with contextlib.suppress(OSError):
-                (repository.root / file.path).unlink()
-    with tempfile.TemporaryDirectory() as scratch:
-        git = repository.git.with_index(Path(scratch, "index"))
-        await git("read-tree", before)
-        paths = nul_joined([file.path for file in changed if file.status != "A"])
-        await git("checkout-index", "--force", "-z", "--stdin", stdin=paths)
+async def _writer(repository: Repository, now: str, after: str, scratch: Path) -> FileWriter:
+    changed = await repository.changed_files(now, after)
+    if nested := [f.path for f in changed if SUBMODULE_MODE in (f.old.mode, f.new.mode)]:
+        raise conflict("the changes would replace a submodule or a nested repository", nested)
+    git = repository.store.git
+    await write_out(git, {file.path: file.old for file in changed}, old := scratch / "old")
+    await write_out(git, {file.path: file.new for file in changed}, new := scratch / "new")
+    renamed = {}
+    if any(file.is_deleted for file in changed):
+        listing = ("diff-tree", "-r", "-M", "-z", "--name-status", "--diff-filter=R")
+        fields = await git.names(*listing, now, after)
+        renamed = dict(zip(fields[2::3], fields[1::3], strict=True))
+    absent = (await repository.hidden_files()).absent
+    return FileWriter(repository.root, changed, old, new, absent, renamed)

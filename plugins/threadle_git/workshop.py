@@ -14,11 +14,14 @@ from threadle import Halted, Step, StepError, ThreadleError, Value
 from threadle_git.changes import KEY, Changes, in_value
 from threadle_git.dependencies import Dependencies
 from threadle_git.furnishing import furnish
+from threadle_git.git import listed
 from threadle_git.installed import Installed
 from threadle_git.ledger import Ledger, Work
 from threadle_git.left_out import made_by_agents
 from threadle_git.package_edits import undo_package_edits
 from threadle_git.pool import Berth, Pool
+from threadle_git.position import note_position, position_of
+from threadle_git.present import PresentFiles, present_files
 from threadle_git.reports import REPORT, report_of
 from threadle_git.repository import Repository
 from threadle_git.settings import WorktreeSettings
@@ -41,7 +44,7 @@ class Workshop:
         self._pool = Pool(most, self._works.values(), self._ledger.built())
         self._lock = trio.Lock()
         self._opened: Repository | None = None
-        self._look = (0.0, "")
+        self._look = (0.0, PresentFiles("", ""))
         self._installed: Installed | None = None
 
     @staticmethod
@@ -53,11 +56,12 @@ class Workshop:
 
     async def adopt(self, step: Step, state: Changes) -> None:
         """Keep another job's result for as long as this job is kept."""
-        start = state._replace(tree=state.base, via=())
+        start = state._replace(tree=state.base, via=(), ignored=())
         work = Work(
             step.fingerprint, step.node.id, step.place, time.time(), None, True, start, state
         )
         await self._note(work._replace(status="done"))
+        note_position(self._ledger, state.base, await position_of(await self._repository()))
 
     async def run(
         self, step: Step, proceed: Proceed, handed: Changes | None, edits: bool
@@ -74,9 +78,12 @@ class Workshop:
         if handed is None:
             step.began_with = {KEY: start.to_json()}
         async with self._pool.taking(state, step.fingerprint, insist) as berth:
-            worktree = Worktree(repository, self._ledger.worktrees, berth.number)
+            worktree = self._ledger.worktree(repository, berth.number)
             directory = worktree.path / self._project.relative_to(repository.root)
             dependencies = await self._dependencies_of(worktree)
+            worktree.repair()
+            if earlier and berth.reserved_for and not worktree.exists:
+                state = await as_it_stands(worktree, earlier)
             if not (earlier and berth.reserved_for and worktree.exists):
                 self._ledger.belongs_to(repository)
                 async with step.slot(), repository.needing(state.tree):
@@ -90,6 +97,8 @@ class Workshop:
                 *(berth.number, edits, start, state),
             )
             await self._note(work)
+            if edits:
+                worktree.begin_edits()
             berth.reserved_for, berth.is_dirty = step.fingerprint, True
             step.directory = str(directory)
             step.env = dependencies.environment.variables()
@@ -168,23 +177,27 @@ class Workshop:
     async def _collect(self, step: Step, worktree: Worktree, work: Work) -> Changes:
         if not work.edits:
             return work.start
-        tree = await worktree.collect()
-        changed = await (await self._repository()).changed_files(work.start.tree, tree)
+        result = await worktree.collect(work.start, work.result)
+        changed = await (await self._repository()).changed_files(work.start.tree, result.tree)
         await worktree.refuse_nested_changes(changed)
         worktree.drop_bytecode(changed)
         see = f"; see `threadle diff {step.job_id} {step.node.id}`" if changed else ""
         step.log(f"⎇ {step.title} changed {len(changed)} file(s){see}")
-        return work.start.moved_to(tree)
+        if new := sorted(set(result.ignored).difference(work.start.ignored)):
+            step.log(f"⚠ {step.title} made {listed(new)}, which git ignores; the diff holds it")
+        return result
 
     async def _present(self, step: Step) -> Changes:
         """The user's files. Steps that ask at the same time share one look."""
         repository, asked = await self._repository(), time.monotonic()
         async with self._lock:
             if self._look[0] < asked:
-                began = time.monotonic()
-                async with repository.present_files(step.app.home) as (tree, _):
-                    self._look = (began, tree)
-        return Changes(str(repository.root), self._look[1], self._look[1], by=step.identity)
+                began, position = time.monotonic(), await position_of(repository)
+                await repository.store.adopt_old_refs()
+                self._look = (began, await present_files(repository, step.app.home))
+                note_position(self._ledger, self._look[1].tree, position)
+        tree, index = self._look[1]
+        return Changes(str(repository.store.folder), tree, tree, by=step.identity, index=index)
 
     async def _repository(self) -> Repository:
         if self._opened is None:
@@ -198,8 +211,8 @@ class Workshop:
 
 async def as_it_stands(worktree: Worktree, work: Work) -> Changes:
     """What an unfinished step has done so far."""
-    if work.edits and worktree.exists:
-        return work.start.moved_to(await worktree.peek())._replace(by=work.fingerprint)
+    if work.edits and worktree.has_files:
+        return (await worktree.peek(work.start, work.result))._replace(by=work.fingerprint)
     return work.result
 
 

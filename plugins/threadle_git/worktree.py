@@ -15,25 +15,52 @@ import trio
 from threadle import StepError, private_folder
 from threadle_git.changes import Changes
 from threadle_git.collecting import store_files
-from threadle_git.git import Git, GitFailed, is_repository, listed
-from threadle_git.repository import SUBMODULE_MODE, ChangedFile, Repository
+from threadle_git.git import (
+    NO_MODE,
+    SUBMODULE_MODE,
+    Git,
+    GitFailed,
+    git_dir_of,
+    ignores_case,
+    is_repository,
+    listed,
+)
+from threadle_git.ignored_sources import new_ignored_sources
+from threadle_git.repository import NOBODY, ChangedFile, Repository
+from threadle_git.submodules import attach_submodules, nested_among
 
 
 class Worktree:
     """It has an index of our own, so nothing that a step does with git can hide a change."""
 
-    def __init__(self, repository: Repository, parent: Path, number: int) -> None:
-        self.number = number
+    def __init__(self, repository: Repository, folder: Path, name: str) -> None:
+        """`folder` is named by a number. Some tools take the project's name from `name`."""
+        self.number = int(folder.name)
         self._repository = repository
-        self._folder = parent.resolve() / str(number)
-        # Some tools take the project's name from its folder.
-        self.path = self._folder / (repository.root.name or "project")
+        self._folder = folder.resolve()
+        self.path = self._folder / (name or "project")
         self._index = self._folder / ".threadle-index"
         self._link = self._folder / ".threadle-gitdir"
+        self._mark = self._folder / ".threadle-began"
+
+    @property
+    def has_files(self) -> bool:
+        return self._index.exists() and self.path.is_dir()
 
     @property
     def exists(self) -> bool:
-        return self._link.exists() and self.path.is_dir() and self._git_dir.is_dir()
+        """And git knows it, if only by the place that it had before a move."""
+        try:
+            known_as = Path(os.fsdecode((self._git_dir / "gitdir").read_bytes())).parent
+        except OSError:
+            return False
+        return known_as.parts[-4:] == self.path.parts[-4:] and self.path.is_dir()
+
+    def repair(self) -> None:
+        """Git's records name both folders in full, and either may have been moved."""
+        if self.exists and not (self.path / ".git").is_dir():
+            (self.path / ".git").write_bytes(b"gitdir: %s\n" % bytes(self._git_dir))
+            (self._git_dir / "gitdir").write_bytes(b"%s\n" % bytes(self.path / ".git"))
 
     async def start_over(
         self, state: Changes, head: str | None = None, *, keep_ignored: bool = False
@@ -41,45 +68,94 @@ class Worktree:
         """Hold `state` and nothing else: by default not even an ignored file."""
         repository = self._repository
         head = head or await repository.commit_of("HEAD")
-        head = head or await repository.scratch_commit(await repository.empty_tree())
+        if not head:
+            nobody = repository.git.with_env(**NOBODY)
+            head = await nobody("commit-tree", "-m", "threadle", await repository.empty_tree())
         if self.exists:
-            await self._git("update-ref", "--no-deref", "HEAD", head)
+            self.repair()
+            await self._users_git("update-ref", "--no-deref", "HEAD", head)
             await self.restore(state, *([] if keep_ignored else ["-x"]))
         else:
-            await self.remove()
-            private_folder(self._folder)
-            async with repository.lock():
-                with trio.CancelScope(shield=True):
-                    # By force, since git remembers a folder that somebody else has deleted.
-                    add = ("worktree", "add", "--force", "--detach", "--no-checkout")
-                    await repository.git(*add, str(self.path), head)
-                    link = await Git(self.path).raw("rev-parse", "--absolute-git-dir")
-                    self._link.write_bytes(link.removesuffix(b"\n"))
-            await self._git("read-tree", "--reset", "-u", state.tree)
-        # So that a plain `git diff` in the worktree shows the changes made so far.
-        shutil.copy2(self._index, index := self._git_dir / "index")
-        if state.tree != state.base:
-            await self._git.with_index(index)("read-tree", "--reset", state.base)
+            await self._add(head)
+            await self._check_out(state)
+        self._mark.unlink(missing_ok=True)
+        await self._fill_users_index(state)
+        await attach_submodules(repository, self.path)
+
+    async def _add(self, head: str) -> None:
+        repository = self._repository
+        await self.remove()
+        private_folder(self._folder)
+        async with repository.lock():
+            with trio.CancelScope(shield=True):
+                # By force, since git remembers a folder that somebody else has deleted.
+                add = ("worktree", "add", "--force", "--detach", "--no-checkout")
+                await repository.git(*add, str(self.path), head)
+                self._link.write_bytes(bytes(git_dir_of(self.path)))
+        # Without its keys, every `git status` in the worktree would fail.
+        if (keys := repository.git_dir / "git-crypt").is_dir():
+            (self._git_dir / keys.name).symlink_to(os.path.relpath(keys, self._git_dir))
+
+    async def _check_out(self, state: Changes) -> None:
+        """It leaves out what the user's sparse checkout does, unless a step has changed that."""
+        git, tree = self._git_for(state), state.tree
+        if absent := (await self._repository.hidden_files()).absent:
+            with git.scratch_index() as scratch:
+                await scratch("read-tree", tree)
+                absent = dict(absent.items() & (await scratch.entries()).items())
+                await scratch.set_entries({p: e._replace(mode=NO_MODE) for p, e in absent.items()})
+                tree = await scratch.write_tree()
+        await git("read-tree", "--reset", "-u", tree)
+        await git.set_entries(absent)
+        await git.update_index("--skip-worktree", absent)
+
+    async def _fill_users_index(self, state: Changes) -> None:
+        """So that a plain `git diff` in the worktree shows the changes made so far."""
+        repository, git, tree = self._repository, self._users_git, state.index or state.base
+        if not (await git.ask("rev-parse", "-q", "--verify", f"{tree}^{{tree}}"))[0]:
+            await repository.store.copy_out(tree)
+        shutil.copy2(self._index, self._git_dir / "index")
+        if tree != state.tree:
+            await git("read-tree", "--reset", tree)
+        if hidden := (await repository.hidden_files()).others:
+            await git.update_index("--assume-unchanged", (await git.entries()).keys() & hidden)
 
     async def restore(self, state: Changes, *cleaning: str) -> None:
         """Hold `state` again. Ignored files stay."""
-        await self._git("read-tree", "--reset", "-u", state.tree)
-        await self._git("clean", "-ffdq", *cleaning)
+        await self._check_out(state)
+        await self._git_for(state)("clean", "-ffdq", *cleaning)
 
-    async def collect(self) -> str:
-        """The tree of its files. Only for the step that has it."""
+    def begin_edits(self) -> None:
+        """Ignored files written from now on may be a step's work, as a failed try's are."""
+        if not self._mark.exists():
+            self._mark.touch()
+
+    async def collect(self, start: Changes, so_far: Changes) -> Changes:
+        """`start` moved on to its files. Only for the step that has it."""
         updated = self._index.with_suffix(".new")
-        tree = await store_files(self._git, self._index, updated)
+        state = await self._store(start, so_far, updated)
         updated.replace(self._index)
-        return tree
+        self._mark.unlink(missing_ok=True)
+        return state
 
-    async def peek(self) -> str:
+    async def peek(self, start: Changes, so_far: Changes) -> Changes:
         """`collect` for anybody else, even while a step is at work."""
         with tempfile.TemporaryDirectory() as scratch:
-            return await store_files(self._git, self._index, Path(scratch, "index"))
+            return await self._store(start, so_far, Path(scratch, "index"))
+
+    async def _store(self, start: Changes, so_far: Changes, updated: Path) -> Changes:
+        git, new = self._git_for(start), []
+        if self._mark.exists():
+            since = self._mark.stat().st_mtime_ns
+            new = await new_ignored_sources(git, since, self._repository.root)
+        state = start.moved_to(await store_files(git, self._index, updated, new))
+        if ignored := {*so_far.ignored, *new}:
+            listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+            ignored.intersection_update(await git.with_index(updated).names(*listing))
+        return state._replace(ignored=tuple(sorted(ignored)))
 
     async def ignored(self) -> list[str]:
-        return await self._git.ignored()
+        return await self._own(self._repository.store.git).ignored()
 
     def drop_bytecode(self, changed: list[ChangedFile]) -> None:
         """Python and pytest would miss an edit that keeps a file's size and its second."""
@@ -90,9 +166,9 @@ class Worktree:
     async def refuse_nested_changes(
         self, changed: list[ChangedFile], instead: str = "without isolation"
     ) -> None:
-        """A tree names another repository's commit, and holds none of its files."""
-        nested = [file.path for file in changed if SUBMODULE_MODE in file.modes]
-        entries = await self._git("ls-files", "--stage", "-z")
+        """A commit names another repository's commit, and holds none of its files."""
+        nested = await nested_among(self._repository, changed)
+        entries = await self._own(self._repository.store.git)("ls-files", "--stage", "-z")
         for name in re.findall(f"\0{SUBMODULE_MODE} [^\t]*\t([^\0]*)", f"\0{entries}"):
             if await _has_changes(self.path / name):
                 nested.append(name)
@@ -106,6 +182,7 @@ class Worktree:
 
     async def remove(self) -> None:
         if self._folder.exists():
+            self.repair()
             await trio.to_thread.run_sync(remove_folder, self.path)
             # It may never have been added, and the repository may be gone.
             with contextlib.suppress(GitFailed):
@@ -116,13 +193,21 @@ class Worktree:
 
     @property
     def _git_dir(self) -> Path:
-        return Path(os.fsdecode(self._link.read_bytes()))
+        name = Path(os.fsdecode(self._link.read_bytes())).name
+        return self._repository.common_dir / "worktrees" / name
 
     @property
-    def _git(self) -> Git:
+    def _users_git(self) -> Git:
         # Named outright: if a step deleted `.git`, git would look for a repository further up.
-        places = {"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": str(self.path)}
-        return Git(self.path, places).with_index(self._index)
+        return Git(self.path).with_env(GIT_DIR=self._git_dir).working_in(self.path)
+
+    def _git_for(self, state: Changes) -> Git:
+        repository = self._repository
+        return self._own(repository.store.git if state.index else repository.converting_git)
+
+    def _own(self, git: Git) -> Git:
+        git = git.with_config(f"core.ignoreCase={ignores_case(self.path)}")
+        return git.working_in(self.path).with_index(self._index)
 
 
 async def _has_changes(submodule: Path) -> bool:

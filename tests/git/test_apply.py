@@ -1,10 +1,13 @@
+import errno
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.git.support import Repo, by_shell, editor, lines, shout
 from threadle import StepError
 from threadle.testing.node_contract import Example, NodeTypeContract, Trial
+from threadle_git import writing
 
 
 class TestApplyPatch(NodeTypeContract):
@@ -94,18 +97,22 @@ def test_an_ignored_file_is_never_overwritten(repo, flow, run, script, name):
     assert repo.files == files
 
 
-def test_a_write_that_fails_halfway_is_undone(repo, flow, run, scripted):
-    repo.commit({".gitattributes": "z.bad filter=broken\n"})
+def test_a_write_that_fails_halfway_is_undone(repo, flow, run, resume, monkeypatch):
+    copy = writing._copy_to_disk
 
-    def break_the_filter():
-        for key, value in (("clean", "cat"), ("smudge", "false"), ("required", "true")):
-            repo.git("config", f"filter.broken.{key}", value)
+    def fills_the_disk(source, draft, mode):
+        copy(source, draft, mode)
+        if source.name == "z":
+            raise OSError(errno.ENOSPC, "No space left on device")
 
-    meanwhile(scripted, break_the_filter)
     files = repo.files
-    editor(flow, "a", f"{shout(1)}; rm b.txt; touch c; echo z > z.bad")
-    assert "z.bad" in run(flow.add("apply", "apply-patch", "a")).error
-    assert repo.files == files
+    editor(flow, "a", f"{shout(1)}; rm b.txt; mkdir new; touch new/c; echo z > z")
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "_copy_to_disk", fills_the_disk)
+        failed = run(flow.add("apply", "apply-patch", "a"))
+    assert "(No space left on device): z. Nothing was changed" in failed.error
+    assert (repo.files, Path("new").exists()) == (files, False)
+    assert (resume(failed).status, repo.read("z")) == ("done", "z\n")
 
 
 def test_it_applies_the_state_and_not_the_folder(repo, flow, run):
@@ -209,9 +216,9 @@ def test_applying_again_after_a_crash_changes_nothing(repo, flow, run, resume, m
 def test_an_edit_that_the_user_hides_from_git_is_not_lost(repo, flow, run, flag):
     repo.git("update-index", flag, "b.txt")
     repo.write({"b.txt": "local settings\n"})
-    result = run(editor(flow, "a", "echo new > b.txt").add("apply", "apply-patch", "a"))
-    assert (result.status, "b.txt" in result.error) == ("failed", True)
-    assert repo.read("b.txt") == "local settings\n"
+    editor(flow, "a", "git diff --quiet; grep -q local b.txt; echo new >> b.txt")
+    assert run(flow.add("apply", "apply-patch", "a")).error is None
+    assert repo.read("b.txt") == "local settings\nnew\n"
 
 
 @pytest.mark.parametrize("autocrlf", ["false", "true"])

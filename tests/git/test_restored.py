@@ -1,6 +1,7 @@
 """A job that came from a backup, without its worktrees."""
 
 import re
+import shutil
 
 import pytest
 
@@ -70,15 +71,16 @@ def test_a_repository_without_its_changes_says_so(repo, flow, run, cli, threadle
     gate = ["test", "-e", str(tmp_path / "go")]
     editor(flow, "one", shout(1)).add("test", "command", "one", argv=gate)
     job = run(flow.add("apply", "apply-patch", "test")).job_id
-    repo.git("clone", "-q", "--mirror", ".", str(original := tmp_path / "original"))
-    for ref in repo.git("for-each-ref", "--format=%(refname)", "refs/threadle").split():
-        repo.git("update-ref", "-d", ref)
+    store = repo.path / ".git/threadle"
+    original = store.rename(tmp_path / "original")
     repo.git("gc", "-q", "--prune=now")
     assert "which a clone does not copy" in cli("diff", job).err
     (tmp_path / "go").touch()
     assert (
         "which a clone does not copy" in threadle.resume(job, app=threadle_app, check=False).error
     )
-    repo.git("fetch", "-q", str(original), "refs/threadle/*:refs/threadle/*")
+    shutil.copytree(
+        original, store, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns("exclude")
+    )
     threadle.resume(job, app=threadle_app)
     assert repo.read("a.txt") == lines(1)

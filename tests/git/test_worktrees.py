@@ -242,7 +242,7 @@ def test_an_ignored_project_is_refused(repo, flow, run):
 
 
 def test_submodules_stay_and_changes_in_them_are_refused(
-    repo, flow, run, tmp_path, heard, settings, threadle_app
+    repo, flow, run, tmp_path, settings, threadle_app
 ):
     library = Repo(tmp_path)
     library.git("init", "-q")
@@ -252,8 +252,7 @@ def test_submodules_stay_and_changes_in_them_are_refused(
     repo.commit({})
     own = repo.own_state
     editor(flow, "a", shout(1)).add("apply", "apply-patch", "a")
-    assert run(flow, on_event=heard).status == "done"
-    assert any("submodules are empty" in line for line in heard.lines)
+    assert run(flow).status == "done"
     assert repo.git("status", "--porcelain") == "M a.txt"
     flow.node("ask-a")["data"]["text"] = "echo x >> 'my lib/lib.txt'"
     assert "it changed my lib: a submodule" in run(flow).error
