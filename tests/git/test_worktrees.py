@@ -96,9 +96,11 @@ def test_serial_items_go_on_from_each_other(repo, flow, run, scripted):
 def test_each_item_is_tested_in_its_own_tree(repo, flow, run):
     each(flow, ["touch good one", "true", "touch good two"])
     flow.agent("a", "each", isolation="worktree")
-    flow.add("test", "command", "a", argv=["test", "-e", "good"]).output("bad", "test:fail")
+    flow.add("test", "command", "a", argv=sh("test -e good || ! echo lacking")).output(
+        "bad", "test:fail"
+    )
     result = run(flow.add("apply", "apply-patch", "test:pass"))
-    assert result.outputs["bad"].count("exit code 1") == 1
+    assert result.outputs["bad"].count("lacking") == 1
     assert {"good", "one", "two"} < set(repo.files)
 
 
