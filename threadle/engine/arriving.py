@@ -79,7 +79,8 @@ def sent_back(outcome: Outcome) -> Value | None:
 
 def blocking_arms(run: Run, node: PlannedNode, arrivals: Arrivals) -> frozenset[UntakenArm]:
     """The arms that were not taken, less those for which another wire makes up."""
-    closed, others, live = {}, [], []
+    closed, others = {}, []
+    live: Arrivals = []
     for wire, came in arrivals:
         if came and came.blocked_by:
             closed[wire] = came.blocked_by

@@ -98,8 +98,9 @@ def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped)
         run.log(f"↻ reuse {node.title} (cached)", node.id)
         run.set_state(node.seed._replace(attempts=0, reused=node.seed.value is not None))
         seed = node.seed
-        arms = _main_arm(node) if seed.untaken or node.guards else frozenset()
-        return seed.value or Skipped(seed.cause or node.id, untaken=seed.untaken, blocked_by=arms)
+        skip = Skipped(seed.cause or node.id, untaken=seed.untaken)
+        blocks = seed.untaken or node.guards
+        return seed.value or (skip._replace(blocked_by=_main_arm(node)) if blocks else skip)
     run.log(f"⤳ {node.title} {'bypassed' if node.node.bypassed else 'not started'}", node.id)
     values = [each.value for each in inputs]
     value = next((v for v in values if v.text is not None), values[0] if values else None)

@@ -51,9 +51,9 @@ def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
 def _in_defaults(graph: Graph, nodes: Sequence[PlannedNode], finder: _Finder) -> Iterator[Unfilled]:
     markers: dict[str, set[str]] = defaultdict(set)
     for node in nodes:
-        for key, names in node.type.markers.items():
-            for param in names_in(node.node.data.get(key)):
-                markers[param].update(names)
+        for key, filled in node.type.markers.items():
+            for name in names_in(node.node.data.get(key)):
+                markers[name].update(filled)
     for index, param in enumerate(graph.params):
         for why, is_slip in finder.search(param.default, tuple(sorted(markers[param.name])), False):
             yield Unfilled(f"params[{index}].default: {why}", is_slip)
