@@ -18,7 +18,7 @@ Schema = dict[str, Any]
 
 MAX_SCHEMA_CHARS = 50_000
 _MOST_PROBLEMS = 8
-_DRAFTS = (
+_DRAFTS: tuple[Any, ...] = (
     jsonschema.Draft202012Validator,
     jsonschema.Draft7Validator,
     jsonschema.Draft4Validator,
@@ -78,7 +78,8 @@ def _draft_of(schema: Schema) -> Any:
         schema, _DRAFTS[0]
     )
     errors = []
-    for draft in dict.fromkeys([named or _DRAFTS[0], *_DRAFTS]):
+    drafts: list[Any] = [named or _DRAFTS[0], *_DRAFTS]
+    for draft in dict.fromkeys(drafts):
         try:
             draft.check_schema(schema, format_checker=_PATTERNS)
         except jsonschema.SchemaError as error:
@@ -92,7 +93,7 @@ def _draft_of(schema: Schema) -> Any:
     raise Refused(f"{where} is no JSON Schema: {errors[-1].message[:200]}")
 
 
-def _is_older_form(error: jsonschema.SchemaError) -> bool:
+def _is_older_form(error: jsonschema.SchemaError | jsonschema.ValidationError) -> bool:
     keyword = error.path[-1] if error.path else None
     return keyword in ("items", "exclusiveMinimum", "exclusiveMaximum", "$id") or any(
         _is_older_form(inner) for inner in error.context

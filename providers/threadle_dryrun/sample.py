@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 _TEXT = "[dry run]"
 _MOST_REPEATS = 1000
+_FULL_DEPTH = 4
+"""Below so many references only what is required is filled in: types may all hold each other."""
 _FORMATS = {
     "date": "2000-01-01",
     "date-time": "2000-01-01T00:00:00Z",
@@ -24,25 +26,31 @@ class _Endless(Exception):
     """A part holds itself. The nearest list, choice or optional field does without it."""
 
 
-def sample_of(schema: Any, root: dict[str, Any], within: tuple[str, ...] = ()) -> Any:
-    """`within` are the references that led here. A `pattern` is not followed."""
+def sample_of(schema: Any, root: dict[str, Any]) -> Any:
+    """A `pattern` is not followed."""
+    return next(iter(_if_finite(schema, root, ())), None)
+
+
+def _sample(schema: Any, root: dict[str, Any], within: tuple[str, ...]) -> Any:
+    """`within` are the references that led here."""
     match schema:
         case {"const": value} | {"enum": [value, *_]} | {"examples": [value, *_]}:
             return value
         case {"$ref": str(reference), **rest}:
             if reference in within:
                 raise _Endless
-            return sample_of(_merged(_target(reference, root), rest), root, (*within, reference))
+            return _sample(_merged(_target(reference, root), rest), root, (*within, reference))
         case {"allOf": [first, *others], **rest}:
-            return sample_of(_merged(first, {**rest, "allOf": others}), root, within)
+            return _sample(_merged(first, {**rest, "allOf": others}), root, within)
         case {"anyOf": [_, *_] as choices, **rest} | {"oneOf": [_, *_] as choices, **rest}:
             # Null comes last: what follows can do more with a value.
-            for choice in sorted(choices, key=lambda choice: choice == {"type": "null"}):
+            is_deep = len(within) >= _FULL_DEPTH
+            for choice in sorted(choices, key=lambda each: (each == {"type": "null"}) != is_deep):
                 for value in _if_finite(_merged(choice, rest), root, within):
                     return value
             raise _Endless
         case {"type": [_, *_] as types}:
-            return sample_of({**schema, "type": min(types, key="null".__eq__)}, root, within)
+            return _sample({**schema, "type": min(types, key="null".__eq__)}, root, within)
         case {"type": "object"} | {"properties": _}:
             return _object(schema, root, within)
         case {"type": "array"}:
@@ -60,7 +68,7 @@ def sample_of(schema: Any, root: dict[str, Any], within: tuple[str, ...] = ()) -
 
 def _if_finite(schema: Any, root: dict[str, Any], within: tuple[str, ...]) -> list[Any]:
     try:
-        return [sample_of(schema, root, within)]
+        return [_sample(schema, root, within)]
     except _Endless:
         return []
 
@@ -73,7 +81,7 @@ def _target(reference: str, root: dict[str, Any]) -> Any:
     return found
 
 
-def _merged(one: Any, other: dict[str, Any]) -> dict[str, Any]:
+def _merged(one: Any, other: dict[Any, Any]) -> dict[str, Any]:
     one = one if isinstance(one, dict) else {}
     both = {**other, **one}
     for key in ("required", "allOf"):
@@ -89,6 +97,8 @@ def _object(schema: dict[str, Any], root: dict[str, Any], within: tuple[str, ...
     parts = dict.fromkeys(required, schema.get("additionalProperties"))
     found = {}
     for key, part in (parts | schema.get("properties", {})).items():
+        if key not in required and len(within) >= _FULL_DEPTH:
+            continue
         if values := _if_finite(part, root, within):
             found[key] = values[0]
         elif key in required and within:
@@ -99,9 +109,10 @@ def _object(schema: dict[str, Any], root: dict[str, Any], within: tuple[str, ...
 def _array(schema: dict[str, Any], root: dict[str, Any], within: tuple[str, ...]) -> Any:
     items = schema.get("items")
     if fixed := schema.get("prefixItems") or (isinstance(items, list) and items):
-        return [sample_of(part, root, within) for part in fixed]
-    count = min(max(schema.get("minItems", 1), 1), schema.get("maxItems", _MOST_REPEATS))
-    return _if_finite(items, root, within) * int(min(count, _MOST_REPEATS))
+        return [_sample(part, root, within) for part in fixed]
+    least = max(schema.get("minItems", 0), len(within) < _FULL_DEPTH)
+    count = int(min(least, schema.get("maxItems", least), _MOST_REPEATS))
+    return _if_finite(items, root, within) * count if count else []
 
 
 def _number(schema: dict[str, Any]) -> float:

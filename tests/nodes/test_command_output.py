@@ -3,6 +3,7 @@
 import hashlib
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -134,3 +135,19 @@ def test_the_outputs_of_items_are_shortened_one_by_one(flow, run, scripted):
     run(flow.add("k", "knot", "c", strategy="concat").agent("a", "k"))
     assert len(scripted.prompts[0]) < 400
     assert "100000\n\n---\n\n1\n" in scripted.prompts[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can enlarge a pipe")
+async def test_a_busy_reader_loses_nothing_of_a_program_that_has_ended():
+    got = bytearray()
+
+    def slowly(chunk):
+        got.extend(chunk)
+        time.sleep(0.6)
+
+    enlarge = "import fcntl, os; fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)"
+    argv = [sys.executable, "-c", f"{enlarge}; os.write(1, bytes(400_000))"]
+    await threadle.run_piped(
+        argv, cwd=".", env={}, stdin=b"", owner="job", stdout=slowly, stderr=slowly
+    )
+    assert len(got) == 400_000

@@ -105,6 +105,12 @@ def test_a_dry_runs_sample_fits(flow, run, scripted, schema):
     assert (sample is not None, Validator(schema).problems(sample)) == (True, "")
 
 
+def test_types_that_all_hold_each_other_have_a_sample(flow, run, scripted):
+    fields = {f"t{n}": {"$ref": f"#/$defs/t{n}"} for n in range(12)}
+    schema = {"$defs": {name: {"properties": fields} for name in fields}, "$ref": "#/$defs/t0"}
+    assert json.loads(run(asking(flow, schema), dry_run=True).outputs["out"])["t1"]
+
+
 def test_pydantic_takes_a_dry_runs_sample(flow, run, scripted):
     sample = run(asking(flow, Report.model_json_schema()), dry_run=True).outputs["out"]
     assert Report.model_validate_json(sample).note
