@@ -19,6 +19,8 @@ class ApplyConfig:
     """The commit's message; the workflow's name by default."""
     task: str | None = None
     """What the changes were to do. Unless it is blank, the node fails if nothing was changed."""
+    except_task: str | None = None
+    """A task that may be done already, such as a param's default."""
     ignored_files: Literal["ask", "apply", "skip"] = "ask"
     """What to do with new source files that git ignores."""
     label: str | None = None

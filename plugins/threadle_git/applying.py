@@ -26,7 +26,8 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             "changes it is to apply.",
             retry=False,
         )
-    if step.fill(config.task or "").strip() and all(state.tree == state.base for state in states):
+    task = step.fill(config.task or "").strip()
+    if task not in ("", config.except_task) and all(state.tree == state.base for state in states):
         raise StepError(
             "the task was not done: no file was changed. "
             f"`threadle logs {step.job_id}` shows what the agent said. Reword the task, and run "
