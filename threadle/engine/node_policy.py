@@ -14,6 +14,7 @@ from threadle.engine.step_policy import NotRun, Tally, run_step
 from threadle.engine.within import WITHIN
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
+from threadle.graph.program_output import ProgramOutput
 from threadle.graph.values import Input, UntakenArm, Value
 
 
@@ -104,6 +105,9 @@ def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped)
     run.log(f"⤳ {node.title} {'bypassed' if node.node.bypassed else 'not started'}", node.id)
     values = [each.value for each in inputs]
     value = next((v for v in values if v.text is not None), values[0] if values else None)
+    if not (node.node.bypassed or node.sources):
+        # In a dry run, what follows a program with no input is to run as well.
+        value = Value("", printed=(ProgramOutput.of("", 0),))
     if value and value.text is not None and node.outputs:
         special = () if node.own_outputs else (ERROR, REENTER, *node.type.failure_ports)
         arms = (port for port in node.outputs if port not in special)
