@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import zlib
 from collections.abc import Iterator
 from typing import Literal
 
@@ -21,6 +21,7 @@ from threadle import (
     touched_files,
 )
 from threadle_claude.records import SYNTHETIC, Content, Inner, Part, Row, parts_of, user_text
+from threadle_claude.rewinds import Link, may_rewind, rewound_records
 
 _FILE_TOOLS: dict[str, tuple[str, Literal["read", "write", "edit"]]] = {
     "Read": ("file_path", "read"),
@@ -43,13 +44,33 @@ class _Attachment(StoredRecord):
 
 
 class _Row(Row):
+    uuid: str | None = None
     message: _Message | None = None
     attachment: _Attachment | None = None
 
 
 def pages(source: Source, bookmark: Bookmark) -> Iterator[TranscriptPage]:
     with JsonLines(source.path, bookmark) as lines:
-        yield from lines.pages(_Row, functools.partial(_messages, OpenCalls(lines)))
+        rewound = _rewound(lines)
+        calls = OpenCalls(lines)
+
+        def messages(row: _Row) -> Iterator[Message]:
+            if row.uuid:
+                lines.state["last"] = row.uuid
+            return iter(()) if row.uuid in rewound else _messages(calls, row)
+
+        yield from lines.pages(_Row, messages)
+
+
+def _rewound(lines: JsonLines) -> set[str]:
+    """The records to leave out. If some of them may have been given, the reading starts again."""
+    if not (lines.from_start or may_rewind(lines.ahead().records(Link), lines.state.get("last"))):
+        return set()
+    rewound = rewound_records(lines.ahead().restart().records(Link))
+    checksum = zlib.crc32(ascii(sorted(rewound)).encode()) if rewound else 0
+    if checksum != lines.state.get("rewound", 0):
+        lines.restart().state["rewound"] = checksum
+    return rewound
 
 
 def _messages(calls: OpenCalls, row: _Row) -> Iterator[Message]:

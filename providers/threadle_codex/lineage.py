@@ -1,4 +1,7 @@
-"""A fork holds no copy of its history: its transcript begins in the rollouts that it came from."""
+"""A fork holds no copy of its history: its transcript begins in the rollouts that it came from.
+
+The same goes for a thread whose last turns were taken back, which goes on in a new rollout.
+"""
 
 from __future__ import annotations
 
@@ -7,49 +10,66 @@ from typing import NamedTuple
 
 from threadle import Bookmark, JsonLines, Message, Source, TranscriptPage
 from threadle_codex.records import Line, Meta
+from threadle_codex.rewinds import is_rollback, rolled_back
 from threadle_codex.transcript import Transcript
 
 
 class _Stretch(NamedTuple):
-    thread: str
+    rollout: str
     path: str
     end: float
     """The first ordinal that is not part of it."""
 
 
 def pages(
-    source: Source, bookmark: Bookmark, paths: Callable[[], dict[str, str]]
+    source: Source, rollout: str, bookmark: Bookmark, paths: Callable[[], dict[str, str]]
 ) -> Iterator[TranscriptPage]:
-    """The bookmark is a thread, and a place in its rollout."""
-    thread, place = bookmark or (None, None)
-    own = _Stretch(source.session, source.path, float("inf"))
-    stretches, flaws = ([own], []) if thread == own.thread else _lineage(own, paths)
-    threads = [stretch.thread for stretch in stretches]
-    if thread in threads:
-        stretches, flaws = stretches[threads.index(thread) :], []
+    """`paths` are by rollout. The bookmark is a rollout, a place in it, and the source's own."""
+    reached, place, *newest = bookmark or (None, None)
+    if (newest or [source.session]) != [rollout]:
+        reached = None
+    own = _Stretch(rollout, source.path, float("inf"))
+    stretches, flaws = ([own], []) if reached == rollout else _lineage(own, paths)
+    rollouts = [stretch.rollout for stretch in stretches]
+    if reached in rollouts:
+        stretches, flaws = stretches[rollouts.index(reached) :], []
     else:
         place = None
     from_start = place is None
     for stretch in stretches:
         with JsonLines(stretch.path, place) as lines:
+            _note_rollbacks(stretch, lines)
             if place and lines.from_start:
-                yield from pages(source, None, paths)
+                yield from pages(source, rollout, None, paths)
                 return
             for page in _pages_of(stretch, lines):
-                bookmark = [stretch.thread, page.bookmark]
+                bookmark = [stretch.rollout, page.bookmark, rollout]
                 yield TranscriptPage(page.messages, bookmark, from_start, [*flaws, *page.flaws])
                 from_start, flaws = False, []
         place = None
 
 
+def _note_rollbacks(stretch: _Stretch, lines: JsonLines) -> None:
+    """If one takes back what may have been given, the reading starts again."""
+    if any(map(is_rollback, lines.ahead().records(Line))):
+        whole = lines.ahead().restart()
+        own = (line for line in whole.records(Line) if (line.ordinal or 0) < stretch.end)
+        ranges = rolled_back(own, whole)
+        if ranges != lines.state.get("rolled_back", []):
+            lines.restart().state["rolled_back"] = ranges
+
+
 def _pages_of(stretch: _Stretch, lines: JsonLines) -> Iterator[TranscriptPage]:
     transcript = Transcript(lines)
     ended = False
+    left_out = {at for span in lines.state.get("rolled_back", ()) for at in range(*span)}
 
     def messages(line: Line) -> Iterator[Message]:
         nonlocal ended
         ended = ended or (line.ordinal or 0) >= stretch.end
-        return iter(()) if ended else transcript.messages(line)
+        at = lines.state.get("records", 0)
+        lines.state["records"] = at + 1
+        return iter(()) if ended or at in left_out else transcript.messages(line)
 
     for page in lines.pages(Line, messages):
         yield page

@@ -30,6 +30,8 @@ _MESSAGES = f"""
 SELECT CAST(id AS TEXT), {millis("time_created")}, {millis("time_updated")}, {_DATA} FROM message
 WHERE session_id = ? ORDER BY time_created {{0}}, id {{0}} LIMIT ? OFFSET ?
 """
+_CAN_REVERT = "SELECT 1 FROM pragma_table_info('session') WHERE name = 'revert'"
+_REVERT = "SELECT CAST(revert AS BLOB) FROM session WHERE id = ? AND revert IS NOT NULL"
 _PARTS = f"SELECT id, {_DATA} FROM part WHERE message_id = ? ORDER BY id"
 
 
@@ -92,12 +94,19 @@ class Part(StoredRecord):
     prompt: str = ""
 
 
+class _Revert(StoredRecord):
+    message: str = msgspec.field(name="messageID")
+    part: str | None = msgspec.field(default=None, name="partID")
+
+
 class Row(NamedTuple):
     id: str
     created: int
     updated: int
     info: Info | None
     flaws: list[str]
+    undone_from: str | None = None
+    """The first of its parts that the user has taken back."""
 
     @property
     def is_response(self) -> bool:
@@ -113,12 +122,25 @@ def messages(stored: StoredDatabase, session: str) -> list[Row]:
             return found
 
 
+def standing_messages(stored: StoredDatabase, session: str) -> list[Row]:
+    """Without those that were undone: opencode keeps them for a redo, until the next prompt."""
+    rows = messages(stored, session)
+    found = stored.rows(_REVERT, session) if stored.rows(_CAN_REVERT) else []
+    revert = _Revert.from_json(found[0][0], "", []) if found else None
+    for at, row in enumerate(rows):
+        if revert and row.id == revert.message:
+            return rows[:at] + [row._replace(undone_from=revert.part)] * bool(revert.part)
+    return rows
+
+
 def newest_messages(stored: StoredDatabase, session: str, count: int) -> list[Row]:
     return _read(stored, "DESC", session, count, 0)
 
 
 def parts(stored: StoredDatabase, row: Row, flaws: list[str]) -> Iterator[Part]:
     for part_id, data in stored.rows(_PARTS, row.id):
+        if part_id == row.undone_from:
+            return
         if part := Part.from_json(data, f"{stored.path}, part {part_id}", flaws):
             yield part
 

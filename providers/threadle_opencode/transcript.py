@@ -15,7 +15,7 @@ from threadle import (
     call_block,
     touched_files,
 )
-from threadle_opencode.rows import Info, Part, Row, checksum, messages, parts
+from threadle_opencode.rows import Info, Part, Row, checksum, parts, standing_messages
 
 _PAGE_CHARS = 1 << 20
 _FILE_TOOLS: dict[str, tuple[Literal["read", "write", "edit", "patch"], str]] = {
@@ -38,7 +38,7 @@ def pages(source: Source, bookmark: Bookmark) -> Iterator[TranscriptPage]:
     A checksum goes with each count.
     """
     with StoredDatabase(source.path) as stored:
-        rows = messages(stored, source.session)
+        rows = standing_messages(stored, source.session)
         # The newest response may still change, whatever prompts are queued behind it.
         settled = max((at for at, row in enumerate(rows) if row.is_response), default=0)
         from_start = bookmark is None or not _holds(stored, rows, settled, *bookmark)

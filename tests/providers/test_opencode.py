@@ -104,6 +104,7 @@ def test_a_start_that_collides_on_the_database_is_made_again(
     text = {"type": "text", "sessionID": "ses_1", "part": {"text": "hi"}}
     end = {"type": "step_finish", "part": {"reason": "stop", "cost": 0.5, "tokens": {"input": 1}}}
     (tmp_path / "opencode").write_text(f"""#!/bin/sh
+[ "$1" = run ] || exit 0
 echo >>{tmp_path}/starts
 [ $(wc -l <{tmp_path}/starts) -gt {collisions} ] || {{ echo 'Failed query: CREATE' >&2; exit 1; }}
 echo '{json.dumps(text)}'; echo '{json.dumps(end)}'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import itertools
 import os
@@ -117,6 +118,18 @@ class JsonLines:
             self.flaws.append(f"{self.path}, {place}: {problem}")
         elif len(self.flaws) == _MOST_FLAWS:
             self.flaws.append(f"{self.path}: more records have flaws than are listed")
+
+    def ahead(self) -> JsonLines:
+        """A second pass from the same place to the same end. Its flaws are its own."""
+        other = copy.copy(self)
+        other.flaws, other._unknown_types = [], set()
+        return other
+
+    def restart(self) -> JsonLines:
+        """Go back to the start, because what follows has changed the meaning of what was read."""
+        self.from_start, self.state = True, {}
+        self._offset, self._unfinished = 0, None
+        return self
 
     def records(self, shape: type[Line]) -> Iterator[Line]:
         return itertools.chain.from_iterable(self._batches(shape))
