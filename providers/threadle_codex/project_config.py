@@ -18,7 +18,7 @@ _KEYS = ("model", "model_reasoning_effort", "model_reasoning_summary", "model_ve
 def project_flags(directory: str) -> list[str]:
     here = Path(directory).resolve()
     in_project = up_to_repository_root(here) or [here]
-    config = {}
+    config: dict[str, object] = {}
     for folder in reversed(foreign_folders(directory)):
         with contextlib.suppress(OSError, ValueError, RecursionError):
             if folder in in_project and (path := folder / ".codex/config.toml").is_file():
