@@ -67,6 +67,12 @@ def test_a_wire_to_a_removed_member_is_dropped_aloud(run, write, heard):
     assert any('no longer has "gone"' in line for line in heard.lines)
 
 
+def test_a_wire_from_a_removed_member_refuses_the_run(run, write):
+    write("sub.json", wrapping("s"))
+    with pytest.raises(Refused, match='no longer has "gone", which feeds "out"'):
+        run(member(using(graphFile="sub.json"), "gone", "z").wire("gone", "out"))
+
+
 def test_a_missing_saved_source_falls_back_and_a_missing_file_does_not(run):
     assert run(member(using(graphId="sub"), "m", "a")).outputs == {"out": "stale x"}
     with pytest.raises(Refused, match=r'node "f": data\.graphFile: "sub\.json": there is no file'):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from threadle.errors import Refused
 from threadle.graph.frames import frames_around
 from threadle.graph.model import LINK_KEYS, Document, Graph, Node
 from threadle.graph.portable import authored, without
@@ -141,8 +142,14 @@ def _rewired(
         if source in frame_of and frame_of[source] == frame_of.get(target):
             places.append([])
             inner_places[frame_of[source]].append(places[-1])
-        elif source in gone or target in gone:
-            cut.append((source, target) if source in gone else (target, source))
+        elif target in gone:
+            cut.append((target, source))
+        elif source in gone:
+            # Without the wire, its target would run with no such input, or behind no gate.
+            raise Refused(
+                f'node "{frame_of[source]}": its sub-workflow no longer has "{source}", which '
+                f'feeds "{target}". Remove that wire, or start it at the frame itself.'
+            )
         else:
             places.append([edge])
     taken = {edge["id"] for place in places for edge in place if edge.get("id")}
