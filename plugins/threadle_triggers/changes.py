@@ -134,6 +134,10 @@ class Changes:
             return due._replace(remark=f"{first_few(passed_over, _NAMES_SHOWN)} {_PASSED_OVER}")
         return due
 
+    def not_run(self) -> None:
+        """No run could start for the last change, so the next is given its names too."""
+        self._skipped = self._last
+
     def _take(self, state: State) -> set[str]:
         before, self.known = self.known, state
         return {name for name in _differing(before, state) if self._deletions or name in state}

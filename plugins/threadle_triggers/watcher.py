@@ -144,28 +144,30 @@ class _Keeper:
                 else:
                     due = changes.between_runs(state, _chain(changes, known_at))
                 known_at = lookout.looked_at
-                await self._fire_if_due(trigger, due)
+                await self._fire_if_due(trigger, changes, due)
 
     def _last_job(self, trigger: Trigger) -> Job | None:
         runs = read_ledger(self._app, trigger.id).runs
         return job_of(self._jobs.journal, runs[-1] if runs else None)
 
-    async def _fire_if_due(self, trigger: Trigger, due: Due) -> None:
+    async def _fire_if_due(self, trigger: Trigger, changes: Changes, due: Due) -> None:
         if due.remark:
             _log.warning('trigger "%s": %s', trigger.id, due.remark)
         if due.circle:
             why = f"{due.circle} {_CIRCLE}"
             _log.warning('trigger "%s" was skipped: %s', trigger.id, why)
             self._note(trigger, Firing(self._clock(), trigger.kind, skipped=why))
-        elif due.names:
-            await self._fire(trigger, "\n".join(due.names))
+        elif due.names and not await self._fire(trigger, "\n".join(due.names)):
+            changes.not_run()
 
-    async def _fire(self, trigger: Trigger, text: str | None) -> None:
+    async def _fire(self, trigger: Trigger, text: str | None) -> bool:
         await trio.lowlevel.checkpoint()
         try:
             await fire(self._app, self._triggers[trigger.id], trigger.kind, text, self._clock)
         except ThreadleError as error:
             _log.warning('trigger "%s" was skipped: %s', trigger.id, error)
+            return False
+        return True
 
     def _note(self, trigger: Trigger, firing: Firing) -> None:
         with editing_ledger(self._app, trigger.id) as ledger:

@@ -322,3 +322,22 @@ async def test_a_save_during_a_command_fires_the_next(
         await pass_time(mock_clock, 10)
         assert (seen.read_text(), len(jobs.journal.recent_jobs())) == ("good broken", 2)
         nursery.cancel_scope.cancel()
+
+
+async def test_the_files_of_a_skipped_firing_go_to_the_next(
+    threadle_app, hosting, write, save, flow, scripted, mock_clock
+):
+    write({"graphId": "flow", "kind": "watch", "paths": ["*.md"], "inputParam": "files"})
+    async with hosting(), trio.open_nursery() as nursery:
+        nursery.start_soon(keep_triggers, threadle_app, None)
+        await pass_time(mock_clock, 10)
+        with trio.fail_after(600):
+            Path("one.md").touch()
+            while not read_ledger(threadle_app, "t").last:
+                await pass_time(mock_clock, 1)
+            save(flow.prompt("p", "{{param:files}}").agent("a", "p"))
+            Path("two.md").touch()
+            while not scripted.prompts:
+                await pass_time(mock_clock, 1)
+        assert scripted.prompts == ["one.md\ntwo.md"]
+        nursery.cancel_scope.cancel()
