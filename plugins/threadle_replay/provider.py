@@ -29,12 +29,13 @@ from threadle import (
 from threadle_replay.recording import PATCH, STREAMS, RecordedCall, read_recording, streams_folder
 
 _DIFF_LINES = 60
-_TIMING_OR_ADDRESS = re.compile(r"\b(?:\d+\.\d+ ?m?s|\d+ ?ms|0x[0-9a-f]{8,})\b")
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_UNSTEADY = re.compile(rf"\b(?:\d+\.\d+ ?m?s|\d+ ?ms|0x[0-9a-f]{{8,}}|{_UUID})\b")
 
 
 def _steady(prompt: str) -> str:
     """Commands really run, and the output of a test run is never quite the same twice."""
-    return _TIMING_OR_ADDRESS.sub("", prompt)
+    return _UNSTEADY.sub("", prompt)
 
 
 class ReplayProvider(Provider):

@@ -59,3 +59,11 @@ def test_variables(run, flow, scripted, project):
     shape = rf"<{re.escape(str(project))}/go medium ([-0-9a-f]{{36}})>"
     assert len({re.search(shape, prompt)[1] for prompt in scripted.prompts}) == 2
     assert scripted.requests[0].allowed_tools == (f"Bash({project}/go *)",)
+
+
+def test_a_replay_takes_another_session_id(run, flow, main, tmp_path):
+    skill(".claude/skills", "s", "Log to ${CLAUDE_SESSION_ID}.")
+    file = flow.add("s", "skill", **INVOKE).output("out", "s").save()
+    first = run(file)
+    assert main("record", first.job_id, tmp_path / "recording").code == 0
+    assert run(file, replay=str(tmp_path / "recording")).outputs == first.outputs
