@@ -66,15 +66,9 @@ def _prepare_rules(config: RulesConfig, setup: Setup) -> Prepared:
 
 
 async def _run(prepared: Prepared, step: Step) -> Value | str:
-    from threadle_skills.prompts import injection, invocation
+    from threadle_skills.running import run
 
-    artifact, text = prepared
-    if not step.agent:
-        step.log(f"§ {step.title}: {artifact.path}")
-        return injection(artifact, text)
-    step.log(f"§ {step.title}: invokes {artifact.path}")
-    reply = await step.call_agent(invocation(artifact, text, step))
-    return reply._replace(text=(reply.text or "").strip())
+    return await run(prepared, step)
 
 
 def _title(prepared: Prepared) -> str:

@@ -16,7 +16,7 @@ from threadle_skills.front_matter import FrontMatter
 from threadle_skills.lookup import by_name, by_path, is_called
 from threadle_skills.node_types import RulesConfig, SkillConfig
 from threadle_skills.placeholders import with_variables
-from threadle_skills.prompts import INLINE_COMMAND, folder_variables
+from threadle_skills.prompts import folder_variables, inline_commands
 
 _DEFAULT_PROVIDER = "claude-code"
 _NOWHERE = Path(os.devnull, "not-found")
@@ -97,7 +97,7 @@ def _declare(prepared: Prepared, setup: Setup, *, takes_own_tools: bool) -> list
         raise Refused(f"{skill.path} has no instructions to carry out. Write them in its body.")
     if keys := [key for key in _NOT_APPLIED if front.entries.get(key, "").strip()]:
         setup.warn(f"{', '.join(keys)} in {skill.path}: not applied; the node's settings hold")
-    if INLINE_COMMAND.search(front.body):
+    if inline_commands(front.body):
         setup.warn(f"the agent runs the ! commands of {skill.path}, if its access allows them")
     files = list(supporting_files(skill.path))
     digest = setup.shared((_digest, skill), lambda: _digest(prepared, files))

@@ -10,12 +10,17 @@ from threadle_skills.artifact import Artifact
 from threadle_skills.front_matter import FrontMatter
 from threadle_skills.placeholders import filled
 
-INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`|^```!", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```!(.*\n.*)", re.MULTILINE)
 
 
 def injection(artifact: Artifact, text: str) -> str:
     heading = f"# {artifact.kind.capitalize()}: {artifact.name} ({artifact.source})"
     return f"{heading}{BLANK_LINE}{text.strip()}\n"
+
+
+def inline_commands(body: str) -> list[str]:
+    """Those whose output the skill wants to begin with. Of a block, only the first."""
+    return [(line or block).strip() for line, block in _INLINE_COMMAND.findall(body)]
 
 
 def folder_variables(skill: Artifact, directory: str) -> dict[str, str]:
@@ -39,6 +44,6 @@ def invocation(skill: Artifact, text: str, step: Step) -> str:
         f"load it by name. Files that it names are in {skill.path.parent}",
         filled(front, BLANK_LINE.join(step.texts), variables),
     ]
-    if INLINE_COMMAND.search(front.body):
+    if inline_commands(front.body):
         parts.insert(1, "A command marked with ! has not been run yet. Run it, and use its output.")
     return BLANK_LINE.join(parts)

@@ -83,6 +83,17 @@ def test_a_projects_skill_gets_its_own_tools_only_once_confirmed(run, flow, scri
     assert [r.allowed_tools for r in scripted.requests] == [("Bash(make:*)",)] * 2 + [()]
 
 
+@pytest.mark.parametrize(("denied", "status"), [("gh pr diff 7", "failed"), ("ls", "done")])
+def test_a_skill_fails_without_the_output_of_its_commands(run, flow, scripted, denied, status):
+    def answer(request, emit):
+        emit(threadle.Denied("Bash", denied, False))
+        return "Looks fine."
+
+    skill(".claude/skills", "s", "Review this: !`gh pr diff $ARGUMENTS`")
+    scripted.script = answer
+    assert run(flow.prompt("p", "7").add("s", "skill", "p", **INVOKE)).status == status
+
+
 def test_a_folders_name_grants_no_tool(run, flow, scripted):
     write(skill(".claude/skills", "s) Bash(x").with_name("notes.md"))
     run(flow.add("s", "skill", **{**INVOKE, "name": "s) Bash(x"}))
