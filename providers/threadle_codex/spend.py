@@ -33,12 +33,15 @@ class Responses:
     def __init__(self) -> None:
         self.used: list[Usage] = []
         self._modes: dict[str, str] = {}
+        self._models: dict[str, str] = {}
         self._searches: dict[str, int] = {}
 
     def take(self, thread: str, kind: str, payload: dict[str, Any]) -> None:
         match kind, payload:
             case "event_msg", {"thread_settings": dict(settings)}:
                 self._modes[thread] = mode_of(settings.get("service_tier"))
+            case "turn_context", {"model": str(model)}:
+                self._models[thread] = model
             case "event_msg", {"type": "task_started"}:
                 self._searches.pop(thread, None)
             case "response_item", _ if is_billed_search(payload):
@@ -48,7 +51,9 @@ class Responses:
                 # A subagent's file may begin with a copy of its parent's history.
                 if payload.get("thread_id", thread) == thread:
                     mode, context = self._modes.get(thread, ""), usage.get("input_tokens", 0)
-                    used = usage_of(payload["model"], usage)
+                    # Older versions name the model only once a turn.
+                    model = payload.get("model") or self._models.get(thread, "default")
+                    used = usage_of(model, usage)
                     self.used.append(
                         used._replace(web_searches=searches, mode=mode, context=context)
                     )
