@@ -23,13 +23,14 @@ WHERE {_SAME_CALL} GROUP BY number
 """
 _PROMPT = "iif(context OR is_sum, context, input + cache_read + cache_write)"
 _PASSED = " ".join(
-    f"WHEN {_PROMPT} > {limit} THEN {limit + 1}" for limit in reversed(Pricer.context_limits)
+    f"WHEN {_PROMPT} > {limit} AND model LIKE '%{named}%' THEN {limit + 1}"
+    for limit, named in Pricer.context_limits.items()
 )
 _MAKE_SUMS = f"""
 INSERT INTO sums (session, call, slot, {USAGE})
 SELECT session, call, slot, {SUMS} FROM (
     SELECT session, call, time / {SLOT_MS} AS slot, {USAGE.removesuffix("context")}
-    CASE WHEN {_PROMPT} <= {Pricer.context_limits[0]} THEN 0 {_PASSED} END AS context
+    CASE WHEN {_PROMPT} <= {min(Pricer.context_limits)} THEN 0 {_PASSED} ELSE 0 END AS context
     FROM charges WHERE session IN stale
     AND NOT (is_sum AND input + output + cache_read + cache_write + web_searches = 0)
 ) GROUP BY session, call, slot, {APART}

@@ -30,6 +30,12 @@ _TO_VERSION_2 += """
     UPDATE charges SET is_sum = 1 WHERE id GLOB 'unlisted:*';
     UPDATE sessions SET stamp = iif(stamp IS NULL, NULL, ''), bookmark = NULL;
     INSERT OR IGNORE INTO stale SELECT number FROM sessions;
+    -- A call that continued one of the user's sessions worked there. Its job may be pruned by now.
+    UPDATE calls SET directory = coalesce((
+        SELECT directory FROM sessions WHERE provider = calls.provider AND id = calls.session
+    ), directory)
+    WHERE (provider, session) NOT IN (
+        SELECT provider, session FROM calls WHERE began AND session IS NOT NULL);
     DELETE FROM notes WHERE name = 'journal'
 """
 

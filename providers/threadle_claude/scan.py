@@ -6,7 +6,7 @@ import contextlib
 import functools
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import msgspec
 
@@ -32,33 +32,33 @@ from threadle_claude.records import SYNTHETIC, Content, Row, parts_of, user_text
 from threadle_claude.unlisted import ModelTotals, Sitting, unlisted_charges
 
 
-class _CacheWrites(TypedDict, total=False):
-    ephemeral_1h_input_tokens: TokenCount | None
+class _CacheWrites(StoredRecord):
+    ephemeral_1h_input_tokens: TokenCount | None = None
 
 
-class _ServerTools(TypedDict, total=False):
-    web_search_requests: TokenCount | None
+class _ServerTools(StoredRecord):
+    web_search_requests: TokenCount | None = None
 
 
-class _Counts(TypedDict, total=False):
-    input_tokens: TokenCount | None
-    output_tokens: TokenCount | None
-    cache_read_input_tokens: TokenCount | None
-    cache_creation_input_tokens: TokenCount | None
-    cache_creation: _CacheWrites | None
+class _Counts(StoredRecord):
+    input_tokens: TokenCount | None = None
+    output_tokens: TokenCount | None = None
+    cache_read_input_tokens: TokenCount | None = None
+    cache_creation_input_tokens: TokenCount | None = None
+    cache_creation: _CacheWrites | None = None
 
 
-class _Iteration(_Counts, total=False):
-    type: str | None
-    model: str | None
+class _Iteration(_Counts):
+    type: str | None = None
+    model: str | None = None
 
 
-class _Usage(_Counts, total=False):
-    server_tool_use: _ServerTools | None
-    service_tier: str | None
-    speed: str | None
-    inference_geo: str | None
-    iterations: list[_Iteration] | None
+class _Usage(_Counts):
+    server_tool_use: _ServerTools | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: list[_Iteration] | None = None
 
 
 class _Message(StoredRecord):
@@ -180,17 +180,29 @@ def _add_charges(charges: dict[str, Charge], row: _Row, time: datetime | int) ->
     message = row.message
     if not (message and (usage := message.usage) and (key := message.id or row.uuid)):
         return
-    if known := charges.get(key):
-        output = usage.get("output_tokens") or 0
-        if output < known.output or (output == known.output and not usage.get("iterations")):
-            return
+    output, steps = usage.output_tokens or 0, usage.iterations
+    has_steps = steps and (len(steps) > 1 or steps[0].type != "message")
+    if key in charges and charges[key].output >= output + bool(has_steps):
+        return
     at = time if isinstance(time, int) else epoch_millis(time)
-    model = billed_model(message.model or "unknown", row.requested_model)
-    for number, part in enumerate(billed_parts(model, usage)):
-        name = f"{key}#{number}" if number else key
-        charges[name] = Charge._make((name, at, *part, False))
-    if row.cost_usd:
-        charges[key] = charges[key]._replace(usd=row.cost_usd)
+    model, usd = billed_model(message.model or "unknown", row.requested_model), row.cost_usd or None
+    has_mode = usage.speed == "fast" or usage.inference_geo == "us" or usage.service_tier == "batch"
+    if (
+        has_steps
+        or has_mode
+        or (usage.server_tool_use and usage.server_tool_use.web_search_requests)
+    ):
+        own, *others = billed_parts(model, msgspec.to_builtins(usage))
+        charges[key] = Charge(key, at, *own._replace(usd=usd))
+        for number, part in enumerate(others, 1):
+            charges[f"{key}#{number}"] = Charge(f"{key}#{number}", at, *part)
+        return
+    # Most responses are plain, and `billed_parts` would take three times as long over them.
+    fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
+    written = usage.cache_creation_input_tokens or 0
+    hour = usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens
+    hour = min(hour, written) if hour else 0
+    charges[key] = Charge(key, at, model, fresh, output, read, written, usd, hour)
 
 
 def _relayed(row: _Row) -> _Row | None:

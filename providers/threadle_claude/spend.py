@@ -61,7 +61,9 @@ class Spend:
                     self._bookmarks[path] = source.stamp, found.bookmark
                     for charge in found.charges:
                         response = charge.id.partition("#")[0]
-                        stored.setdefault(response, []).append(Usage(*charge[2:-1]))
+                        used = Usage(*charge[2:-1])
+                        context = used.context or used.tokens - used.output
+                        stored.setdefault(response, []).append(used._replace(context=context))
         # The others are of earlier calls, or are in a result's totals.
         news = stored.keys() & self._responses.keys()
         self._responses.update({key: stored[key] for key in news})
@@ -86,7 +88,7 @@ class Spend:
     def _by_model(self, models: dict[str, dict[str, Any]]) -> list[Usage]:
         parts = []
         for model, totals in models.items():
-            counts = {field: totals.get(name) or 0 for field, name in _COUNTS.items()}
+            counts: dict[str, Any] = {key: totals.get(name) or 0 for key, name in _COUNTS.items()}
             if _has_its_price(model, totals):
                 name = totals.get("canonicalModel") or model
                 parts.append(Usage(name, usd=totals.get("costUSD"), **counts))

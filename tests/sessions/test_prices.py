@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import threadle
-from tests.sessions.stores import MODEL, NOON, Transcript, now
+from tests.sessions.stores import MODEL, NOON, Transcript, now, outputs
 from tests.stored.releases import RELEASES
 from threadle import App, Spent, Usage
 from threadle_claude.reader import ClaudeReader
@@ -36,8 +36,11 @@ def totals_row(**models):
     [
         ("claude-opus-5-5", {"speed": "fast"}, 1.2),
         ("claude-opus-4-6", {"speed": "fast", "inference_geo": "us"}, 4.95),
+        (MODEL, {"inference_geo": "us"}, 0.495),
+        (MODEL, {"service_tier": "batch"}, 0.225),
         (MODEL, {"speed": "standard", "service_tier": "priority", "inference_geo": ""}, 0.45),
-        (MODEL, {"service_tier": "batch", "server_tool_use": {"web_search_requests": 3}}, 0.255),
+        (MODEL, {"server_tool_use": {"web_search_requests": 3}}, 0.48),
+        ("claude-haiku-5-5", {"input_tokens": 150_000}, 0.1),
         (MODEL, {"cache_read_input_tokens": 100_001}, 0.6 + 0.0600006 + 0.225),
         (MODEL, {"iterations": [{"type": "message", **STEP}, ADVISOR, ADVISOR]}, 0.45 + 1.5),
         (MODEL, {"iterations": [{"type": "compaction", **STEP}, {"type": "message", **STEP}]}, 0.9),
@@ -178,9 +181,13 @@ class TestFromRelease:
                 "0, 0, NULL, 0, NULL)",
                 [(self.SESSIONS.index(session), *rest) for session, *rest in self.CHARGES],
             )
+            db.execute("UPDATE sessions SET directory = '/theirs' WHERE id = 'gone'")
+            continued = "provider = 'claude-code', session = 'gone', began = 0"
+            db.execute(f"UPDATE calls SET {continued} WHERE number = 1")
         nine_calls = 0.09
         assert cost(threadle_app) == self.RIGHT + nine_calls
-        assert cost(threadle_app) == self.RIGHT + nine_calls
+        projects = outputs(usage(threadle_app, "project"))
+        assert (projects["/theirs"], projects["@ROOT@/project"]) == (20_020, 160)
 
     @pytest.mark.parametrize("read_first", [False, True])
     def test_its_backup(self, threadle_app, read_first):

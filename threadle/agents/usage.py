@@ -6,8 +6,11 @@ from collections.abc import Iterable
 
 from threadle.agents.contract import Spent, Usage
 
-CONTEXT_LIMITS = (100_000, 128_000, 200_000, 256_000, 272_000, 512_000)
-"""The prompt sizes above which some model costs more. A sum never spans one."""
+CONTEXT_LIMITS = {512_000: "", 272_000: "", 200_000: "", 100_000: "haiku"}
+"""The prompt sizes above which vendors charge more, highest first; a sum never spans one.
+
+Each is for the models whose name holds its text, so that the others' sums stay few.
+"""
 
 _COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "web_searches")
 _MOST = 1 << 40
@@ -38,13 +41,14 @@ def _plausible(part: Usage) -> Usage:
         return value if isinstance(value, int | float) and 0 < value < _MOST else 0
 
     fresh, output, read, written = (int(figure(count)) for count in part[1:5])
-    context = figure(part.context)
+    model = part.model if isinstance(part.model, str) else "default"
+    limits = (limit for limit, named in CONTEXT_LIMITS.items() if named in model.lower())
     return Usage(
-        part.model if isinstance(part.model, str) else "default",
+        model,
         *(fresh, output, read, written),
         usd=figure(part.usd) or None,
         cache_write_1h=min(int(figure(part.cache_write_1h)), written),
         web_searches=int(figure(part.web_searches)),
         mode=part.mode if isinstance(part.mode, str) else "",
-        context=max((limit + 1 for limit in CONTEXT_LIMITS if context > limit), default=0),
+        context=next((limit + 1 for limit in limits if figure(part.context) > limit), 0),
     )
