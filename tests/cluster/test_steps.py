@@ -107,7 +107,7 @@ def test_commands(away, project):
     flow.output("counted", "count").output("there", "where").output("failed", "bad:fail")
     outputs = away(flow).outputs
     assert (outputs["counted"], outputs["there"]) == (f"{3 << 20}\ngiven", "two")
-    assert outputs["failed"].endswith("failed with exit code 3:\n\noops")
+    assert outputs["failed"] == "oops"
 
     chain = Flow().add("make", "command", argv=["sh", "-c", "mkdir build; echo built >build/x"])
     chain.add("use", "command", "make", argv=["cat", "build/x"]).output("out", "use")
