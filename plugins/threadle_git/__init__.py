@@ -21,6 +21,7 @@ from threadle import (
 
 if TYPE_CHECKING:
     from threadle import App, Evidence, Mirror, NodeType, Origin, Route
+    from threadle_git.repository import Repository
 
 
 @hookimpl
@@ -127,7 +128,7 @@ def threadle_services() -> Iterable[Service]:
 # These import late: a command that only looks for another service must not load trio.
 class _States:
     def __init__(self) -> None:
-        self._roots: dict[Path, Path] = {}
+        self._roots: dict[Path, Repository] = {}
 
     async def state_of(self, directory: Path, without: Collection[Path]) -> str:
         from threadle_git.states import GitStates

@@ -10,7 +10,8 @@ from threadle import Refused, Value, each_attached
 
 KEY = "git"
 _SHORT_ID = 16
-_OPTIONAL = ("index", "ignored")
+_LISTS = ("via", "ignored", "private")
+_OPTIONAL = ("index", "ignored", "private")
 _OBJECT_ID = re.compile(r"[0-9a-f]+")
 
 
@@ -32,11 +33,13 @@ class Changes(NamedTuple):
     """`base` as git would commit it. Threadle 0.1.0 stored none: all its trees are in that form."""
     ignored: tuple[str, ...] = ()
     """New source files in `tree` that git ignores."""
+    private: tuple[str, ...] = ()
+    """Changed files that a step has closed to all but their owner, which no tree can say."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
         """It may come from a backup, and git would take `--output=FILE` for an option."""
-        state = cls(**data)._replace(via=tuple(data["via"]), ignored=tuple(data.get("ignored", ())))
+        state = cls(**{**data, **{key: tuple(data.get(key, ())) for key in _LISTS}})
         trees = (state.base, state.tree, state.index or state.base, *state.via)
         if not all(_OBJECT_ID.fullmatch(str(tree)) for tree in trees):
             raise Refused("the record of a step's changes is damaged: it names no git tree")
@@ -44,7 +47,7 @@ class Changes(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         """Without the later keys if they are empty, so that an old state keeps its fingerprint."""
-        data = {**self._asdict(), "via": list(self.via), "ignored": list(self.ignored)}
+        data = {**self._asdict(), **{key: list(getattr(self, key)) for key in _LISTS}}
         return {key: value for key, value in data.items() if value or key not in _OPTIONAL}
 
     @property

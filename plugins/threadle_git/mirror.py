@@ -38,6 +38,7 @@ class GitMirror:
             state = _state_of(snapshot)
             await worktree.start_over(state, snapshot.head, keep_ignored=keep_ignored)
         self._began[number] = snapshot
+        worktree.begin_edits()
         (directory := worktree.path / snapshot.within).mkdir(parents=True, exist_ok=True)
         return directory
 

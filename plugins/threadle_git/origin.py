@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from pathlib import Path
 
 from threadle import App, Snapshot, ThreadleError
 from threadle_git.changes import Changes
-from threadle_git.git import GitFailed, listed
+from threadle_git.git import GitFailed, listed, nul_joined
 from threadle_git.present import present_files
 from threadle_git.repository import ChangedFile, Repository
 from threadle_git.submodules import nested_among
@@ -19,12 +20,14 @@ class GitOrigin:
         self._home = app.home
         self._repositories: dict[Path, Repository] = {}
         self._excludes: bytes | None = None
+        self._added: dict[Path, set[str]] = defaultdict(set)
+        """By repository: what workers have made. It goes back even if git ignores it."""
 
     async def snapshot(self, directory: Path) -> Snapshot:
         repository = await self._around(directory)
         # With the lock, no other step's changes are seen half made.
         async with repository.lock():
-            files, index = await present_files(repository, self._home)
+            files, index = await present_files(repository, self._home, self._added[repository.root])
             head = await repository.commit_of("HEAD")
             staged = await repository.staged_tree() or index
         within = str(directory.relative_to(repository.root))
@@ -53,11 +56,13 @@ class GitOrigin:
             except GitFailed as error:
                 raise ThreadleError(f"its changes are refused: {error}.") from None
             tree = await git("write-tree")
-        await self._refuse_strays(
-            repository, directory, await repository.changed_files(files, tree)
-        )
+        changed = await repository.changed_files(files, tree)
+        await self._refuse_strays(repository, directory, changed)
+        added = {file.path for file in changed if file.is_added}
+        rebuilt = await _rebuilt_files(repository, changed)
         state = Changes("", files, tree, index=files)
-        await apply_to_files(repository, None, [state], self._home)
+        await apply_to_files(repository, None, [state], self._home, rebuilt)
+        self._added[repository.root] |= added - rebuilt
 
     async def _refuse_strays(
         self, repository: Repository, directory: Path, changed: list[ChangedFile]
@@ -79,3 +84,12 @@ class GitOrigin:
         if directory not in self._repositories:
             self._repositories[directory] = await Repository.around(directory)
         return self._repositories[directory]
+
+
+async def _rebuilt_files(repository: Repository, changed: list[ChangedFile]) -> set[str]:
+    """Ignored files that we have too. The worker never got them, and so takes them for new."""
+    here = [f.path for f in changed if f.is_added and os.path.lexists(repository.root / f.path)]
+    if not here or any(Path(file.path).name == ".gitignore" for file in changed):
+        return set()
+    _, names = await repository.git.ask("check-ignore", "-z", "--stdin", stdin=nul_joined(here))
+    return set(names.split("\0")[:-1])

@@ -46,7 +46,7 @@ async def present_files(
             if entry.mode != SUBMODULE_MODE and path not in hidden.absent
         }
         unsure |= await _unlike_their_blobs(repository.git, files)
-        unsure = (unsure & files.keys()) | set(ignored)
+        unsure = (unsure & files.keys()) | (set(ignored) - entries.keys())
         submodules = await checked_out_submodules(repository)
         if not (unsure or submodules):
             return PresentFiles(index, index)

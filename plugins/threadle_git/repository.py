@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 from collections.abc import AsyncIterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,10 +135,11 @@ class Repository:
             listing = b"\0" + await self.git.raw("ls-files", "-v", "--stage", "-z")
             flagged = re.findall(rb"\0([hsS]) (\d+) (\w+) 0\t([^\0]*)", listing)
             self._flagged = {stamp: flagged}
-        hidden = HiddenFiles({}, [])
+        hidden, exists = HiddenFiles({}, []), cache(os.path.lexists)
         for flag, mode, object_id, name in flagged:
             path = os.fsdecode(name)
-            if flag == b"h" or os.path.lexists(f"{self.root}/{path}"):
+            full = f"{self.root}/{path}"
+            if flag == b"h" or (exists(full.rpartition("/")[0]) and os.path.lexists(full)):
                 hidden.others.append(path)
             else:
                 hidden.absent[path] = Entry(mode.decode(), object_id.decode())

@@ -12,6 +12,7 @@ import trio
 
 from threadle import ThreadleError
 from threadle_git.git import Git, is_repository, root_of
+from threadle_git.repository import Repository
 
 MAX_PLAIN_FILES = 10_000
 """The most files that a folder outside git may hold."""
@@ -27,7 +28,7 @@ _FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 
 class GitStates:
-    def __init__(self, roots: dict[Path, Path]) -> None:
+    def __init__(self, roots: dict[Path, Repository]) -> None:
         """`roots` remembers which repository tracks a directory."""
         self._roots = roots
 
@@ -39,12 +40,13 @@ class GitStates:
             raise ThreadleError(f"cannot read {error.filename}: {error.strerror}") from None
 
     async def _state(self, directory: Path, left_out: tuple[str, ...]) -> str:
-        root = await self._root(directory)
+        repository = await self._repository(directory)
         facts: list[bytes] = []
         paths: list[str] | None = None
-        if root:
-            paths = []
-            for line in (await Git(root).raw(*_STATUS)).split(b"\0"):
+        if repository:
+            root = repository.root
+            paths = [f"{root}/{name}" for name in (await repository.hidden_files()).others]
+            for line in (await repository.git.raw(*_STATUS)).split(b"\0"):
                 if line.startswith(b"# branch.oid"):
                     facts.append(line)
                 elif line[:1] in _FIELDS:
@@ -57,14 +59,14 @@ class GitStates:
         facts += [contents, *[(await self._state(repo, left_out)).encode() for repo in nested]]
         return hashlib.sha256(b"\0".join(facts)).hexdigest()[:32]
 
-    async def _root(self, directory: Path) -> Path | None:
+    async def _repository(self, directory: Path) -> Repository | None:
         """The repository that tracks the directory, if one does."""
         if directory not in self._roots:
             if (root := root_of(directory)) is None:
                 return None
             if root != directory and (await Git(directory).ask("check-ignore", "-q", "."))[0]:
                 return None
-            self._roots[directory] = root
+            self._roots[directory] = Repository(root)
         return self._roots[directory]
 
 

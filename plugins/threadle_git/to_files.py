@@ -44,8 +44,9 @@ async def apply_to_files(
             await refuse_if_moved(repository, ledger, states)
         target = Target(before, "the project's files")
         after = await merged(repository, target, states, applied, skipped)
+        private = {path for state in states for path in state.private}
         with tempfile.TemporaryDirectory(dir=repository.store.folder) as scratch:
-            writer = await _writer(repository, now, after, Path(scratch))
+            writer = await _writer(repository, now, after, Path(scratch), private)
             await trio.to_thread.run_sync(writer.refuse_obstacles)
             if ledger:
                 await ledger.keep(repository, before, after)
@@ -75,7 +76,9 @@ async def _as_if_not_begun(repository: Repository, now: str, begun: list[Changed
     return await repository.with_entries(now, written)
 
 
-async def _writer(repository: Repository, now: str, after: str, scratch: Path) -> FileWriter:
+async def _writer(
+    repository: Repository, now: str, after: str, scratch: Path, private: set[str]
+) -> FileWriter:
     changed = await repository.changed_files(now, after)
     if nested := [f.path for f in changed if SUBMODULE_MODE in (f.old.mode, f.new.mode)]:
         raise conflict("the changes would replace a submodule or a nested repository", nested)
@@ -88,4 +91,4 @@ async def _writer(repository: Repository, now: str, after: str, scratch: Path) -
         fields = await git.names(*listing, now, after)
         renamed = dict(zip(fields[2::3], fields[1::3], strict=True))
     absent = (await repository.hidden_files()).absent
-    return FileWriter(repository.root, changed, old, new, absent, renamed)
+    return FileWriter(repository.root, changed, old, new, absent, renamed, private)

@@ -56,7 +56,7 @@ class Workshop:
 
     async def adopt(self, step: Step, state: Changes) -> None:
         """Keep another job's result for as long as this job is kept."""
-        start = state._replace(tree=state.base, via=(), ignored=())
+        start = state._replace(tree=state.base, via=(), ignored=(), private=())
         work = Work(
             step.fingerprint, step.node.id, step.place, time.time(), None, True, start, state
         )

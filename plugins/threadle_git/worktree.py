@@ -7,6 +7,7 @@ import glob
 import os
 import re
 import shutil
+import stat
 import tempfile
 from pathlib import Path
 
@@ -108,6 +109,9 @@ class Worktree:
         await git("read-tree", "--reset", "-u", tree)
         await git.set_entries(absent)
         await git.update_index("--skip-worktree", absent)
+        for path in (self.path / name for name in state.private):
+            if path.is_file() and path.resolve() == path:
+                path.chmod(path.stat().st_mode & stat.S_IRWXU)
 
     async def _fill_users_index(self, state: Changes) -> None:
         """So that a plain `git diff` in the worktree shows the changes made so far."""
@@ -152,7 +156,17 @@ class Worktree:
         if ignored := {*so_far.ignored, *new}:
             listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
             ignored.intersection_update(await git.with_index(updated).names(*listing))
-        return state._replace(ignored=tuple(sorted(ignored)))
+        private = await self._private_files(start, state, so_far)
+        return state._replace(ignored=tuple(sorted(ignored)), private=private)
+
+    async def _private_files(
+        self, start: Changes, end: Changes, so_far: Changes
+    ) -> tuple[str, ...]:
+        if _is_private(self._link):  # By the umask, and so by no step's choice.
+            return ()
+        changed = await self._repository.changed_files(start.tree, end.tree)
+        paths = {*so_far.private, *(file.path for file in changed)}
+        return tuple(sorted(path for path in paths if _is_private(self.path / path)))
 
     async def ignored(self) -> list[str]:
         return await self._own(self._repository.store.git).ignored()
@@ -208,6 +222,10 @@ class Worktree:
     def _own(self, git: Git) -> Git:
         git = git.with_config(f"core.ignoreCase={ignores_case(self.path)}")
         return git.working_in(self.path).with_index(self._index)
+
+
+def _is_private(path: Path) -> bool:
+    return path.is_file() and not path.lstat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
 async def _has_changes(submodule: Path) -> bool:

@@ -32,6 +32,7 @@ class FileWriter(NamedTuple):
     """Files that the checkout leaves out on purpose."""
     renamed: dict[str, str]
     """The old name of each file that has a new one."""
+    private: Collection[str]
 
     def refuse_obstacles(self) -> None:
         deleted = {self.root / file.path for file in self.changed if file.is_deleted}
@@ -93,6 +94,8 @@ class FileWriter(NamedTuple):
     def _new_mode(self, file: ChangedFile, modes: dict[str, int | None]) -> int | None:
         """Git knows only whether a file is executable; a private one must stay private."""
         mode = modes[self.renamed.get(file.path, file.path)]
+        if file.path in self.private:
+            return 0o700 if file.new.mode == "100755" else 0o600
         if mode is None or file.old.mode == file.new.mode:
             return mode
         if file.new.mode == "100755":

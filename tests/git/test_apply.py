@@ -228,3 +228,10 @@ def test_windows_files_keep_their_form(repo, flow, run, autocrlf):
     editor(flow, "a", r"printf 'three\r\n' >> w.txt").add("apply", "apply-patch", "a")
     run(flow)
     assert repo.read("w.txt") == "\ufeffone\r\ntwo\r\nthree\r\n"
+
+
+def test_reuse_sees_an_edit_that_is_hidden_from_git(repo, flow, run):
+    repo.git("update-index", "--assume-unchanged", "b.txt")
+    run(editor(flow, "a", "cat b.txt").output("out", "a"))
+    repo.write({"b.txt": "hidden\n"})
+    assert run(flow, reuse=True).outputs == {"out": "hidden"}

@@ -155,9 +155,11 @@ def test_private_files_stay_private(repo, flow, run):
     repo.commit({"moved": "key\n", "script": "", "shared": ""})
     for name, mode in (("moved", 0o600), ("script", 0o640), ("shared", 0o666)):
         Path(name).chmod(mode)
-    applied(flow, run, "mv moved key; chmod +x script; echo x > shared")
-    modes = [Path(name).stat().st_mode & 0o777 for name in ("key", "script", "shared")]
-    assert modes == [0o600, 0o750, 0o666]
+    editor(flow, "first", "echo x > new; chmod 600 new")
+    editor(flow, "a", "mv moved key; chmod +x script; echo x > shared", "first")
+    assert run(flow.add("apply", "apply-patch", "a")).error is None
+    modes = [Path(name).stat().st_mode & 0o777 for name in ("key", "script", "shared", "new")]
+    assert modes == [0o600, 0o750, 0o666, 0o600]
 
 
 @pytest.mark.parametrize("file_system_too", [False, True])
