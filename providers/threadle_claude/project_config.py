@@ -36,6 +36,7 @@ _VARIABLES = re.compile(
     r"|CI|TZ|LANG|(NO|FORCE)_COLOR|NODE_ENV|RUST_(LOG|BACKTRACE)"
     r"|PYTHON(UTF8|UNBUFFERED|DONTWRITEBYTECODE)"
 )
+_FOR_MCP_JSON = ("enableAllProjectMcpServers", "enabledMcpjsonServers")
 _MODES = ("default", "plan", "dontAsk", "acceptEdits")
 _FIELDS = {
     *("name", "description", "when_to_use", "model", "effort", "tools", "disallowedTools"),
@@ -95,7 +96,7 @@ class ProjectConfig:
                     into[key]["defaultMode"] = value["defaultMode"]
             elif key in _SETTINGS:
                 into[key] = value
-            elif value not in ({}, []):
+            elif key not in _FOR_MCP_JSON and value not in ({}, []):
                 self.left_out.append(f'"{key}" of {path}')
 
     def _take_documents(self, folder: Path) -> None:

@@ -72,7 +72,7 @@ async def test_a_skill_cannot_allow_itself_a_command(cli, ran):
 def test_ordinary_settings_need_no_trust(tmp_path):
     variables = {"MAX_THINKING_TOKENS": "32000", "ANTHROPIC_MODEL": "opus"}
     settings = {"env": variables, "permissions": {"allow": ["Bash"]}, "enabledPlugins": {}}
-    write(tmp_path / ".claude/settings.json", settings | {"alwaysThinkingEnabled": True})
+    write(tmp_path / ".claude/settings.json", settings | {"enableAllProjectMcpServers": True})
     request = Call(ClaudeCode(), tmp_path).request
     assert (ClaudeCode().left_out(request), list(ClaudeCode().check(request))) == ([], [])
 
