@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from threadle import (
+    AgentEvent,
     AgentInfo,
     AgentRequest,
     CliProvider,
@@ -125,6 +126,9 @@ class ClaudeCode(CliProvider):
 
     def parser(self, request: AgentRequest) -> ClaudeStream:
         return ClaudeStream(request)
+
+    def read_store(self, request: AgentRequest, parser: ClaudeStream) -> Iterable[AgentEvent]:
+        return parser.read_store()
 
     def storage(self) -> str:
         return str(config_dir() / "projects")
