@@ -149,3 +149,37 @@ def test_the_three_on_the_real_clis(cli, real_cli, mock_model, threadle_home):
         repo.git("diff", "--name-only", f"main..threadle/migrate-{moved.json['jobId']}") == "b.txt"
     )
     assert_intact(repo, threadle_home)
+
+
+@pytest.mark.parametrize("recipe", ["fix-until-green", "race-and-pick", "migrate-files"])
+def test_a_task_that_changed_nothing_fails(run, scripted, project, recipe):
+    with_uncommitted_work(project)
+    params = {"task": "Add a flag", "test": "true"}
+    params |= {"files": "mine.txt"} if recipe == "migrate-files" else {}
+    result = run(recipe, params=params, approve_all=True)
+    assert (result.status, "no file was changed" in result.error) == ("failed", True)
+    rehearsed = run(recipe, params=params, approve_all=True, dry_run=True)
+    assert (rehearsed.status, "result" in rehearsed.outputs) == ("done", True)
+
+
+def test_with_no_task_and_passing_tests_nothing_need_change(run, scripted, project):
+    with_uncommitted_work(project)
+    assert run("fix-until-green", params={"test": "true"}, approve_all=True).status == "done"
+
+
+@pytest.mark.parametrize("loser", ["x", None])
+def test_a_gate_offers_the_rival_that_passed_without_being_told_to_pick(
+    run, flow, scripted, project, loser
+):
+    def script(request, emit):
+        if text := {"a": loser, "b": "written"}[request.step]:
+            Path(request.directory, "answer.txt").write_text(text)
+        return "done"
+
+    repo, scripted.script = with_uncommitted_work(project), script
+    flow.prompt("p", "task")
+    for name in "ab":
+        flow.agent(name, "p", access="edit", isolation="worktree")
+        flow.add(f"test-{name}", "command", name, argv=GREEN.split(), continueOnError=True)
+    flow.add("gate", "approval", "test-a:pass", "test-b:pass").add("apply", "apply-patch", "gate")
+    assert (run(flow, approve_all=True).error, repo.read("answer.txt")) == (None, "written")
