@@ -65,8 +65,8 @@ class CodexStream(StreamParser):
         self._spawned = False
         self._turn_ends: dict[str, str] = {}
         """When each thread's latest turn ended, as an ISO time."""
-        self._closing_message = ""
-        """The text of the main thread's current response, unless that calls a tool."""
+        self._closing: list[str] = []
+        """The messages of the main thread's current response and its retries, past any tool."""
         self._replies: list[tuple[str, bool]] = []
         """Each such text, and whether a subagent's report followed it."""
         self._replied = False
@@ -210,10 +210,8 @@ class CodexStream(StreamParser):
     def _follow_answer(self, kind: str, payload: dict[str, Any]) -> None:
         """A response that ends in a message and calls no tool is the turn's answer."""
         if kind == "token_usage_record":
-            self._replied = bool(self._closing_message.strip())
-            if self._replied:
-                self._replies.append((self._closing_message, False))
-            self._closing_message = ""
+            self._replies += [(text, False) for text in self._closing]
+            self._replied, self._closing = bool(self._closing), []
         elif kind == "event_msg":
             self._recorded.add((payload.get("item") or payload)["type"])
         elif kind == "turn_context":
@@ -226,7 +224,10 @@ class CodexStream(StreamParser):
             if is_report and self._replied:
                 self._replies[-1] = (self._replies[-1][0], True)
             is_final = role == "assistant" and payload.get("phase") != "commentary"
-            self._closing_message = text if is_final and not self._calls else ""
+            if self._calls or payload["type"].endswith("_call"):
+                self._closing = []
+            elif is_final and text.strip():
+                self._closing.append(text)
             self._replied = False
 
     def _failure(self, text: str) -> StepError:

@@ -17,6 +17,10 @@ SELECT id, session_id, data FROM message
 WHERE session_id IN family AND time_created BETWEEN ? AND ?
 ORDER BY time_created, id
 """
+_FAILED_TOOLS = """
+SELECT message_id, data FROM part WHERE message_id IN (SELECT value FROM json_each(?))
+AND instr(data, '"status":"error"')
+"""
 
 
 class Unreadable(Exception):
@@ -37,6 +41,10 @@ def responses(session: str, since: float, until: float) -> list[tuple[str, dict[
     """The assistant messages of a session and its subagents, each with its session's id."""
     rows = _query(_RESPONSES, session, int(since * 1000), until * 1000)
     messages = [(owner, {**json.loads(data), "id": message}) for message, owner, data in rows]
+    # opencode prints nothing of a subagent's tools.
+    if theirs := {data["id"]: data for owner, data in messages if owner != session}:
+        for message, part in _query(_FAILED_TOOLS, json.dumps(list(theirs))):
+            theirs[message].setdefault("failed_tools", []).append(json.loads(part))
     return [(owner, data) for owner, data in messages if data.get("role") == "assistant"]
 
 

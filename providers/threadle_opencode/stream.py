@@ -32,6 +32,7 @@ LONGEST_BACKOFF_S = 70.0
 _MOST_CUT_STEPS = 3
 _EDIT_TOOLS = ("apply_patch", "edit", "multiedit", "patch", "write")
 _BROKE_OFF = r"(?i)timed? ?out|ECONNRESET|socket|terminated"
+_CONTEXT_FULL = r"(?i)too long|context"
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
@@ -45,6 +46,7 @@ class OpencodeStream(StreamParser):
         self._model = request.model.partition("/")[2] if request.model else None
         self._steps: list[dict[str, Any]] = []
         self._subagents: list[Usage] = []
+        self._denied_to_subagents: set[Denied] = set()
         self._store_missed = False
         self._responded = False
         self._last_event_at = 0.0
@@ -94,7 +96,8 @@ class OpencodeStream(StreamParser):
                 yield Said("thinking", text)
             case {"type": "tool_use", "part": {"tool": tool, "state": state}}:
                 self._used_tool = True
-                yield from _tool_events(tool, state)
+                yield ToolCalled(tool, json.dumps(state.get("input") or {}, ensure_ascii=False))
+                yield from _denials(tool, state)
             case {"type": "step_finish", "part": dict(part)}:
                 self._steps.append(part)
                 reason = part.get("reason")
@@ -133,8 +136,9 @@ class OpencodeStream(StreamParser):
         yield Said("stderr", cause)
 
     def feed_store(self, responses: list[tuple[str, dict[str, Any]]]) -> Iterable[AgentEvent]:
-        """Take the model's name and the subagents' spend, which the stream leaves out."""
+        """Take what the stream leaves out: the model's name, and subagents' spend and denials."""
         self._subagents = []
+        denials: list[Denied] = []
         for session, message in responses:
             model = message.get("modelID", "default")
             if session == self.session:
@@ -144,7 +148,11 @@ class OpencodeStream(StreamParser):
                     self.answered = bool(self._answer())
             else:
                 self._subagents.append(_usage(model, message))
-        return self._spent()
+                for part in message.get("failed_tools", ()):
+                    denials += _denials(part["tool"], part["state"])
+        news = [denied for denied in denials if denied not in self._denied_to_subagents]
+        self._denied_to_subagents.update(news)
+        return [*news, *self._spent()]
 
     def miss_store(self, why: str) -> Iterator[AgentEvent]:
         if not self._store_missed:
@@ -189,7 +197,9 @@ class OpencodeStream(StreamParser):
             return None
         at, mode, text = self._refusal
         failure = self._failure(text, at=at)
-        if isinstance(failure, UsageLimit):
+        # It would retry even spent credit. A full context it does get over, by compacting.
+        is_final = not (failure.retry or mode == "subagent" or re.search(_CONTEXT_FULL, text))
+        if is_final or isinstance(failure, UsageLimit):
             return failure
         # A subagent that gets through again prints nothing, so its silence proves nothing.
         if self.now - at > LONGEST_BACKOFF_S and mode != "subagent":
@@ -251,10 +261,9 @@ def _usage(model: str, step: dict[str, Any]) -> Usage:
     return Usage(model, fresh, output, read, written, step.get("cost"), context=context)
 
 
-def _tool_events(tool: str, state: dict[str, Any]) -> Iterator[AgentEvent]:
+def _denials(tool: str, state: dict[str, Any]) -> Iterator[Denied]:
     arguments = state.get("input") or {}
     detail = json.dumps(arguments, ensure_ascii=False)
-    yield ToolCalled(tool, detail)
     if tool == "invalid":
         # A tool that is denied outright is hidden, so a call to it shows as one to no tool.
         wanted = arguments.get("tool")

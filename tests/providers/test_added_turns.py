@@ -157,6 +157,18 @@ async def test_codex_neither_retries_nor_waits_for_money(ask, kind):
     assert (error.retry, refused.usage) == (False, ())
 
 
+async def test_opencode_is_not_left_to_retry_spent_credit(ask, mock_model):
+    refused = ask("opencode", *[Reply("You exceeded your current quota", status=429)] * 6)
+    assert not (await refused.fails("Add credit")).retry
+    assert (refused.usage, len(mock_model.requests) < 6) == ((), True)
+
+
+async def test_opencode_is_left_to_compact_a_prompt_that_is_too_long(ask):
+    too_long = Reply("prompt is too long: 300000 tokens > 200000 maximum", status=400)
+    done = await ask("opencode", listing("opencode"), too_long, "Summary", "Done.").run()
+    assert done.answer == "Done."
+
+
 async def test_a_cut_response_is_not_free_because_its_retry_was_refused(ask, real_cli):
     call = ask("codex", Reply("Half", ending="cut"), Reply("no", status=401))
     config = real_cli("codex").home / ".codex/config.toml"

@@ -55,6 +55,18 @@ async def test_a_slow_stop_hook_is_not_taken_for_a_hang(claude):
     assert (await claude(steps).run()).answer == "draft\n\nfinal"
 
 
+async def test_a_response_that_broke_off_is_continued(claude):
+    resume = {"type": "user", "isSynthetic": True, "message": {"content": "Resume directly"}}
+    steps = [*response("who")[:2], resume, *response("le", "2"), result("le")]
+    assert (await claude(steps).run()).answer == "whole"
+
+
+async def test_a_review_outlives_the_reply_to_a_late_subagent(claude):
+    steps = [SUBAGENT, *response("A blocker."), result("A blocker."), subagent_ended("completed")]
+    call = await claude([*steps, *response("Noted.", "2"), result("Noted.")]).run()
+    assert call.answer == "A blocker.\n\nNoted."
+
+
 async def test_a_result_is_not_the_end_while_a_subagent_works(claude):
     steps = [SUBAGENT, result("wait"), ["sleep", 0.4], subagent_ended("completed"), ["sleep", 0.4]]
     assert (await claude([*steps, *response("done"), result("done")]).run()).answer == "done"

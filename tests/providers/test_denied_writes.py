@@ -8,6 +8,7 @@ from tests.providers.calls import write
 from tests.providers.test_cursor import ANSWER, INIT, tool
 from threadle import Denied
 from threadle.agents.shell_writes import written_paths
+from threadle.testing.mock_model import Reply
 from threadle_cursor.provider import Cursor
 
 PROVIDERS = ["claude-code", "opencode", "codex"]
@@ -37,6 +38,16 @@ def test_an_agent_that_changed_nothing_fails(agent, provider):
 def test_an_agent_that_found_another_way_passes(agent, provider):
     result = agent(provider, "[[shell:touch .git/hooks/b]][[write:PROJECT/b]]", access="edit")
     assert (result.status, len(result.denials)) == ("done", 1)
+
+
+@pytest.mark.parametrize("provider", ["claude-code", "opencode"])
+def test_a_subagents_denial_counts_too(agent, mock_model, provider):
+    tool, kind = ("task", "general") if provider == "opencode" else ("Agent", "general-purpose")
+    task = {"description": "d", "prompt": "[[shell:git rm a.txt]]", "subagent_type": kind}
+    mock_model.script = lambda request: (
+        Reply(tool=(tool, task)) if len(mock_model.requests) == 1 else None
+    )
+    assert "git rm a.txt) and changed no file" in agent(provider, "go", access="edit").error
 
 
 @pytest.mark.parametrize("provider", ["claude-code", "codex"])

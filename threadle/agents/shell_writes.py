@@ -5,6 +5,7 @@ It judges a command that was denied, and guards nothing. One that it cannot read
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,7 @@ _TOKEN = re.compile(
 )
 _QUOTING = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)""", re.DOTALL)
 _HERE_DOCUMENT = re.compile(
-    r"""(?<!<)<<-?[ \t]*['"\\]?(\w+)['"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)""", re.DOTALL | re.MULTILINE
+    r"""(?<!<)<<-?[ \t]*['"\\]?(\w+)['"]?([^\n]*)\n.*?(?:^\t*\1$|\Z)""", re.DOTALL | re.MULTILINE
 )
 _PREFIX = re.compile(
     r"\w+=.*|-.*|\d\w*|[!{]|\{\}|do|then|else|if|while|env|exec|nice|nohup|sudo|time"
@@ -93,7 +94,8 @@ def _targets(words: Sequence[str], script: str, directory: str) -> list[str]:
         return [str(path) for word in operands[:1] for path in written_paths(word, directory)]
     if program == "find":
         runs = [at + 1 for at, word in enumerate(arguments) if word in ("-exec", "-execdir")]
-        edits = any(_targets(arguments[at:], script, directory) for at in runs)
+        commands = (arguments[at:end] for at, end in itertools.pairwise([*runs, len(words)]))
+        edits = any(_targets(command, script, directory) for command in commands)
         return (operands[:1] or ["."]) * (edits or "-delete" in arguments)
     if _EDITS.match(" ".join([program, *(word.replace(" ", "_") for word in arguments)])):
         return operands[-1:] if program.endswith("sed") and operands else ["."]
@@ -104,6 +106,6 @@ def _is_temporary(path: Path, directory: str) -> bool:
     if re.search(r"\$\{?(TE?MP|tmp)|\$\(mktemp", str(path)):
         return True
     # A project or a home may itself lie in a temporary folder.
-    if any(map(path.is_relative_to, (directory, Path.home()))):
+    if path.is_relative_to(directory) or path.is_relative_to(Path.home()):
         return False
     return any(map(path.is_relative_to, (*_TEMPORARY, os.environ.get("TMPDIR") or "/tmp")))
