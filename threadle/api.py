@@ -162,7 +162,8 @@ def _blocking(call: _Call) -> RunResult:
 
     with ThreadPoolExecutor(1) as pool, _Stopper(call) as stopper:
         # The context tells of a job that this run is nested in.
-        return pool.submit(contextvars.copy_context().run, trio.run, stopper.run).result()
+        context = contextvars.copy_context()
+        return pool.submit(lambda: context.run(lambda: trio.run(stopper.run))).result()
 
 
 async def _awaiting(call: _Call) -> RunResult:
