@@ -19,6 +19,7 @@ from tests.cluster.flows import agent, answers
 from tests.cluster.line import Line
 from tests.cluster.machines import Cluster
 from tests.graphs import Flow, wait_for
+from tests.mcp_plugin.support import is_alive
 from threadle.testing.mock_model import Reply
 from threadle_dask.keep import KEPT_S, Keep
 from threadle_dask.messages import Kept, Outcome
@@ -102,6 +103,7 @@ def test_a_call_that_finished_after_a_crash_is_not_made_again(
         wait_for(lambda: worker.kept)
         if between == "a stop":
             assert cli("stop", job).code == 0
+            assert cli("jobs", "--json").json[0]["spend"]["usd"] == 2
         elif between != "nothing":
             shut_down(worker)
             worker.start()
@@ -125,6 +127,16 @@ def test_a_call_that_was_cut_short_counts_and_is_carried_on(
     result = resume(job)
     assert (answers(result), result.spend.usd, slow.sessions) == (["b\nlate"], 2.01, 1)
     assert (repo.read("b.txt"), kept(cluster)) == ("b\nlate\n", [])
+
+
+def test_a_stop_after_a_crash_ends_the_call_and_counts_it(cli, cluster, crashed, resume, tmp_path):
+    slow = Slow(tmp_path, then=f"echo $$ >{tmp_path}/pid; exec sleep 300")
+    job = crashed(cluster, agent(slow.script), lambda: slow.sessions)
+    slow.let_go()
+    pid = wait_for(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+    assert cli("stop", job).code == 0
+    assert (cli("jobs", "--json").json[0]["spend"]["usd"], is_alive(int(pid))) == (2, False)
+    assert (answers(resume(job)), slow.sessions) == (["b\nlate"], 1)
 
 
 def test_spend_after_a_crash_counts_before_anything_starts(cluster, crashed, resume, tmp_path):
@@ -158,7 +170,7 @@ def test_a_worktree_gets_what_was_kept(cluster, crashed, resume, repo, tmp_path)
     assert (answers(result), result.spend.calls, repo.read("b.txt")) == (["b\nlate"], 1, "b\n")
 
 
-def test_a_worker_that_is_away_holds_up_nothing_and_its_spend_counts_later(
+def test_a_call_on_a_worker_that_is_away_is_made_again_only_by_a_second_resume(
     crashed, resume, repo, heard, threadle_app, tmp_path, plugin_path
 ):
     slow = Slow(tmp_path, then="echo $MACHINE")
@@ -170,6 +182,8 @@ def test_a_worker_that_is_away_holds_up_nothing_and_its_spend_counts_later(
         shut_down(first)
         cluster.add("two", PYTHONPATH=plugin_path)
         cluster.ready()
+        result = resume(job, check=False)
+        assert ("may have finished" in result.error, result.spend.calls) == (True, 1)
         result = resume(job, on_event=heard)
         assert (answers(result), result.spend.calls) == (["two"], 2)
         assert sum("is out of reach" in line for line in heard.lines) == 1

@@ -14,7 +14,7 @@ from threadle.app import App
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile
 from threadle.engine.cleaning import clean
-from threadle.engine.events import ItemState, JobChanged, Log, NodeState, event_from
+from threadle.engine.events import ItemState, JobChanged, Log, NodeState, Spend, event_from
 from threadle.engine.executor import CANCELLED
 from threadle.engine.gates import Answer, Gate, check_answer, stored_form
 from threadle.engine.result import UNFINISHED, RunResult, all_nodes, denials_of
@@ -185,6 +185,7 @@ async def stop_blindly(job_id: str, why: str) -> ThreadleError:
 
 async def _clean_up(app: App, journal: Journal, job: Job) -> None:
     """Do for a job whose owner has died what the owner would have done on a stop."""
+    from threadle.actions.remote_calls import collect_remote_calls
     from threadle.agents.call import Call
     from threadle.agents.pricing import Pricer
     from threadle.process.tree import end_owned
@@ -194,15 +195,22 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
         shared = SharedBudget(journal.folder(job.id), budget := Budget(Limits()))
         shared.load(None)
         problems = await stop_nested(app, shared.file.unfinished.values())
-        for key, record in journal.records(job, "call").items():
-            call = Call(record, Pricer(app))
+        calls = journal.records(job, "call")
+        cut_off = {key for key, c in calls.items() if c["state"] == "running" or "unheard" in c}
+        for key, record in calls.items():
             if record["state"] == "running":
                 provider = app.registry.providers.get(record["provider"])
-                await call.collect(provider, app.settings.values)
+                await Call(record, Pricer(app)).collect(provider, app.settings.values)
                 writer.record("call", key, record)
-                if not job.data["rehearsal"]:
-                    shared.report(record)
-            budget.charge(key, record["node"], call.spend)
+        if any("unheard" in record for record in calls.values()):
+            try:
+                calls = await collect_remote_calls(app, journal, writer, job)
+            except ThreadleError as error:
+                problems.append(f"what its calls on other machines spent is not known: {error}")
+        for key, record in calls.items():
+            budget.charge(key, record["node"], Spend(**record["spend"]))
+            if key in cut_off and not job.data["rehearsal"]:
+                shared.report(record)
         shared.read()
         shared.leave()
         for problem in problems + await clean(app, job.id, "suspend"):

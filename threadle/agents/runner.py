@@ -26,7 +26,7 @@ from threadle.engine.run import POLL_S, Halted, Run
 from threadle.engine.workplaces import deliver, deliver_unfinished
 from threadle.errors import StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
-from threadle.sites import Workplace
+from threadle.sites import ContactLost, Workplace
 from threadle.store.files import private_folder
 
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ class AgentRunner:
                 ):
                     # A line may have come back, with spend to count and this very call's answer.
                     await self.unheard.collect()
+                    if record and "unheard" in record and not record["error"]:
+                        self._fail_unheard(record)
                     if record == before and not self._pauses.holds(provider):
                         record = await self._start(step, now, schema, note_call, away)
             except UnknownSession:
@@ -97,6 +99,16 @@ class AgentRunner:
         for record in self._made.pop(step.fingerprint, ()):
             record["state"] = "failed"
             self._store(record)
+
+    def _fail_unheard(self, record: Record) -> None:
+        """A call that may have finished is made again only after its loss has been a failure."""
+        record["error"] = (
+            "its call may have finished, on a machine that is out of reach. Bring that back and "
+            "resume to take its answer. If it stays away, a resume makes the call again."
+        )
+        self._store(record)
+        self._cut_off[record["key"]] = record
+        raise ContactLost(record["error"])
 
     async def _start(
         self,
@@ -170,6 +182,7 @@ class AgentRunner:
             folder=str(folder / f"call-{number}"),
             job_id=run.job.id,
             started=time.time(),
+            work_started=ask.work_started,
             title=f"threadle: {run.plan.graph.name} · {step.title}"[:120],
             step=step.place,
             session=ask.session,
