@@ -10,7 +10,7 @@ from pathlib import Path
 
 import trio
 
-from threadle import App, why_missing
+from threadle import App, CliProvider, why_missing
 from threadle_dask.frames import Frames, frame
 from threadle_dask.messages import Close, Describe, ForJob, Offer, Open, Trouble
 from threadle_dask.seat import Seat, taking_seat
@@ -26,14 +26,14 @@ class Host:
 
     async def answer(self, message: Describe | ForJob) -> object:
         if isinstance(message, Describe):
-            return self._offer()
+            return await self._offer()
         job, name, body = message
         if isinstance(body, Open):
             async with self._opening:
                 if earlier := self._sittings.get(job):
                     await earlier.end()
                 await self._nursery.start(self._sit, Sitting(self._seat, job, name, body.lease_s))
-            return self._offer()
+            return await self._offer()
         sitting = self._sittings.get(job)
         if not (sitting and sitting.name == name and sitting.renew()):
             return Trouble("it was restarted, or heard nothing of this run for too long")
@@ -50,13 +50,16 @@ class Host:
         finally:
             del self._sittings[sitting.job]
 
-    def _offer(self) -> Offer:
+    async def _offer(self) -> Offer:
         providers = self._seat.app.registry.providers
         programs: set[str] = set()
         for folder in os.get_exec_path():
             with contextlib.suppress(OSError):
                 programs.update(path.name for path in Path(folder).iterdir())
         missing = {name: why_missing(provider) for name, provider in providers.items()}
+        for name, provider in providers.items():
+            if isinstance(provider, CliProvider) and not missing[name]:
+                missing[name] = await provider.outdated(self._seat.app.home)
         return Offer(self._seat.id, missing, frozenset(programs))
 
 
