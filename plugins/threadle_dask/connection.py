@@ -37,7 +37,11 @@ class Connection:
         try:
             import distributed
         except ImportError:
-            why = "--cluster needs Dask. Install it with `pip install 'threadle[dask]'`."
+            why = (
+                "--cluster needs Dask. Install it beside threadle, with `pip install distributed` "
+                "or `pipx inject threadle distributed`, or give `uv tool install` "
+                "`--with distributed`."
+            )
             raise Refused(Missing(why)) from None
         # It would print tracebacks for what we report in words.
         for name in ("distributed", "distributed.client"):

@@ -66,7 +66,7 @@ def test_refusals_that_need_no_dask(run, project, monkeypatch):
     with pytest.raises(threadle.Refused, match="not in a git repository"):
         run(shell("true"), cluster="127.0.0.1:1")
     subprocess.run(["git", "init", "-q"], check=True)
-    with pytest.raises(threadle.Refused, match=re.escape("pip install 'threadle[dask]'")):
+    with pytest.raises(threadle.Refused, match=re.escape("pip install distributed")):
         run(shell("true"), cluster="127.0.0.1:1")
     assert run(shell("false"), cluster="127.0.0.1:1", dry_run=True).status == "done"
 
