@@ -19,6 +19,7 @@ TYPED = {
 SCHEMAS = {
     "say": {"properties": {"text": {"type": "string"}}, "required": ["text"]},
     "show": {"properties": TYPED},
+    "mirror": {},
     **{name: {} for name in ("env", "hang", "die", "die-once", "junk", "fail", "picture", "long")},
 }
 
@@ -55,6 +56,8 @@ def misbehave(how):
 def call(name, arguments):
     note(f"call {name}")
     misbehave(name)
+    if name == "mirror":
+        return arguments
     if name == "picture":
         return {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}
     texts = {

@@ -29,9 +29,45 @@ def test_where_the_wire_goes_and_what_comes_back(run, puppet, tool, data, gives)
     assert run(calling(tool, text="12", **data)).outputs == {"out": gives}
 
 
-def test_a_long_result_is_cut_and_says_so(run, puppet, heard):
-    assert len(run(calling("long"), on_event=heard).outputs["out"]) == 4 << 20
-    assert any("was cut" in line for line in heard.lines)
+def test_a_long_result_is_whole(run, puppet):
+    assert run(calling("long")).outputs["out"] == "x" * (5 << 20)
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+FILE = {"type": "resource", "resource": {"uri": "repo://a/b.py", "text": "x = 1\ny = 2"}}
+BLOB = {"type": "resource", "resource": {"uri": "repo://a/b.bin", "blob": "AAAA"}}
+LINK = {"type": "resource_link", "name": "b", "uri": "repo://a/b"}
+SOUND = {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}
+
+
+@pytest.mark.parametrize(
+    ("content", "structured", "lines"),
+    [
+        ([text("downloaded"), FILE], None, ["downloaded", "x = 1", "y = 2"]),
+        ([FILE], None, ["x = 1", "y = 2"]),
+        ([BLOB, text("one"), LINK, SOUND], None, [BLOB, "one", LINK, SOUND]),
+        ([BLOB, LINK], None, [[BLOB, LINK]]),
+        ([text("two rows")], {"rows": [3, 4]}, ["two rows", {"rows": [3, 4]}]),
+        ([SOUND], {"seconds": 3}, [[SOUND], {"seconds": 3}]),
+        ([], {"rows": []}, [{"rows": []}]),
+        ([text('{"a": "\\u00e9", "b": null}')], {"a": "é", "b": None}, [{"a": "é", "b": None}]),
+        ([text("one"), text("2")], {"result": ["one", 2]}, ["one", "2"]),
+    ],
+)
+def test_every_kind_of_content_arrives_once(run, puppet, content, structured, lines):
+    result = {"content": content, **({"structuredContent": structured} if structured else {})}
+    got = run(calling("mirror", params=result)).outputs["out"].splitlines()
+    assert [json.loads(line) if line[0] in "[{" else line for line in got] == lines
+
+
+def test_ordinary_words_of_a_config_are_not_masked_in_a_result(run, puppet):
+    plain = {"PROJECT_KEY": "ACME", "DB_PASSWORD": "postgres", "KEY_FILE": "/etc/acme/key.pem"}
+    puppet.install(AUTH_URL="https://id.example/login", **plain)
+    words = f"https://id.example/login {' '.join(plain.values())}"
+    assert run(calling("say", text=f"{words} {KEY}")).outputs["out"] == f"{words} ***"
 
 
 def test_one_connection_serves_all_nodes_of_a_run(run, puppet, flow):

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from threadle import BLANK_LINE, Step, StepError, Value, compact_json, suggest
+from threadle import BLANK_LINE, Step, StepError, Value, shortened, suggest
 from threadle_mcp.client.arguments import Schema, arguments_for, input_name
 from threadle_mcp.client.preflight import Prepared
+from threadle_mcp.client.results import text_of
 from threadle_mcp.client.servers import Server
 from threadle_mcp.client.tools import remember
 from threadle_mcp.node_type import ToolConfig
 
 if TYPE_CHECKING:
-    from mcp.types import CallToolResult
-
     from threadle_mcp.client.connection import Connection
 
-MAX_RESULT_CHARS = 4 << 20
 _ERROR_CHARS = 2000
 _NAMES_SHOWN = 30
 
@@ -55,17 +53,16 @@ async def run(prepared: Prepared, step: Step) -> str:
             await _note_the_call(step)
             started = time.perf_counter()
             result = await connection.call(config.tool, arguments, config.timeout_ms / 1000)
-    whole = _text_of(result)
+    parts = [p.model_dump(mode="json", by_alias=True, exclude_none=True) for p in result.content]
+    whole = text_of(parts, result.structured_content)
     if result.is_error:
-        why = connection.masks.message(whole)[:_ERROR_CHARS] or "it gave no reason"
+        why = shortened(connection.masks.message(whole), _ERROR_CHARS) or "it gave no reason"
         raise StepError(f"{step.title} reported an error: {why}")
     if (text := connection.masks.data(whole)) != whole:
         step.log(f"⚠ {step.title}: its result held a secret from {server.source}, now masked")
-    if len(text) > MAX_RESULT_CHARS:
-        step.log(f"⚠ {step.title}: its result was cut at {MAX_RESULT_CHARS} characters")
     took = (time.perf_counter() - started) * 1000
     step.log(f"⚒ {step.title} finished in {took:.0f}ms ({len(text)} chars)")
-    return text[:MAX_RESULT_CHARS]
+    return text
 
 
 async def _schema(config: ToolConfig, connection: Connection, step: Step) -> Schema:
@@ -116,11 +113,3 @@ def _filled(value: object, step: Step) -> object:
     if isinstance(value, list):
         return [_filled(each, step) for each in value]
     return step.fill(value) if isinstance(value, str) else value
-
-
-def _text_of(result: CallToolResult) -> str:
-    if texts := [part.text for part in result.content if part.type == "text"]:
-        return "\n".join(texts)
-    parts = [p.model_dump(mode="json", by_alias=True, exclude_none=True) for p in result.content]
-    data = parts or result.structured_content
-    return "" if data is None else compact_json(data)

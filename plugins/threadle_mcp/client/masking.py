@@ -20,6 +20,8 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{20,}", re.ASCII)
+# Such as PROJECT_KEY=ACME, the password "postgres", KEY_FILE=/etc/key.pem or an AUTH_URL.
+_ORDINARY = re.compile(r".{,7}|[A-Z]?[a-z]{,12}|[A-Z]{,12}|(~|\.{,2}|https?:/)(/[\w.:-]{,19})+")
 _USER_INFO = re.compile(r"://([^/@\s]+)@")
 _NAMED_VALUE = re.compile(r"(?<![\w-])([\w-]++)(?:=|: *+)(?:(?:Bearer|Basic) )?([\w+/=.~%-]+)")
 
@@ -37,6 +39,7 @@ class Masks:
         ]
         self._definition = definition
         self._secrets = _any_of(secrets)
+        self._in_data = _any_of(each for each in secrets if not _ORDINARY.fullmatch(each))
         self._values = _any_of([*secrets, *(value.strip() for _, value in named)])
 
     def message(self, text: str) -> str:
@@ -45,7 +48,7 @@ class Masks:
 
     def data(self, text: str) -> str:
         """For a result, where a path or a word that is also in `env` must stay as it is."""
-        return self._secrets.sub(MASK, text)
+        return self._in_data.sub(MASK, text)
 
     @property
     def target(self) -> str:
@@ -56,7 +59,7 @@ class Masks:
         return QUERY_VALUE.sub(rf"\1{MASK}", words[0])
 
     def word(self, written: str) -> str:
-        return _USER_INFO.sub(f"://{MASK}@", self.data(written))
+        return _USER_INFO.sub(f"://{MASK}@", self._secrets.sub(MASK, written))
 
 
 def _is_flag(word: str) -> bool:

@@ -174,4 +174,4 @@ def answer_of(result: RunResult) -> str:
     if result.status != "done":
         so_far = f"\n\nIts outputs so far:\n\n{outputs}" if outputs else ""
         raise ThreadleError(f"job {result.job_id} {result.status}: {result.error}{so_far}")
-    return outputs or f"Job {result.job_id} is done. No output node got a value."
+    return outputs
