@@ -55,8 +55,7 @@ class Client:
     def resume(self, job_id: str, fields: Mapping[str, Any]) -> Row:
         from threadle_web.run_request import body_for
 
-        changes = body_for({name: value for name, value in fields.items() if name != "directory"})
-        started: Row = self.call(f"POST {_job(job_id)}/resume", changes)
+        started: Row = self.call(f"POST {_job(job_id)}/resume", body_for(fields))
         return started
 
 

@@ -17,6 +17,8 @@ class RunChanges:
     """The flags of `threadle run`. A resume keeps those that are left out."""
 
     params: dict[str, str] | None = None
+    project_dir: str | None = None
+    """A resume takes one only if the project has moved."""
     approve_all: bool | None = None
     accept_imported: bool | None = None
     provider: str | None = None
@@ -49,7 +51,6 @@ class RunRequest(RunChanges):
     template: str | None = None
     """The id of a template or a recipe."""
     file: GraphFile | None = None
-    project_dir: str | None = None
     scope: list[str] | None = None
     """Run only these nodes, on earlier results."""
     from_nodes: list[str] | None = None

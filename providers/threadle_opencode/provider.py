@@ -52,6 +52,7 @@ class Opencode(CliProvider):
     read_only_agents = frozenset({"plan"})
     reports_dollars = True
     can_fork = True
+    sessions_can_move = False
 
     def check(self, request: AgentRequest) -> Iterable[str]:
         yield from super().check(request)

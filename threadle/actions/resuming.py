@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from threadle.actions import copies
+from threadle.actions.moving import moved_with, project_now
 from threadle.actions.running import (
     Frontend,
     Started,
@@ -37,11 +38,12 @@ async def resume_job(
         with Journal(app.home) as own:
             start = own.record(job_id, "start")
             answered = own.nodes_with(job, "answer") | own.nodes_with(job, "step")
-        target = linked(app, _as_it_is_now(app, job, start), job.data["directory"])
+        directory = project_now(job, changes.get("directory"))
+        target = linked(app, _as_it_is_now(app, job, start, directory), directory)
         return target, plan_for(
             app,
             target,
-            _changed(RunOptions(**start["options"]), changes),
+            _changed(RunOptions(**start["options"]), {**changes, "directory": directory}),
             lambda node: frontend.gatekeeper is not None or node in answered,
             start["options"]["params"],
             resumed=True,
@@ -62,6 +64,9 @@ async def resume_job(
             journal.give_second_chances(job)
         standing = _errors_that_stand(journal, job, plan)
         data = job.data | {"detached": frontend.detached}
+        if plan.options.directory != job.data["directory"]:
+            data["movedFrom"] = job.data["directory"]
+            plan.warnings.append(f"the project has moved from {data['movedFrom']}")
         job = await frontend.aside(begin_apart, app, job_id, job.graph_id, data, target, plan)
         return await execute_job(app, journal, Started(job, target, plan, True), frontend, standing)
 
@@ -127,8 +132,10 @@ def _as_it_began(job_id: str, start: Mapping[str, Any]) -> Target:
     return Target(start["kind"], start["ref"], graph, builds_on=start.get("buildsOn"))
 
 
-def _as_it_is_now(app: App, job: Job, start: Mapping[str, Any]) -> Target:
+def _as_it_is_now(app: App, job: Job, start: Mapping[str, Any], directory: str) -> Target:
     target = _as_it_began(job.id, start)._replace(restored=job.data.get("restored", False))
+    if target.file:
+        target = target._replace(ref=str(moved_with(target.file, job.data["directory"], directory)))
     if target.file:
         return target._replace(graph=read_graph(target.file)) if target.file.is_file() else target
     if target.kind != "inline" and app.graphs.has(job.graph_id):

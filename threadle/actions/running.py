@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, TypeVarTuple
 import trio
 
 from threadle.actions import copies, trust
+from threadle.actions.moving import folder_id
 from threadle.actions.targets import Target, TargetName, find_target
 from threadle.actions.telling import Teller
 from threadle.app import App
@@ -147,6 +148,7 @@ def begin_job(
     facts = {
         "label": plan.options.label or target.graph.name,
         "directory": plan.options.directory,
+        "folderId": folder_id(plan.options.directory),
         "rehearsal": plan.stand_in is not None,
         "ceiling": plan.ceiling,
         "error": None,

@@ -144,6 +144,8 @@ class Provider(abc.ABC):
     """Agents that stay read-only on any provider."""
     reports_dollars: ClassVar[bool] = False
     can_fork: ClassVar[bool] = False
+    sessions_can_move: ClassVar[bool] = True
+    """False if a session goes on only in the folder where it began."""
 
     @abc.abstractmethod
     async def call(self, request: AgentRequest, emit: Emit) -> str:

@@ -56,6 +56,19 @@ async def project_of(step: Step, session: Session, fork: bool) -> str | None:
     return directory
 
 
+def without_stranded_session(step: Step, ask: Ask) -> Ask:
+    """After the job's folders have moved, some providers need a new session to work in them."""
+    assert step.agent is not None
+    provider = step.run.plan.stand_in or step.app.registry.providers[step.agent.provider]
+    if provider.sessions_can_move or not ask.session or ask.directory or step.agent.empty_workspace:
+        return ask
+    own = (c for c in step.run.calls.values() if c["session"] == ask.session and "place" not in c)
+    if (first := next(own, None)) and first["request"]["directory"] != step.directory:
+        step.log(f"⚠ {step.title} begins a new session: {provider.id} cannot move one to here")
+        return ask._replace(session=None, fork=False)
+    return ask
+
+
 def _place_of(run: Run, session: str | None) -> str | None:
     """Where a session is that this job began on another machine."""
     calls = run.calls.values() if session and run.plan.site else ()

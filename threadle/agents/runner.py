@@ -17,7 +17,7 @@ from threadle.agents.call import Call
 from threadle.agents.contract import Provider
 from threadle.agents.earlier_calls import EarlierCalls
 from threadle.agents.pauses import Pauses
-from threadle.agents.places import machine_for, project_of, sole_writer
+from threadle.agents.places import machine_for, project_of, sole_writer, without_stranded_session
 from threadle.agents.pricing import Pricer
 from threadle.agents.settings import AgentSettings
 from threadle.agents.unheard import UnheardCalls
@@ -63,7 +63,7 @@ class AgentRunner:
             before = record and dict(record)
             await self._run.go_ahead(step.node.id)
             await self._pauses.wait(step, provider)
-            now = ask.after(record)
+            now = without_stranded_session(step, ask.after(record))
             if record and now.carries_on and "place" in record:
                 await deliver_unfinished(step, Path(record["request"]["folder"]))
             try:

@@ -153,7 +153,10 @@ async def run_agent(app: App, body: AgentRun) -> dict[str, Any]:
 
 async def resume_job(app: App, job_id: str, body: RunChanges) -> dict[str, Any]:
     """Go on with a job, on its graph as it is now, keeping all that it has finished."""
-    return _told(await detached_jobs(app).resume(job_id, fields_of(app, body)))
+    fields = fields_of(app, body)
+    if body.project_dir is not None:
+        fields["directory"] = project_directory(app, body.project_dir)
+    return _told(await detached_jobs(app).resume(job_id, fields))
 
 
 def _asked_for(app: App, body: RunRequest) -> tuple[Target, RunOptions]:

@@ -1,8 +1,7 @@
 from threadle.actions.resuming import resume_job
 from threadle.cli import run_flags
-from threadle.cli.command import PORT, argument, flag
+from threadle.cli.command import PORT, argument, flag, value
 from threadle.cli.foreground import ForegroundCommand
-from threadle.errors import UsageError
 
 _JOB = "A job's id, from `threadle jobs`."
 
@@ -10,6 +9,7 @@ _JOB = "A job's id, from `threadle jobs`."
 class Resume(ForegroundCommand):
     words = (
         argument("job", _JOB, optional=True),
+        value("dir", "PATH: the project's new place, if it has moved."),
         *run_flags.CHOICE_FLAGS,
         *run_flags.LIMIT_FLAGS,
         flag("detach", "Hand the job to the running server, and exit."),
@@ -21,8 +21,6 @@ class Resume(ForegroundCommand):
 
     def handle(self) -> int:
         job_id = self.subject("job", _JOB)
-        if self.option("dir") and (own := self.desk.job(job_id)["directory"]) != self.directory:
-            raise UsageError(f"{job_id} did its work in {own}, and goes on there: drop --dir")
         changes = run_flags.option_fields(self)
         if self.option("detach"):
             from threadle.cli.detach import resume_detached

@@ -202,7 +202,11 @@ class Journal:
         )
         with explained(self.path):
             blobs: dict[str, str] = {}
-            return {key: unpack(self._db, data, blobs) for key, data in rows}
+            records = {key: unpack(self._db, data, blobs) for key, data in rows}
+        for call in records.values() if kind == "call" else ():
+            # The config dir may have moved since.
+            call["request"]["folder"] = str(self.folder(job.id) / f"call-{call['number']:d}")
+        return records
 
     def nodes_with(self, job: Job, kind: RecordKind) -> set[str]:
         # With two paths the id stays JSON, in which a lone surrogate is safe.
