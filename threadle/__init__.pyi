@@ -242,10 +242,11 @@ from threadle.process.piped import Sink as Sink
 from threadle.process.piped import run_piped as run_piped
 from threadle.process.short import capture as capture
 from threadle.process.spawning import adopting_orphans as adopting_orphans
-from threadle.process.spawning import passing_on as passing_on
 from threadle.process.talking import talking_to as talking_to
 from threadle.process.tree import end_owned as end_owned
 from threadle.process.tree import has_processes as has_processes
+from threadle.process.variables import inherited_variable as inherited_variable
+from threadle.process.variables import passing_on as passing_on
 from threadle.registry import Registry as Registry
 from threadle.routes import InProject as InProject
 from threadle.routes import Ok as Ok

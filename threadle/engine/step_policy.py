@@ -77,7 +77,10 @@ async def _attempts(
         if run.ending:
             raise Halted
         try:
-            return await once(step)
+            if step.planned.pure:
+                return await once(step)
+            with run.as_parent(step.node.id):
+                return await once(step)
         except Exception as raised:
             error = _as_step_error(raised)
             if not isinstance(error, StepError):
