@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import trio
 
+from threadle.engine.branches import is_dead_end
 from threadle.engine.digests import digest
 from threadle.engine.events import NodeState
 from threadle.engine.options import RunOptions
@@ -249,6 +250,11 @@ class Step:
 
     def wired(self, port: str) -> bool:
         return self.planned.wired(port)
+
+    @property
+    def loop_is_dead_end(self) -> bool:
+        """For a node that closes a loop: stopping here would leave the loop's work undone."""
+        return is_dead_end(self.planned)
 
     def fill(self, text: str) -> str:
         """Put the run's params into `text`."""
