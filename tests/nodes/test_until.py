@@ -1,6 +1,7 @@
 import pytest
 
 from threadle import SEPARATOR, Refused
+from threadle_web.routes.node_types import list_node_types
 
 DONE = [{"port": "pass", "kind": "contains", "pattern": "done"}]
 
@@ -78,3 +79,36 @@ def test_a_reentry_must_lead_back(run, flow):
 def test_its_limits(run, flow, most):
     with pytest.raises(Refused, match="maxIterations: must be from 1 to 8"):
         run(loop(flow.prompt("p", "n"), "p", most=most))
+
+
+@pytest.mark.parametrize(
+    ("data", "way_out", "status"),
+    [
+        ({}, None, "failed"),
+        ({}, "a", "failed"),
+        ({}, "u:exhausted", "done"),
+        ({}, "u", "done"),
+        ({"onExhausted": "pass"}, None, "done"),
+    ],
+)
+def test_running_out_of_rounds_fails_with_no_way_out(run, flow, scripted, data, way_out, status):
+    flow.prompt("p", "task").agent("a", "p").add("j", "judge", "a", matchers=DONE)
+    flow.add("u", "until", "j:unsure", maxIterations=1, **data).wire("u:reenter", "a")
+    flow.output("good", "j:pass").output("last", way_out or "p")
+    result = run(flow)
+    assert (result.status, len(scripted.requests)) == (status, 2)
+    assert status == "done" or "gave up after 2 round(s)" in result.error
+    assert run(flow, dry_run=True).status == "done"
+
+
+@pytest.mark.parametrize(("source", "status"), [("c", "done"), ("p", "failed")])
+def test_a_loop_that_only_counts_needs_a_wire_from_its_body(run, flow, source, status):
+    assert run(loop(flow.prompt("p", "n"), "p").output("out", source)).status == status
+
+
+def test_a_loop_as_the_canvas_starts_it_fails_when_it_runs_out(run, flow, threadle_app):
+    row = next(row for row in list_node_types(threadle_app) if row["id"] == "until")
+    flow.prompt("p", "n").convert("c", "", "p").add("u", "until", "c", **row["start"])
+    assert run(flow.wire("u:reenter", "c")).status == "failed"
+    field = next(field for field in row["fields"] if field["key"] == "onExhausted")
+    assert (field["options"], field.get("default")) == (["pass", "fail"], None)

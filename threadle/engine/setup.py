@@ -48,6 +48,11 @@ class Setup:
         return [wire.source.node for wire in self._planned.sources]
 
     @property
+    def loops_back(self) -> bool:
+        """A wire leaves the node by `reenter`."""
+        return bool(self._planned.reentries)
+
+    @property
     def is_rehearsal(self) -> bool:
         return self._preflight.is_rehearsal
 
