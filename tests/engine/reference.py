@@ -10,6 +10,7 @@ from typing import NamedTuple
 NL2, SEP = "\n\n", "\n\n---\n\n"
 SKIPPED = "skipped"
 ARMS = {"judge": ("pass", "fail", "unsure"), "until": ("exhausted",), "agent-def": ()}
+ACTING = ("agent-def", "approval")
 
 
 class Failure(Exception):
@@ -46,6 +47,7 @@ class Reference:
             for edge in document["edges"]
         ]
         wires = [inner for wire in wires for inner in self._without_frames(wire, wires)]
+        self.all_wires = wires
         self.wires = [wire for wire in wires if wire[2] != "reenter"]
         self.reentries = defaultdict(list)
         for source, target, port in wires:
@@ -57,7 +59,8 @@ class Reference:
             for until, targets in self.reentries.items()
         }
         self.results, self.statuses, self.looped_back = {}, {}, {}
-        self.rounds = Counter()
+        self.untaken = {}
+        self.rounds, self.seen = Counter(), Counter()
         self.calls = []
 
     @property
@@ -125,43 +128,130 @@ class Reference:
             if name in self.bodies and name != closer:
                 self._loop(name)
             else:
-                self.statuses[name], self.results[name] = self._node(name)
+                self._visit(name)
 
     def _loop(self, until):
         while True:
             self._scope(self.bodies[until], until)
             result = self.results[until]
-            if not (isinstance(result, Result) and "reenter" in result.ports):
+            if not (isinstance(result, Result) and "reenter" in (result.ports or ())):
                 break
             self.rounds[until] += 1
             self.looped_back |= dict.fromkeys(self.reentries[until], result.text)
         for target in self.reentries[until]:
             self.looped_back.pop(target, None)
 
+    def _kind(self, name):
+        return self.nodes[name]["type"]
+
+    def _is_off(self, name):
+        return self.nodes[name].get("muted") or self.nodes[name].get("bypassed")
+
+    def _brings(self, wire):
+        """A wire's result, and the arms behind it that were not taken."""
+        source, _, port = wire
+        result, untaken = self.results[source], self.untaken[source]
+        port = port if self._kind(source) in ARMS else ""
+        if isinstance(result, Result):
+            text = (result.ports or {}).get(port) if port else result.text
+            if text is None and (port or result.ports):
+                return SKIPPED, untaken | {(source, port)}
+            return result._replace(text=text, ports=None), untaken
+        if not (untaken or self._is_off(source)) and (port or self._kind(source) == "approval"):
+            return SKIPPED, {(source, port)}
+        return result, untaken
+
+    def _ports_behind(self, wires):
+        """Each node that leads to these wires, with the ports by which it does."""
+        before = self._reach([wire[0] for wire in wires], 1, 0)
+        ports = defaultdict(set)
+        for source, _, port in [*wires, *(wire for wire in self.wires if wire[1] in before)]:
+            ports[source].add(port if self._kind(source) in ARMS else "")
+        return ports
+
+    def _is_other_arm(self, wire, decision, port):
+        result, ports = self.results[decision], self._ports_behind([wire])[decision]
+        taken = (result.ports or [""]) if isinstance(result, Result) else []
+        return port not in ports and not ports.isdisjoint(taken)
+
+    def _decides(self, name, ports):
+        match self._kind(name):
+            case "judge":
+                return "" not in ports and len(ports) < 3
+            case "agent-def":
+                return len(ports) == 1 and any(wire[::2] == (name, "err") for wire in self.wires)
+            case "tripwire":
+                return self.nodes[name]["data"]["action"] == "skip"
+        return self._kind(name) == "approval"
+
+    def _is_dead_end(self, until):
+        body = self.bodies[until]
+        leaving = {w[0] for w in self.wires if w[0] in body and w[1] not in body}
+        inside = {
+            name: {w[2] for w in self.wires if w[0] == name and w[1] in body} for name in body
+        }
+        can_end_early = any(
+            self._decides(name, ports)
+            for name, ports in inside.items()
+            if self._kind(name) == "tripwire" or (self._kind(name) in ARMS and "" not in ports)
+        )
+        return until not in leaving and (can_end_early or not leaving)
+
+    def _blocking(self, name):
+        """The arms that were not taken, and for which no other wire into the node makes up."""
+        wires = [wire for wire in self.wires if wire[1] == name]
+        loops = any(wire[::2] == (name, "reenter") for wire in self.all_wires)
+        while loops and (made := [wire for wire in wires if self._is_blocked_text(wire)]):
+            earlier = [wire for wire in self.wires if wire[1] in {each[0] for each in made}]
+            wires = [wire for wire in wires if wire not in made] + earlier
+        others = [wire for wire in wires if not self._brings(wire)[1]]
+        every = set().union(*(self._brings(wire)[1] for wire in wires))
+        arms = {arm for arm in every if not any(self._is_other_arm(w, *arm) for w in others)}
+        self.seen["arms of one decision"] += arms < every
+        live = [wire for wire in others if isinstance(self._brings(wire)[0], Result)]
+        if arms and (loops or self._kind(name) == "knot"):
+            shared = self._ports_behind([wire for wire in wires if self._brings(wire)[1] & arms])
+            own = {n: ports for n, ports in self._ports_behind(live).items() if n not in shared}
+            if any(self._decides(*each) for each in own.items()):
+                self.seen["alternatives"] += 1
+                return set()
+        return arms
+
+    def _is_blocked_text(self, wire):
+        result, untaken = self._brings(wire)
+        return isinstance(result, Result) and untaken
+
     def _inputs(self, name):
         inputs, skipped = [], False
-        for source, _, port in (wire for wire in self.wires if wire[1] == name):
-            result = self.results[source]
-            if isinstance(result, Result):
-                named = port and self.nodes[source]["type"] in ARMS
-                text = (result.ports or {}).get(port) if named else result.text
-                result = SKIPPED if text is None else result._replace(text=text, ports=None)
+        drops = self._kind(name) in ("knot", "approval") and not self.untaken[name]
+        for wire in (wire for wire in self.wires if wire[1] == name):
+            result, untaken = self._brings(wire)
             if result is SKIPPED:
                 skipped = True
-            elif result:
-                inputs.append((self.nodes[source]["type"], result))
+            elif result and not (drops and untaken):
+                inputs.append((self._kind(wire[0]), result))
         if name in self.looped_back:
             inputs.append(("", Result(self.looped_back[name])))
         return SKIPPED if skipped and not inputs else inputs
+
+    def _visit(self, name):
+        self.untaken[name] = self._blocking(name)
+        self.statuses[name], result = self._node(name)
+        self.results[name] = result or (Result(None) if self.untaken[name] else None)
 
     def _node(self, name):
         node, inputs = self.nodes[name], self._inputs(name)
         if node.get("muted") or inputs is SKIPPED:
             return "idle", SKIPPED
         if node.get("bypassed"):
-            first = inputs[0][1] if inputs else None
-            arms = ARMS.get(node["type"], ())
-            return "success", first and first._replace(ports=dict.fromkeys(arms, first.text))
+            results = [result for _, result in inputs]
+            first = min(results, key=lambda result: result.text is None, default=None)
+            if first and first.text is not None:
+                first = first._replace(ports=dict.fromkeys(ARMS.get(node["type"], ()), first.text))
+            return "success", first
+        if self.untaken[name] and (node["type"] in ACTING or name in self.reentries):
+            self.seen["blocked"] += 1
+            return "idle", SKIPPED
         try:
             per_item = node["type"] in ("agent-def", "prompt-convert")
             if per_item and any(result.items is not None for _, result in inputs):
@@ -169,6 +259,7 @@ class Reference:
             else:
                 result = self._execute(node, [(kind, r.text) for kind, r in inputs if r.text])
         except Tripped:
+            self.untaken[name] |= {(name, "")}
             return "error", SKIPPED
         except Failure as failure:
             if any(wire[::2] == (name, "err") for wire in self.wires):
@@ -236,6 +327,8 @@ class Reference:
                 again = (
                     node["id"] in self.bodies and self.rounds[node["id"]] < data["maxIterations"]
                 )
+                if not again and node["id"] in self.bodies and self._is_dead_end(node["id"]):
+                    raise Failure
                 text = SEP.join(texts)
                 return Result(text, ports={"reenter" if again else "exhausted": text})
         inputs.sort(key=lambda each: (each[0] != "prompt", each[0] != "prompt-convert"))

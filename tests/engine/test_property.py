@@ -13,10 +13,13 @@ from tests.graphs import Flow
 from threadle.engine.events import event_from
 from threadle.store.journal.jobs import Journal
 
-SEEDS = range(150)
+SEEDS = range(300)
 ENDED = {"idle", "success", "error"}
 KINDS = {"agent-def": 6, "prompt-convert": 3, "judge": 2, "iterator": 2, "until": 4, "knot": 2}
 KINDS |= {"delay": 1, "tripwire": 1, "data": 1, "approval": 1, "prompt": 1, "frame": 1}
+# For the later seeds: no loops or items to speak of, but many decisions, and more wires.
+BRANCHING = {"agent-def": 4, "prompt-convert": 2, "judge": 4, "knot": 4, "tripwire": 1}
+BRANCHING |= {"approval": 1, "prompt": 1, "until": 1}
 PORTS = {
     "judge": ["", ":pass", ":fail", ":unsure"],
     "agent-def": ["", "", "", ":err"],
@@ -48,6 +51,7 @@ def random_flow(seed):
     rng = random.Random(seed)
     flow = Flow().prompt("n0", "good\nstart")
     kinds, before = {"n0": "prompt"}, {"n0": set()}
+    weights, most_wires = (KINDS, 1) if seed < 150 else (BRANCHING, 2)
 
     def add(name, kind, *sources, **fields):
         flags = {"muted": 0.04, "bypassed": 0.07, "continueOnError": 0.85}
@@ -56,8 +60,9 @@ def random_flow(seed):
         flow.add(name, kind, *sources, position=position, **fields, **random_data(kind, name, rng))
 
     for number in range(1, rng.randint(5, 14)):
-        name, (kind,) = f"n{number}", rng.choices(list(KINDS), list(KINDS.values()))
-        feeders = [*kinds][-1:] * (rng.random() < 0.7) + rng.choices([*kinds], k=rng.randint(0, 1))
+        name, (kind,) = f"n{number}", rng.choices(list(weights), list(weights.values()))
+        feeders = [*kinds][-1:] * (rng.random() < 0.7)
+        feeders += rng.choices([*kinds], k=rng.randint(0, most_wires))
         feeders = [] if kind == "prompt" else feeders or ["n0"]
         sources = [feeder + rng.choice(PORTS.get(kinds[feeder], [""])) for feeder in feeders]
         before[name] = set(feeders).union(*(before[feeder] for feeder in feeders))
@@ -73,7 +78,8 @@ def random_flow(seed):
                 flow.wire(f"{name}:reenter", target)
         kinds[name] = kind
     for name, kind in kinds.items():
-        add(f"out-{name}", "output", name + rng.choice(PORTS.get(kind, [""])))
+        if kind != "until" or seed % 4:
+            add(f"out-{name}", "output", name + rng.choice(PORTS.get(kind, [""])))
     rng.shuffle(flow.document["nodes"])
     flow.document["edges"].sort(key=lambda edge: sorted(edge.items()))
     rng.shuffle(flow.document["edges"])
@@ -166,12 +172,14 @@ def test_the_seeds_reach_every_kind_of_case():
         reference = Reference(random_flow(seed).document)
         seen[status := "overlap" if reference.loops_overlap() else reference.run()] += 1
         if status == "done":
+            seen += reference.seen
             turned = [reference.bodies[until] for until in reference.rounds]
             seen["nested"] += any(a < b for a in turned for b in turned)
             seen["apart"] += any(not a & b for a in turned for b in turned)
             results = [r for r in reference.results.values() if isinstance(r, tuple)]
-            seen["error port"] += any(result.text is None for result in results)
+            seen["error port"] += any("err" in (result.ports or ()) for result in results)
             seen["items"] += any(result.items and "---" in result.text for result in results)
             seen["frame"] += any("subOf" in node for node in reference.nodes.values())
     kinds = ("done", "failed", "overlap", "nested", "apart", "error port", "items", "frame")
+    kinds += ("blocked", "arms of one decision", "alternatives")
     assert min(seen[kind] for kind in kinds) >= 2, seen
