@@ -11,7 +11,7 @@ from threadle import Refused, Value, each_attached
 KEY = "git"
 _SHORT_ID = 16
 _LISTS = ("via", "ignored", "private")
-_OPTIONAL = ("index", "ignored", "private")
+_OPTIONAL = ("staged", "ignored", "private")
 _OBJECT_ID = re.compile(r"[0-9a-f]+")
 
 
@@ -29,7 +29,7 @@ class Changes(NamedTuple):
     """The identity of the step that gave it."""
     since: str = ""
     """The `by` of what that step was handed."""
-    index: str = ""
+    staged: str = ""
     """`base` as git would commit it. Threadle 0.1.0 stored none: all its trees are in that form."""
     ignored: tuple[str, ...] = ()
     """New source files in `tree` that git ignores."""
@@ -40,7 +40,7 @@ class Changes(NamedTuple):
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
         """It may come from a backup, and git would take `--output=FILE` for an option."""
         state = cls(**{**data, **{key: tuple(data.get(key, ())) for key in _LISTS}})
-        trees = (state.base, state.tree, state.index or state.base, *state.via)
+        trees = (state.base, state.tree, state.staged or state.base, *state.via)
         if not all(_OBJECT_ID.fullmatch(str(tree)) for tree in trees):
             raise Refused("the record of a step's changes is damaged: it names no git tree")
         return state

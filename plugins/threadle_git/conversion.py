@@ -21,8 +21,8 @@ async def write_out(git: Git, files: Files, folder: Path) -> None:
         await scratch("checkout-index", "--all", f"--prefix={folder}/")
 
 
-async def as_committed(repository: Repository, index: str, tree: str, files: Files) -> str:
-    """`index` with these files of `tree` as `git add` would store them."""
+async def as_committed(repository: Repository, onto: str, tree: str, files: Files) -> str:
+    """`onto` with these files of `tree` as `git add` would store them."""
     exact = repository.store.git
     with tempfile.TemporaryDirectory(dir=repository.store.folder) as scratch:
         folder = Path(scratch)
@@ -37,7 +37,7 @@ async def as_committed(repository: Repository, index: str, tree: str, files: Fil
         with adding.with_config(
             "core.fileMode=true", "core.ignoreCase=false"
         ).scratch_index() as git:
-            await git("read-tree", index)
+            await git("read-tree", onto)
             await git.update_index("--force-remove", files.keys() - present)
             await git.update_index("--add --replace", present)
             return await git.write_tree()

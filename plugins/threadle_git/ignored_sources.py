@@ -40,7 +40,7 @@ _CODE = re.compile(
     r"|rs|[ch](pp|xx)?|cc|hh|cu|mm?|swift|java|kts?|scala|groovy|gradle|clj[sc]?|[cf]s|vb|dart|exs?"
     r"|erl|hs|mli?|nim|zig|jl|r|sql|proto|graphql|tf|nix|cmake|mk|s[ac]ss|less|css|html?|j2|jinja2?"
     r"|tmpl|tpl|hbs|json[c5]?|ya?ml|toml|ini|cfg|conf|properties|spec|mdx?|rst)"
-    r"|(Make|Docker|Rake|Gem|Just)file|\.env\.(example|sample|template)",
+    r"|(Make|Docker|Rake|Gem|Just)file|\.env(\..*)?",
     re.IGNORECASE,
 )
 _BYPRODUCT = re.compile(
@@ -54,6 +54,7 @@ _COMPILES = re.compile(r"(.*)\.([cm]?[jt]sx?|vue|coffee|s[ac]ss|less|pyx|md|rst|
 _GENERATED = re.compile(
     rb"@generated|do not edit|auto-?generated|generated (by|from)", re.IGNORECASE
 )
+_SELDOM_BUILT = (".py", ".sh", ".rb", ".go", ".rs", ".ts", ".tsx", ".php")
 _MOST_BYTES = 1 << 20
 _HEAD_BYTES = 1000
 
@@ -65,8 +66,8 @@ async def new_ignored_sources(git: Git, since_ns: int, checkout: Path) -> list[s
     if not (new := [path for path in new if not os.path.lexists(checkout / path)]):
         return []
     others = await git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    judge = _Judge(git.cwd, others, since_ns)
-    return await trio.to_thread.run_sync(sorted, filter(judge.is_source, set(new)))
+    classifier = _Classifier(git.cwd, others, since_ns)
+    return await trio.to_thread.run_sync(sorted, filter(classifier.is_source, set(new)))
 
 
 def _new_files(root: Path, names: list[str], since_ns: int) -> Iterator[str]:
@@ -95,7 +96,17 @@ def _is_small_and_new(path: Path, since_ns: int) -> bool:
     return bool(info and info.st_ctime_ns >= since_ns and info.st_size <= _MOST_BYTES)
 
 
-class _Judge:
+def _is_built_into(source: Path, output: Path) -> bool:
+    """As `a/src/b` is into `a/lib/esm/b`, or a folder into itself."""
+    if "src" not in source.parts:
+        return source == output
+    at = source.parts.index("src")
+    above, below = source.parts[:at], source.parts[at + 1 :]
+    is_beside = output.parts[:at] == above and output.parts[at : at + 1] != ("src",)
+    return source == output or (is_beside and output.parts[::-1][: len(below)] == below[::-1])
+
+
+class _Classifier:
     def __init__(self, root: Path, others: list[str], since_ns: int) -> None:
         """`others` are the files that git does not ignore."""
         self._root, self._others, self._since_ns = root, others, since_ns
@@ -106,29 +117,38 @@ class _Judge:
             head = (self._root / name).read_bytes()[:_HEAD_BYTES]
         except OSError:
             return False
-        compiled = _COMPILED.fullmatch(path.name)
-        if _GENERATED.search(head) or (compiled and self._is_compiled(path, compiled[1])):
+        if _GENERATED.search(head):
             return False
-        is_code = bool(_CODE.fullmatch(path.name)) or head.startswith(b"#!")
-        if any(map(self._is_output_folder, path.parents[:-1])):
-            return is_code and not compiled and self._is_imported(path)
-        # Data, such as a test's fixture, counts if the step's code names it.
-        return is_code or (bool(path.suffix) and os.fsencode(path.name) in self._changed_code)
+        is_script = head.startswith(b"#!")
+        if not (is_script or _CODE.fullmatch(path.name)):
+            # Data, such as a test's fixture, counts if the step's code names it.
+            is_named = bool(path.suffix) and os.fsencode(path.name) in self._changed_code
+            return is_named and not self._is_in_output_folder(path)
+        if self._is_compiled(path):
+            return self._is_imported(path)
+        if self._is_in_output_folder(path):
+            is_handwritten = is_script or "".join(path.suffixes) in _SELDOM_BUILT
+            return (is_handwritten and path.parent.parent in self._packages) or self._is_imported(
+                path
+            )
+        return True
 
-    def _is_compiled(self, path: Path, stem: str) -> bool:
-        """Two files such as `index.js` may be strangers, so the folders must be alike too."""
-        below_top = path.parent.parts[1:]
+    def _is_compiled(self, path: Path) -> bool:
+        """Two files such as `index.js` may be strangers, so their folders must match too."""
+        compiled = _COMPILED.fullmatch(path.name)
+        sources = self._compilable.get(compiled[1], ()) if compiled else ()
+        return any(_is_built_into(source.parent, path.parent) for source in sources)
+
+    def _is_in_output_folder(self, path: Path) -> bool:
         return any(
-            other.parent.parts[1:] == below_top or other.parent.parts[:-1] == path.parent.parts[:-1]
-            for other in self._compilable.get(stem, ())
+            _OUTPUT_FOLDER.fullmatch(folder.name) and folder.parent in self._packages
+            for folder in path.parents[:-1]
         )
 
-    def _is_output_folder(self, folder: Path) -> bool:
-        return bool(_OUTPUT_FOLDER.fullmatch(folder.name)) and folder.parent in self._packages
-
     def _is_imported(self, path: Path) -> bool:
-        module = os.fsencode(path.with_suffix(""))
-        return module in self._changed_code or module.replace(b"/", b".") in self._changed_code
+        folder, stem = path.parent.name, path.stem
+        ways = (f"{folder}/{stem}", f"{folder}.{stem}", f"{folder} import {stem}")
+        return bool(folder) and any(os.fsencode(way) in self._changed_code for way in ways)
 
     @cached_property
     def _packages(self) -> set[Path]:

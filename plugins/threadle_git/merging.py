@@ -64,10 +64,10 @@ async def _in_form_of(
     changed = await repository.changed_files(base, state.tree)
     old = {file.path: file.old for file in changed}
     new = {file.path: file.old if file.path in skipped else file.new for file in changed}
-    if target.is_commit and state.index:
-        before = await as_committed(repository, state.index, base, old)
+    if target.is_commit and state.staged:
+        before = await as_committed(repository, state.staged, base, old)
         return before, await as_committed(repository, before, state.tree, _differing(new, old))
-    if not (target.is_commit or state.index):
+    if not (target.is_commit or state.staged):
         old, new = [await as_checked_out(repository, files) for files in (old, new)]
         base = await repository.with_entries(base, old)
     elif not skipped:

@@ -74,4 +74,4 @@ class GitMirror:
 
 
 def _state_of(snapshot: Snapshot) -> Changes:
-    return Changes("", snapshot.files, snapshot.files, index=snapshot.staged)
+    return Changes("", snapshot.files, snapshot.files, staged=snapshot.staged)

@@ -27,9 +27,11 @@ class GitOrigin:
         repository = await self._around(directory)
         # With the lock, no other step's changes are seen half made.
         async with repository.lock():
-            files, index = await present_files(repository, self._home, self._added[repository.root])
+            files, all_staged = await present_files(
+                repository, self._home, self._added[repository.root]
+            )
             head = await repository.commit_of("HEAD")
-            staged = await repository.staged_tree() or index
+            staged = await repository.staged_tree() or all_staged
         within = str(directory.relative_to(repository.root))
         if self._excludes is None:
             self._excludes = await repository.own_excludes()
@@ -60,7 +62,7 @@ class GitOrigin:
         await self._refuse_strays(repository, directory, changed)
         added = {file.path for file in changed if file.is_added}
         rebuilt = await _rebuilt_files(repository, changed)
-        state = Changes("", files, tree, index=files)
+        state = Changes("", files, tree, staged=files)
         await apply_to_files(repository, None, [state], self._home, rebuilt)
         self._added[repository.root] |= added - rebuilt
 

@@ -24,7 +24,7 @@ _MAY_KEEP_SIZE = ":(exclude,attr:!filter !working-tree-encoding)"
 class PresentFiles(NamedTuple):
     tree: str
     """Byte for byte."""
-    index: str
+    staged: str
     """As `git add --all` stores them: after filters, and without the edits hidden from git."""
 
 

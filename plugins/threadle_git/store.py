@@ -6,6 +6,7 @@ the objects of the user's last commit, and has a copy of every other object that
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import tempfile
@@ -111,6 +112,10 @@ class Store:
         for cache in self.folder.glob("index-*"):
             cache.unlink(missing_ok=True)
         limit = time.time() - _UNKEPT_OBJECTS_LAST_S
+        for left_by_a_crash in self.folder.glob("tmp*"):
+            with contextlib.suppress(OSError):
+                if left_by_a_crash.stat().st_mtime < limit:
+                    shutil.rmtree(left_by_a_crash)
         for folder in _OBJECT_FOLDERS:
             for path in (self.folder / folder).glob("??/*"):
                 if path.parent.name + path.name not in needed and path.stat().st_mtime < limit:

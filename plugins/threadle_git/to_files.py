@@ -40,7 +40,7 @@ async def apply_to_files(
         ignored |= {file.path for file in begun}
         now = (await present_files(repository, without, ignored)).tree
         before = await _as_if_not_begun(repository, now, begun)
-        if ledger:
+        if ledger and any(state.tree != state.base for state in states):
             await refuse_if_moved(repository, ledger, states)
         target = Target(before, "the project's files")
         after = await merged(repository, target, states, applied, skipped)

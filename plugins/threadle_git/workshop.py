@@ -196,8 +196,8 @@ class Workshop:
                 await repository.store.adopt_old_refs()
                 self._look = (began, await present_files(repository, step.app.home))
                 note_position(self._ledger, self._look[1].tree, position)
-        tree, index = self._look[1]
-        return Changes(str(repository.store.folder), tree, tree, by=step.identity, index=index)
+        tree, staged = self._look[1]
+        return Changes(str(repository.store.folder), tree, tree, by=step.identity, staged=staged)
 
     async def _repository(self) -> Repository:
         if self._opened is None:

@@ -115,7 +115,7 @@ class Worktree:
 
     async def _fill_users_index(self, state: Changes) -> None:
         """So that a plain `git diff` in the worktree shows the changes made so far."""
-        repository, git, tree = self._repository, self._users_git, state.index or state.base
+        repository, git, tree = self._repository, self._users_git, state.staged or state.base
         if not (await git.ask("rev-parse", "-q", "--verify", f"{tree}^{{tree}}"))[0]:
             await repository.store.copy_out(tree)
         shutil.copy2(self._index, self._git_dir / "index")
@@ -217,7 +217,7 @@ class Worktree:
 
     def _git_for(self, state: Changes) -> Git:
         repository = self._repository
-        return self._own(repository.store.git if state.index else repository.converting_git)
+        return self._own(repository.store.git if state.staged else repository.converting_git)
 
     def _own(self, git: Git) -> Git:
         git = git.with_config(f"core.ignoreCase={ignores_case(self.path)}")

@@ -236,3 +236,34 @@ def test_a_worktree_has_the_submodules_as_the_user_has_them(repo, flow, run, tmp
     failed = run(flow)
     assert "it changed outer: a submodule" in failed.error
     assert "+more" in cli("diff", failed.job_id).out
+
+
+@pytest.mark.parametrize("kind", ["shallow", "sha256", "submodule", "separate git dir"])
+def test_other_kinds_of_repository(repo, flow, run, tmp_path, kind):
+    repo.commit({"second": ""})
+    other, url = Repo(tmp_path / "a:b c"), f"file://{repo.path}"
+    if kind == "sha256":
+        repo.git("init", "-q", "--object-format=sha256", other.path)
+        other.commit({"a.txt": lines()})
+    elif kind == "submodule":
+        repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", url, "sub")
+        other = Repo(repo.path / "sub")
+    else:
+        option = "--depth=1" if kind == "shallow" else f"--separate-git-dir={tmp_path}/git"
+        repo.git("clone", "-q", option, url, other.path)
+    other.git("config", "core.autocrlf", "true")
+    other.write({"a.txt": lines(20), "w": "w\r\n"})
+    editor(flow, "a", f"git diff --quiet; {shout(1)}").add("apply", "apply-patch", "a")
+    flow.add("to", "apply-patch", "a", branch="b")
+    assert run(flow, directory=other.path).error is None
+    assert (other.read("a.txt"), other.git("show", "b:a.txt")) == (lines(1, 20), lines(1).strip())
+    other.git("fsck")
+
+
+@pytest.mark.parametrize("text", ["1\n", "1\r\n"])
+def test_git_applies_a_diff_whatever_the_line_endings(repo, flow, run, cli, text):
+    repo.git("config", "core.autocrlf", "true")
+    repo.commit({"w": text})
+    job = run(editor(flow, "a", "sed s/1/2/ w > new; cat new >> w; rm new")).job_id
+    repo.git("apply", input=cli("diff", job, "--json").json[0]["patch"].encode())
+    assert repo.read("w").split() == ["1", "2"]
