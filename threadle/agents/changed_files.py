@@ -20,6 +20,9 @@ async def changed_since(directory: str, since: float, *, named: Iterable[Path], 
     Running tests writes caches, and that is no work. Nor is what we write ourselves, in `ours`.
     """
     root = Path(directory)
+    if not await trio.Path(root).is_dir():
+        # It has gone since a crash. An answer that is paid for is not failed on a guess.
+        return True
     listed = await _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     reflog = await _git(root, "rev-parse", "--git-path", "logs/HEAD")
 
