@@ -114,6 +114,7 @@ class FileWriter(NamedTuple):
         source, draft = folder / name, path.with_name(_DRAFT)
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            draft.unlink(missing_ok=True)
             if source.is_symlink():
                 draft.symlink_to(source.readlink())
             else:
