@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import shlex
 import shutil
@@ -17,6 +16,8 @@ from threadle_custom_nodes.library import own_folder
 from threadle_custom_nodes.manifest import Manifest
 
 _HOSTS = Path(__file__).with_name("hosts")
+_COMPILER = Path(__file__).with_name("typescript") / "typescript.js"
+"""Microsoft's, copied from npm when the package is built."""
 _PASSED_ON = (
     *("PATH", "HOME", "LANG", "LC_ALL", "TERM", "SHELL", "TMPDIR", "TEMP", "TMP", "USERPROFILE"),
     *("USERNAME", "USERDOMAIN", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PATHEXT"),
@@ -58,8 +59,17 @@ def launch_of(app: App, node: NodeFolder) -> Launch:
                 "20 or later, or mute the node."
             )
         )
+    if entry.endswith("ts") and not _COMPILER.exists():
+        raise Refused(
+            Missing(
+                f"{node.id}: {entry} needs the TypeScript compiler, and threadle was built without "
+                "it. Install threadle again with `npm` on PATH, or mute the node."
+            )
+        )
     host = [str(Path(runtime).absolute()), str(_HOSTS / "node_host.mjs")]
-    return Launch([*host, _compiler(), str(own_folder(app) / "stripped"), entry], f"node {entry}")
+    return Launch(
+        [*host, str(_COMPILER), str(own_folder(app) / "stripped"), entry], f"node {entry}"
+    )
 
 
 def environment(
@@ -127,13 +137,3 @@ def _program(node: NodeFolder, word: str) -> list[str]:
             why = f"the #! line of {path} names {interpreter}, which is not here"
             raise Refused(Missing(f"{node.id}: {why}. Install it, or correct that line."))
     return [str(path)]
-
-
-def _compiler() -> str:
-    """Microsoft's `typescript.js`, which dukpy ships unchanged. Node runs it, not dukpy."""
-    spec = importlib.util.find_spec("dukpy")
-    if not (spec and spec.origin):
-        raise Refused(
-            "the package dukpy, which has the TypeScript compiler, is missing: install it"
-        )
-    return str(Path(spec.origin).with_name("jsmodules") / "typescriptServices.js")

@@ -24,7 +24,11 @@ class Builder:
         self.npm.parent.mkdir()
         self._log = place / "builds"
         self._log.touch()
-        made = "/bin/mkdir ../static; echo made >../static/index.html"
+        made = (
+            "/bin/mkdir -p ../static node_modules/typescript/lib; echo made >../static/index.html; "
+            "cd node_modules/typescript; echo made >lib/typescript.js; "
+            ": >LICENSE.txt; : >ThirdPartyNoticeText.txt"
+        )
         self.npm.write_text(f'#!/bin/sh\n[ "$1" = run ] || exit 0\n{made}; echo >>{self._log}\n')
         self.npm.chmod(0o755)
 
@@ -58,6 +62,7 @@ def test_packages_hold_the_bundle_and_it_is_made_only_when_needed(tmp_path):
     assert (unpacked / CANVAS / "src/main.tsx").exists()
     wheel = zipfile.ZipFile(build("wheel", unpacked))
     assert wheel.read("threadle_web/static/index.html") == b"made\n"
+    assert wheel.read("threadle_custom_nodes/typescript/typescript.js") == b"made\n"
     assert not [name for name in wheel.namelist() if "/canvas/" in name]
 
     source.write_text("2")
