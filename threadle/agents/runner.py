@@ -236,7 +236,8 @@ class AgentRunner:
             run.shared_budget.report(call.record)
         if any(rise):
             run.spend_changed(node)
-        run.meter()
+        if run.shared_budget.is_shared:
+            run.meter()
 
     def _store(self, record: Record) -> None:
         self._run.calls[str(record["number"])] = record

@@ -53,16 +53,23 @@ class BudgetFile:
     def exists(self) -> bool:
         return os.path.exists(self.path)  # noqa: PTH110 (takes any name)
 
-    def append(self, *lines: dict[str, Any], create: bool = False) -> None:
-        """A job that has been pruned has no file, and needs no lines."""
+    def append(self, *lines: dict[str, Any], create: bool = False, known: bool = False) -> None:
+        """`known` lines need not be read back. A pruned job has no file, and needs no lines."""
         # The newline in front ends any line that a full disk has cut short.
         content = "".join(f"\n{json.dumps(line)}" for line in lines).encode() + b"\n"
         flags = os.O_WRONLY | os.O_APPEND | (os.O_CREAT if create else 0)
-        with (
-            contextlib.suppress(FileNotFoundError),
-            os.fdopen(os.open(self.path, flags, 0o600), "wb") as file,
-        ):
-            file.write(content)
+        try:
+            descriptor = os.open(self.path, flags, 0o600)
+        except FileNotFoundError:
+            return
+        try:
+            rest = content
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+            if known and os.lseek(descriptor, 0, os.SEEK_CUR) == self._size + len(content):
+                self._size += len(content)
+        finally:
+            os.close(descriptor)
 
     def stop_nested(self) -> None:
         """Have the nested runs stop themselves. It never fails: they are also stopped by id."""

@@ -56,6 +56,7 @@ class SharedBudget:
         self._is_rehearsal = is_rehearsal
         self._ancestors: list[_Ancestor] = []
         self._read_only: Path | None = None
+        self._last_report: object = None
 
     @property
     def parent_id(self) -> str | None:
@@ -105,12 +106,15 @@ class SharedBudget:
 
     def report(self, record: Mapping[str, Any]) -> None:
         """Tell the parents and the nested runs what one of the job's own calls has used."""
-        if not self._is_rehearsal:
-            depth = len(self._ancestors) if record["state"] == "running" else 0
-            files = [(self.file, record["node"]), *((a.file, a.link.node) for a in self._ancestors)]
-            for file, node in files:
-                spend = Spend(**record["spend"])
-                file.append(_call_line(self._id, record["number"], node, spend, depth))
+        depth = len(self._ancestors) if record["state"] == "running" else 0
+        line = _call_line(
+            self._id, record["number"], record["node"], Spend(**record["spend"]), depth
+        )
+        if not self._is_rehearsal and line != self._last_report:
+            self._last_report = line
+            self.file.append(line, known=True)
+            for each in self._ancestors:
+                each.file.append(line | {"node": each.link.node})
 
     def read(self) -> set[str]:
         """Take in what the other jobs have written. Returns the nodes whose spend has changed."""

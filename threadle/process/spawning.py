@@ -12,7 +12,6 @@ import trio
 
 from threadle.errors import StepError
 from threadle.process.variables import PASSED_ON
-from threadle.process.variables import passing_on as passing_on
 
 MARK = "THREADLE_MARK_"
 _PR_SET_CHILD_SUBREAPER = 36
