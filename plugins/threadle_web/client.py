@@ -12,6 +12,7 @@ import httpx
 import threadle
 from threadle import App, NotFound, ThreadleError
 from threadle_web.failures import as_error
+from threadle_web.parent_job import parent_headers
 from threadle_web.transport import ProvenTransport
 
 if TYPE_CHECKING:
@@ -28,13 +29,14 @@ class Client:
 
     def call(self, route: str, body: object = None, /, **query: object) -> Any:
         method, path = route.split()
+        headers = {"Content-Type": "application/json"}
         try:
             response = self._http.request(
                 method,
                 path,
                 params={k: _sendable(v) for k, v in query.items() if v is not None},
                 content=None if body is None else json.dumps(body),
-                headers={"Content-Type": "application/json"},
+                headers=headers | (parent_headers() if method == "POST" else {}),
             )
             reply = response.json()
             error = None if response.is_success else as_error(reply)

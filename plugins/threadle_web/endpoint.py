@@ -13,6 +13,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
 from threadle import App, RawRequest, Refused, Route, json_keys, parse_json_file, structure, suggest
+from threadle_web.parent_job import nested_as_told
 
 _ID = re.compile(r"(GET|POST|PUT|PATCH|DELETE) (/api/\S+)")
 _PART = re.compile(r"\{(\w+)(:path)?\}")
@@ -69,7 +70,9 @@ class Endpoint:
             return await trio.to_thread.run_sync(lambda: _encoded(handle(app, **arguments())))
         large = len(raw.content) > 1 << 16
         given = await trio.to_thread.run_sync(arguments) if large else arguments()
-        return _encoded(await handle(app, **given))
+        # A route with a secret of its own is called by strangers, who may name no folder.
+        with nested_as_told({} if self.route.admits else raw.headers):
+            return _encoded(await handle(app, **given))
 
     def _body(self, content: bytes) -> Any:
         try:

@@ -13,10 +13,11 @@ from mcp import Client, MCPError
 from mcp.types import CONNECTION_CLOSED, CallToolResult, Implementation, Tool
 
 import threadle
-from threadle import StepError
+from threadle import StepError, inherited_variable
 from threadle_mcp.client.masking import Masks
 from threadle_mcp.client.servers import Server
 from threadle_mcp.client.transports import Link
+from threadle_mcp.server.nesting import NODE_META, PARENT_NODE
 
 T = TypeVar("T")
 
@@ -82,8 +83,13 @@ class Connection:
         self.tools = await self._ask(list_all, "list its tools", timeout_s)
 
     async def call(self, tool: str, arguments: dict[str, Any], timeout_s: float) -> CallToolResult:
+        meta: Any = None
+        if self.server.usable.transport == "stdio":
+            meta = {NODE_META: inherited_variable(PARENT_NODE, from_ancestors=False)}
         return await self._ask(
-            lambda client: client.call_tool(tool, arguments), f'answer "{tool}"', timeout_s
+            lambda client: client.call_tool(tool, arguments, meta=meta),
+            f'answer "{tool}"',
+            timeout_s,
         )
 
     async def _ask(

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-import psutil
-
-from threadle import Refused
+from threadle import Refused, inherited_variable
 
 _DEPTH, _STACK = "THREADLE_MCP_DEPTH", "THREADLE_MCP_STACK"
+PARENT_NODE = "THREADLE_PARENT_NODE"
+NODE_META = "threadle/parentNode"
+"""A job's nodes share one server, so each request says which of them its spend is booked to."""
 
 
 class Nesting(NamedTuple):
@@ -33,15 +31,6 @@ class Nesting(NamedTuple):
 
 
 def inherited_nesting() -> Nesting:
-    env = next((env for env in _environments() if env.get(_DEPTH) or env.get(_STACK)), {})
-    depth = env.get(_DEPTH, "").strip() or "0"
-    stack = tuple(filter(None, map(str.strip, env.get(_STACK, "").split(","))))
+    depth = (inherited_variable(_DEPTH) or "").strip() or "0"
+    stack = tuple(filter(None, map(str.strip, (inherited_variable(_STACK) or "").split(","))))
     return Nesting(int(depth) if depth.isdecimal() else 1, stack)
-
-
-def _environments() -> Iterator[Mapping[str, str]]:
-    """Ours, then our ancestors': Codex starts its servers with few of its own variables."""
-    yield os.environ
-    for parent in psutil.Process().parents():
-        with contextlib.suppress(psutil.Error, OSError):
-            yield parent.environ()

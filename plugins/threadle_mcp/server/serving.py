@@ -22,7 +22,7 @@ from mcp.types import (
 
 import threadle
 from threadle import App, NotFound, Refused, RunOptions, ThreadleError, passing_on, suggest
-from threadle_mcp.server.nesting import inherited_nesting
+from threadle_mcp.server.nesting import NODE_META, PARENT_NODE, inherited_nesting
 from threadle_mcp.server.publishing import offer, published
 from threadle_mcp.server.session_tools import SessionTools
 from threadle_mcp.server.workflow_tools import Call, answer_of, params_from, tool_for
@@ -81,9 +81,12 @@ class Tools:
         if target.graph.settings.spend_tripwire_usd is None:
             # An agent chooses the params, and nobody may be watching.
             options = options._replace(max_spend=app.settings.section(McpSettings).mcp_max_spend)
+        variables = self._nesting.variables_for(each.id)
+        if isinstance(node := (context.meta or {}).get(NODE_META), str):
+            variables[PARENT_NODE] = node
         self._calls.add(call := Call())
         try:
-            with passing_on(self._nesting.variables_for(each.id)):
+            with passing_on(variables):
                 result = await call.run(app, each, target, options, context.session.report_progress)
         finally:
             self._calls.remove(call)
