@@ -34,7 +34,9 @@ def schema_of(cls: Any, within: tuple[type, ...] = ()) -> JsonSchema:
     if origin is dict:
         return {"type": "object", "additionalProperties": schema_of(args[1], within)}
     if origin in (Union, types.UnionType):
-        schema = schema_of(next(arg for arg in args if arg is not type(None)), within)
+        schema, *others = (schema_of(arg, within) for arg in args if arg is not type(None))
+        if others:
+            return {"anyOf": [schema, *others, *[{"type": "null"}] * (type(None) in args)]}
         if "enum" in schema:
             return {**schema, "enum": [*schema["enum"], None]}
         return {**schema, "type": [schema["type"], "null"]} if "type" in schema else schema

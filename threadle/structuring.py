@@ -158,10 +158,26 @@ def _choice(value: Any, cls: Any) -> Any:
     raise _wrong(f"must be one of {', '.join(map(json.dumps, get_args(cls)))}", value)
 
 
-def _optional(cls: Any) -> Hook:
-    (wanted,) = (member for member in get_args(cls) if member is not type(None))
-    inner = _converter().get_structure_hook(wanted)
-    return lambda value, _: None if value is None else inner(value, wanted)
+def _union(cls: Any) -> Hook:
+    """The first member that fits. Every hook here is strict, so none takes another's value."""
+    members = [member for member in get_args(cls) if member is not type(None)]
+    hooks = [(member, _converter().get_structure_hook(member)) for member in members]
+    takes_null = type(None) in get_args(cls)
+
+    def hook(value: Any, _: Any) -> Any:
+        if value is None and takes_null:
+            return None
+        reasons: list[str] = []
+        for member, inner in hooks:
+            try:
+                return inner(value, member)
+            except (cattrs.BaseValidationError, ValueError) as error:
+                if len(hooks) == 1:
+                    raise
+                reasons += _problems(error, "")
+        raise ValueError("; or ".join(dict.fromkeys(reasons)))
+
+    return hook
 
 
 def _constrained(cls: Any) -> Hook:
@@ -242,8 +258,8 @@ def _converter() -> cattrs.BaseConverter:
     converter.register_structure_hook_factory(attrs.has, _record)
     factories: dict[Any, Callable[[Any], Hook]] = {
         Literal: lambda _: _choice,
-        Union: _optional,
-        types.UnionType: _optional,
+        Union: _union,
+        types.UnionType: _union,
         Annotated: _constrained,
         list: _list,
         dict: _dict,
