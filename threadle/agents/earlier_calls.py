@@ -60,8 +60,11 @@ class EarlierCalls:
         for record in list(self._earlier[step.identity]):
             leftover = self._leftovers.get(record["number"])
             if record["key"] != key:
+                is_other_part = (
+                    record.get("fingerprint") == step.fingerprint and record["part"] != step.part
+                )
                 # It works on an older version of the step, and must not edit beside the new one.
-                if leftover:
+                if leftover and not is_other_part:
                     await leftover.end()
                 continue
             self._earlier[step.identity].remove(record)

@@ -193,6 +193,7 @@ class AgentRunner:
         )
         record = Call.new_record(number, agent.provider, request, node=step.node.id, key=ask.key)
         record.update(identity=step.identity, scope=step.scope, settings=step.settings_digest)
+        record.update(fingerprint=step.fingerprint, part=step.part)
         if away:
             record["place"] = away.place
         return record

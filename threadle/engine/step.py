@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
@@ -34,6 +36,8 @@ class _Closes(Protocol):
 
 Closeable = TypeVar("Closeable", bound=_Closes)
 
+_PART: ContextVar[tuple[Step | None, str]] = ContextVar("part", default=(None, ""))
+
 
 class Step:
     reused = False
@@ -48,8 +52,6 @@ class Step:
     """Its item is worked on beside the others."""
     basis = ""
     """Set by a wrapper: the state of what else it reads. Another job's result needs the same."""
-    part = ""
-    """The name of the `once` that is under way."""
     env: Mapping[str, str] = {}
     """Set by a wrapper: more environment for the programs that it starts on this machine."""
     discard_edits: Callable[[], Awaitable[None]] | None = None
@@ -326,19 +328,33 @@ class Step:
         """
         return await self.run.agents.call(self, prompt, session, fork, schema)
 
+    @property
+    def part(self) -> str:
+        """The name of the `once` that the present task is in, if any."""
+        step, name = _PART.get()
+        return name if step is self else ""
+
     async def once(self, name: str, work: Callable[[], Awaitable[Value]]) -> Value:
-        """Do a part of the step and store its result, which any retry or resume then takes."""
+        """Do a part of the step and store its result, which any retry or resume then takes.
+
+        Parts may run side by side. Of two with one name, the second waits for the first's result.
+        """
         key = digest(self.fingerprint, name)
-        if kept := self.run.journal.record(self.job_id, "part", key):
-            return Value.from_json(kept["value"])
-        outer, self.part = self.part, name
-        try:
-            value = await work()
-        finally:
-            self.part = outer
-        self.run.writer.record("part", key, {"value": value.to_json()})
-        await self.run.flush()
-        return value
+        async with self._part_locks[name]:
+            if kept := self.run.journal.record(self.job_id, "part", key):
+                return Value.from_json(kept["value"])
+            token = _PART.set((self, name))
+            try:
+                value = await work()
+            finally:
+                _PART.reset(token)
+            self.run.writer.record("part", key, {"value": value.to_json()})
+            await self.run.flush()
+            return value
+
+    @cached_property
+    def _part_locks(self) -> dict[str, trio.Lock]:
+        return defaultdict(trio.Lock)
 
     async def ask(self, text: str, *, parked: str | None = None) -> str:
         """Wait at a gate, and return the text as the user approved it.
