@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -168,6 +169,8 @@ def test_a_run_from_a_real_agents_own_mcp_server_counts(cli, real_cli, mock_mode
 
 
 def test_a_run_in_the_same_process_counts(run, flow, scripted, threadle_app):
+    # The outer call holds the only slot.
+    write(threadle_app.home / "settings.json", {"maxAgentCalls": 1})
     inner = Flow().prompt("p", "inner").agent("a", "p").document
 
     async def script(request, emit):
@@ -250,6 +253,16 @@ def test_a_resume_by_hand_keeps_the_parents_ceiling_until_a_flag_replaces_it(cli
     assert ("ceiling of the parent job" in result["error"], len(calls())) == (True, 2)
     assert cli("resume", nested, "--max-spend", 5).code == 0
     assert [job["spend"]["usd"] for job in jobs(cli)] == [1.2, 1.2]
+
+
+def test_with_reuse_a_resumed_parent_pays_only_for_what_was_missing(cli):
+    Path(".gitignore").write_text("calls\n")
+    subprocess.run(["git", "init", "-q"], check=True)
+    agents("inner", count=3)
+    outer = commands("outer", f"{THREADLE} run inner.json --reuse")
+    job = cli("run", outer, "--max-calls", 2, "--json").json["jobId"]
+    result = cli("resume", job, "--max-calls", 3, "--json").json
+    assert (result["status"], result["spend"]["usd"], len(calls())) == ("done", 1.2, 3)
 
 
 def test_a_job_that_another_resumes_counts_there_from_then_on(cli):

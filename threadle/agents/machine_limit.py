@@ -27,7 +27,8 @@ _queue = trio.lowlevel.RunVar[tuple[trio.Lock, Bell]]("machine limit")
 @contextlib.asynccontextmanager
 async def machine_slot(step: Step, limit: int) -> AsyncIterator[None]:
     # A run inside an agent's call would wait for ever for the slot that its parent holds.
-    if step.is_rehearsal or started_by_a_job():
+    is_awaited = step.run.shared_budget.parent_id and not step.run.job.data.get("detached")
+    if step.is_rehearsal or is_awaited or started_by_a_job():
         yield
         return
     turn, freed = _queue.get((trio.Lock(), Bell(_LOOK_EVERY_S)))
