@@ -6,7 +6,7 @@ import pytest
 
 from tests.readers.reading import read, totals
 from tests.readers.stores import Codex, append
-from threadle.agents.compressed import zstd
+from threadle.sdk.transcripts.compressed import zstd
 
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Update File: /b\n*** Delete File: ../c"
 

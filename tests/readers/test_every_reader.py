@@ -188,7 +188,7 @@ def test_a_lone_surrogate_is_replaced_and_flagged(kind):
 
 @pytest.mark.parametrize("kind", DATABASES)
 def test_a_locked_database_is_an_error_until_it_is_free(kind, monkeypatch):
-    monkeypatch.setattr("threadle.agents.stored_database._BUSY_TIMEOUT_S", 0.01)
+    monkeypatch.setattr("threadle.sdk.transcripts.database._BUSY_TIMEOUT_S", 0.01)
     store = talked(kind, "one")
     follower = Follower(store.reader, store.session)
     writer = sqlite3.connect(store.path, isolation_level=None)

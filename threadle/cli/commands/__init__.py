@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from threadle import CommandEntry, hookimpl
+from threadle.extensions import CommandEntry
+from threadle.hookspecs import hookimpl
 
 _COMMANDS = (
     ("run", "Run a recipe, template, graph file or saved graph.", "run:Run"),

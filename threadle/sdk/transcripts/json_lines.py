@@ -24,8 +24,8 @@ from threadle.agents.stored import (
     TouchedFile,
     TranscriptPage,
 )
-from threadle.agents.stored_records import UNDECODABLE, StoredRecord, decode_record, mend_json
 from threadle.errors import NotFound, ThreadleError
+from threadle.sdk.transcripts.records import UNDECODABLE, StoredRecord, decode_record, mend_json
 
 LONGEST_LINE = 32 << 20
 # Small enough to stay in the processor's cache between reading and decoding.
@@ -150,7 +150,7 @@ class JsonLines:
         """Reading jumps about, so a nameless plain copy takes the file's place. Returns a flaw."""
         import tempfile
 
-        from threadle.agents.compressed import unpack
+        from threadle.sdk.transcripts.compressed import unpack
 
         try:
             with tempfile.TemporaryFile() as plain:

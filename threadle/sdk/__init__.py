@@ -1,0 +1,1 @@
+"""Helpers that several plugins share. The core never imports them."""

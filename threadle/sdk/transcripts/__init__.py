@@ -1,0 +1,1 @@
+"""Helpers for reading the sessions that agent CLIs store."""
