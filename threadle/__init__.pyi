@@ -64,7 +64,6 @@ from threadle.actions.targets import find_target as find_target
 from threadle.actions.targets import project_workflows as project_workflows
 from threadle.actions.trust import is_trusted as is_trusted
 from threadle.actions.trust import mark_trusted as mark_trusted
-from threadle.agents.agent_files import agent_files as agent_files
 from threadle.agents.choice import AgentChoice as AgentChoice
 from threadle.agents.cli_provider import CliProvider as CliProvider
 from threadle.agents.cli_provider import Launch as Launch
@@ -83,14 +82,11 @@ from threadle.agents.contract import ToolCalled as ToolCalled
 from threadle.agents.contract import Usage as Usage
 from threadle.agents.contract import unknown_provider as unknown_provider
 from threadle.agents.contract import why_missing as why_missing
-from threadle.agents.failures import call_failure as call_failure
-from threadle.agents.failures import no_answer as no_answer
 from threadle.agents.folder_trust import foreign_folders as foreign_folders
 from threadle.agents.folder_trust import how_to_trust as how_to_trust
 from threadle.agents.folder_trust import is_trusted_folder as is_trusted_folder
 from threadle.agents.kept_session import KeptSession as KeptSession
 from threadle.agents.pricing import Pricer as Pricer
-from threadle.agents.replies import Replies as Replies
 from threadle.agents.stored import Bookmark as Bookmark
 from threadle.agents.stored import Charge as Charge
 from threadle.agents.stored import LiveStatus as LiveStatus
@@ -233,6 +229,11 @@ from threadle.routes import Ok as Ok
 from threadle.routes import RawRequest as RawRequest
 from threadle.routes import detached_jobs as detached_jobs
 from threadle.routes import project_directory as project_directory
+from threadle.sdk.providers.agent_files import agent_files as agent_files
+from threadle.sdk.providers.failures import call_failure as call_failure
+from threadle.sdk.providers.failures import no_answer as no_answer
+from threadle.sdk.providers.replies import Replies as Replies
+from threadle.sdk.repositories import up_to_repository_root as up_to_repository_root
 from threadle.sdk.transcripts.database import StoredDatabase as StoredDatabase
 from threadle.sdk.transcripts.files import entries_of as entries_of
 from threadle.sdk.transcripts.files import file_source as file_source
@@ -280,7 +281,6 @@ from threadle.store.journal.jobs import Journal as Journal
 from threadle.store.journal.jobs import StoredEvent as StoredEvent
 from threadle.store.journal.spending import CallUsage as CallUsage
 from threadle.store.journal.spending import call_usage_since as call_usage_since
-from threadle.store.repositories import up_to_repository_root as up_to_repository_root
 from threadle.store.sqlite import open_database as open_database
 from threadle.structuring import Above as Above
 from threadle.structuring import Between as Between

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from threadle.agents.contract import AgentInfo
-from threadle.store.repositories import up_to_repository_root
+from threadle.sdk.repositories import up_to_repository_root
 
 
 def agent_files(directory: str, in_project: Sequence[str], user: Sequence[Path]) -> list[AgentInfo]:

@@ -54,7 +54,7 @@ def call_failure(
     cause = f"{provider}: {text.strip()[:_MOST_QUOTED].rstrip('.')}."
     needs_money = says(_SPEND_CAP) or says(_NO_CREDIT)
     if resets_at or says(_LIMIT) or needs_money:
-        from threadle.agents.reset_time import reset_time
+        from threadle.sdk.providers.reset_time import reset_time
 
         resets_at = resets_at or reset_time(text, at)
         # Waiting brings no money, unless the provider says when it will.

@@ -1,0 +1,1 @@
+"""Helpers that the providers of agent CLIs share."""
