@@ -145,6 +145,7 @@ from threadle.errors import Conflict as Conflict
 from threadle.errors import FatalError as FatalError
 from threadle.errors import Missing as Missing
 from threadle.errors import NotFound as NotFound
+from threadle.errors import Problem as Problem
 from threadle.errors import Refused as Refused
 from threadle.errors import SkipBranch as SkipBranch
 from threadle.errors import StepError as StepError
@@ -290,5 +291,6 @@ from threadle.structuring import config as config
 from threadle.structuring import json_keys as json_keys
 from threadle.structuring import structure as structure
 from threadle.structuring import suggest as suggest
+from threadle.structuring import unknown_name as unknown_name
 
 __version__: str

@@ -3,6 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Literal, Self
+
+
+class Problem(str):
+    """A reason to refuse, or to warn. It is its own message, and has its facts as attributes."""
+
+    code: Literal["invalid", "unwired", "missing"] = "invalid"
+    node: str | None = None
+    """The id of the node that it is about."""
+    path: str | None = None
+    """Where the fault is: in that node, as `data.argv[1]`, or else in the file."""
+
+    def __new__(cls, message: str, *, node: str | None = None, path: str | None = None) -> Self:
+        """If `message` is a problem itself, this one has its facts, but for those given."""
+        problem = super().__new__(cls, message)
+        if isinstance(message, Problem):
+            problem.node, problem.path = message.node, message.path
+        problem.node, problem.path = node or problem.node, path or problem.path
+        return problem
+
+    @staticmethod
+    def at(path: str, why: str) -> Problem:
+        return Problem(f"{path}: {why}", path=path) if path else Problem(why)
+
+    @staticmethod
+    def within(label: str, why: str, node: str | None = None) -> Problem:
+        """`why` with a label before it, and with the facts that it may have."""
+        inner = why if isinstance(why, Problem) else Problem(why)
+        problem = Problem(f"{label}: {why}", node=node or inner.node, path=inner.path)
+        problem.code = inner.code
+        return problem
+
+
+class Missing(Problem):
+    """A problem that is no fault of the graph: something that this machine or the caller lacks.
+
+    It refuses a run like any other, but `threadle check` lists it apart and passes.
+    """
+
+    code = "missing"
+
+
+class Unwired(Problem):
+    """A wire is missing, as is usual while a graph is being drawn."""
+
+    code = "unwired"
 
 
 class ThreadleError(Exception):
@@ -57,18 +103,6 @@ class Unconfirmed(Refused):
         self.manifest = manifest
         self.lines = lines
         """All that the user should be shown, in words."""
-
-
-class Missing(str):
-    """A problem that is no fault of the graph: something that this machine or the caller lacks.
-
-    It refuses a run like any other, but `threadle check` lists it apart and passes.
-    """
-
-    @classmethod
-    def unless_misspelt(cls, problem: str) -> str:
-        """For an unknown name, whose problem has what `suggest` gave."""
-        return problem if " — did you mean " in problem else cls(problem)
 
 
 class StepError(ThreadleError):

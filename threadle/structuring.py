@@ -7,7 +7,7 @@ import json
 import math
 import re
 import types
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import (
     Annotated,
     Any,
@@ -25,7 +25,7 @@ import cattrs
 import cattrs.cols
 import cattrs.gen
 
-from threadle.errors import Refused
+from threadle.errors import Missing, Problem, Refused
 
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
@@ -102,11 +102,22 @@ def _json_keys(cls: type) -> dict[str, str]:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The closest known word as ` — did you mean "x"?`, else a full stop."""
+    meant = _closest(word, known)
+    return "." if meant is None else f' — did you mean "{meant}"?'
+
+
+def unknown_name(opening: str, word: str, known: Collection[str], advice: str) -> Problem:
+    """A slip for a known name is a fault of the graph. Any other name is `Missing` here."""
+    kind = Missing if _closest(word, known) is None else Problem
+    return kind(f"{opening}{suggest(word, known)} {advice}")
+
+
+def _closest(word: str, known: Iterable[str]) -> str | None:
     import difflib
 
     lowered = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word[:100].lower(), lowered, n=1, cutoff=0.7)
-    return f' — did you mean "{lowered[close[0]]}"?' if close else "."
+    return lowered[close[0]] if close else None
 
 
 def _problems(error: BaseException, place: str) -> Iterator[str]:
@@ -119,7 +130,7 @@ def _problems(error: BaseException, place: str) -> Iterator[str]:
         inner = [(field, f"{place}.{keys[note.name]}".lstrip(".")) for field, note in fields]
     else:
         why = "is missing; add it" if isinstance(error, KeyError) else str(error)
-        yield f"{place}: {why}" if place else why
+        yield Problem.at(place, why)
         return
     for cause, at in [*inner, *((other, place) for other in others)]:
         yield from _problems(cause, at)

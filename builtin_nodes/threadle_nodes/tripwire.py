@@ -3,7 +3,6 @@ from typing import Any, Literal, NamedTuple
 from threadle import (
     SEPARATOR,
     Look,
-    Missing,
     NodeType,
     Refused,
     Setup,
@@ -16,7 +15,7 @@ from threadle import (
     Wires,
     config,
     structure,
-    suggest,
+    unknown_name,
 )
 
 
@@ -38,11 +37,11 @@ class Armed(NamedTuple):
 def prepare(config: TripwireConfig, setup: Setup) -> Armed:
     modes = setup.app.registry.tripwires
     if config.mode not in modes:
-        unknown = (
-            f'data.mode: unknown tripwire mode "{config.mode}"{suggest(config.mode, modes)} '
-            f"Known: {', '.join(modes)}.{setup.app.registry.disabled_hint}"
-        )
-        raise Refused(Missing.unless_misspelt(unknown))
+        known = f"Known: {', '.join(modes)}.{setup.app.registry.disabled_hint}"
+        opening = f'data.mode: unknown tripwire mode "{config.mode}"'
+        unknown = unknown_name(opening, config.mode, modes, known)
+        unknown.path = "data.mode"
+        raise Refused(unknown)
     mode = modes[config.mode]
     mode_config: object = structure(setup.node.data, mode.config, "data")
     if mode.warning and (warning := mode.warning(mode_config)):

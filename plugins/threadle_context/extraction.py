@@ -13,6 +13,7 @@ from threadle import (
     KeptSession,
     Message,
     MessageBlock,
+    Problem,
     Refused,
     Session,
     Step,
@@ -42,7 +43,11 @@ _STAND_IN = Message(
 
 def check_range(wanted: Extraction, place: str) -> None:
     if wanted.range is not None and (len(wanted.range) != 2 or wanted.range[0] > wanted.range[1]):
-        raise Refused(f"{place}.range: must be [first, last], such as [0, 20], not {wanted.range}")
+        raise Refused(
+            Problem.at(
+                f"{place}.range", f"must be [first, last], such as [0, 20], not {wanted.range}"
+            )
+        )
 
 
 def extract(app: App, session: Session, kind: Kind, wanted: Extraction) -> Row:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from threadle import NotFound, Refused, suggest
+from threadle import NotFound, Refused, unknown_name
 from threadle_skills.artifact import Artifact, Kind
 from threadle_skills.front_matter import FrontMatter
 
@@ -80,7 +80,5 @@ def _not_found(found: Sequence[Artifact], kind: Kind, name: str) -> str:
     names = list(dict.fromkeys(each.name for each in found))
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     known = f"There are: {', '.join(names[:_MOST_NAMED])}{more}" if names else "There are none"
-    return (
-        f'no {kind} named "{name[:200]}" found in the project or your home{suggest(name, names)} '
-        f"{known}. {_ADVICE[kind]}"
-    )
+    opening = f'no {kind} named "{name[:200]}" found in the project or your home'
+    return unknown_name(opening, name, names, f"{known}. {_ADVICE[kind]}")

@@ -68,7 +68,7 @@ def _read(
     try:
         artifact = chosen or by_name(found, kind, config.name, origin, config.source)
     except NotFound as error:
-        why = Missing.unless_misspelt(str(error))
+        why = error.args[0]
         if not (setup.is_rehearsal and isinstance(why, Missing)):
             raise Refused(why) from None
         setup.warn(f"a real run would be refused: {why}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -14,15 +13,11 @@ from threadle.engine.lint import Remark, lint
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
 from threadle.engine.preflight import NOT_WIRED, Blocked
-from threadle.errors import Missing, Refused
+from threadle.errors import Problem, Refused
 from threadle.graph.model import Graph
 
 Level = Literal["error", "warning", "note", "missing"]
 """`missing` is no fault of the graph: this machine, or whoever runs it, has yet to supply it."""
-
-_NODE = re.compile(r'node "(.*?)"')
-_PLACE = re.compile(r"(?:^|: )((?:\w+\[\d+\]|settings)[\w.]*|line \d+, column \d+):")
-_FIELD = re.compile(r"(data[\w.\[\]]*): ")
 
 
 class Finding(NamedTuple):
@@ -62,11 +57,10 @@ def _remarks(app: App, target: Target, plan: Plan) -> Iterator[tuple[Level, Rema
         if not isinstance(problem, Blocked):
             yield _level(problem), Remark(problem)
         # A sub-workflow's entries are fed by the graph that uses it.
-        elif problem.why != NOT_WIRED or plan.graph.kind != "subgraph":
+        elif problem.why is not NOT_WIRED or plan.graph.kind != "subgraph":
             for node in problem.nodes:
-                loose = "is not wired" in problem.why
-                remark = Remark(f"{node.node.place}: {problem.why}", node.id, is_loose=loose)
-                yield _level(problem.why), remark
+                own = node.node.problem(problem.why)
+                yield _level(own), Remark(own, is_loose=own.code == "unwired")
     for warning in plan.warnings:
         yield "warning", Remark(warning)
     for remark in lint(plan, app.registry.node_types):
@@ -78,7 +72,7 @@ def _remarks(app: App, target: Target, plan: Plan) -> Iterator[tuple[Level, Rema
 
 
 def _level(problem: str) -> Level:
-    return "missing" if isinstance(problem, Missing) else "error"
+    return "missing" if isinstance(problem, Problem) and problem.code == "missing" else "error"
 
 
 class _Places:
@@ -91,22 +85,18 @@ class _Places:
         self._holder = {node.id: node.sub_of for node in (whole.nodes if whole else nodes)}
 
     def finding(self, level: Level, remark: Remark) -> Finding:
-        message, node, place = str(remark.message), remark.node, remark.place
-        if node is None and (named := _NODE.search(message)) and named[1] in self._holder:
-            node = named[1]
+        problem = Problem(remark.message, node=remark.node)
+        node, place = problem.node if problem.node in self._holder else None, remark.place
         if edge := remark.edge:
             index = self._edges.get((edge.source, edge.target, edge.source_handle))
             place = None if index is None else f"edges[{index}]"
-        if place is None and node is not None:
-            place = self._of_node(node, message)
-        if place is None and (stated := _PLACE.search(message)):
-            place = stated[1]
-        return Finding(level, message, node, place, remark.is_loose)
+        if place is None:
+            place = problem.path if node is None else self._of_node(node, problem.path)
+        return Finding(level, str(problem), node, place, remark.is_loose)
 
-    def _of_node(self, node: str, message: str) -> str:
+    def _of_node(self, node: str, path: str | None) -> str:
         if node in self._nodes:
-            field = _FIELD.search(message)
-            return f"nodes[{self._nodes[node]}]{f'.{field[1]}' if field else ''}"
+            return f"nodes[{self._nodes[node]}]{f'.{path}' if path else ''}"
         while node not in self._nodes:
             node = self._holder[node] or ""
         return f"nodes[{self._nodes[node]}]"

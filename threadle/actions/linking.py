@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from threadle.actions.targets import Pull, Target
 from threadle.app import App
-from threadle.errors import Refused
+from threadle.errors import Problem, Refused
 from threadle.graph.frames import frames_around
 from threadle.graph.links import refresh
 from threadle.graph.model import Document, Graph, Node, graph_from
@@ -81,7 +82,7 @@ class _Linker:
                         sources[frame.id] = source
                 except Refused as refusal:
                     # Going on would read a broken source again for each frame that links it.
-                    raise Refused(*(f"{frame.place}: {why}" for why in refusal.problems)) from None
+                    raise Refused(*(_at_frame(frame, why) for why in refusal.problems)) from None
         document = graph.document
         if sources:
             graphs = {frame: source.graph for frame, source in sources.items()}
@@ -93,7 +94,7 @@ class _Linker:
             try:
                 data = self._inlined(node, folder)
             except Refused as refusal:
-                problems += (f"{node.place}: {why}" for why in refusal.problems)
+                problems += map(node.problem, refusal.problems)
                 data = node.data
             nodes.append(record if data is node.data else {**record, "data": data})
         if problems:
@@ -154,16 +155,21 @@ class _Linker:
                 raise Refused(f"it has both {key} and {file_key}; remove one of them")
             path = self._path(file_key, name, folder)
             if path not in self._texts:
-                self._texts[path] = _read_text(path, f'data.{file_key}: "{name}"')
+                with _at_key(file_key):
+                    self._texts[path] = _read_text(path, f'"{name}"')
                 self.pulls.append(self._file_pull(node, name, path))
             self._charge(0, len(self._texts[path]))
             return {**without(data, (file_key,)), key: self._texts[path]}
         return data
 
     def _path(self, key: str, name: object, folder: Path | None) -> Path:
+        with _at_key(key):
+            return self._existing_path(name, folder)
+
+    def _existing_path(self, name: object, folder: Path | None) -> Path:
         if not (isinstance(name, str) and name.isprintable() and 0 < len(name) < 1024):
-            raise Refused(f"data.{key}: must be a file's path, in quotes")
-        place = f'data.{key}: "{name}"'
+            raise Refused("must be a file's path, in quotes")
+        place = f'"{name}"'
         if folder is None:
             raise Refused(f"{place} needs a graph file to start from; run or import that file")
         if name.startswith(("/", "~")):
@@ -202,6 +208,20 @@ class _Linker:
                 f"links and text files bring in over {MAX_LINKED_NODES:,} nodes or "
                 f"{MAX_LINKED_BYTES >> 20} MiB; split the graph"
             )
+
+
+@contextlib.contextmanager
+def _at_key(key: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise Refused(*(Problem.at(f"data.{key}", why) for why in refusal.problems)) from None
+
+
+def _at_frame(frame: Node, why: str) -> Problem:
+    """A path inside the linked graph means nothing in this one."""
+    is_own = Problem(why).path == "data.graphFile" and not Problem(why).node
+    return frame.problem(why if is_own else str(why))
 
 
 def _read_text(path: Path, place: str) -> str:

@@ -12,7 +12,7 @@ from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
 from threadle.graph.model import Param
-from threadle.graph.params import names_in, param_at_fault
+from threadle.graph.params import ParamProblem, names_in
 from threadle.graph.portable import authored, digest
 
 Row = dict[str, Any]
@@ -22,8 +22,8 @@ def preview_run(app: App, target: Target, options: RunOptions) -> Row:
     """Starts and stores nothing."""
     target = find_target(app, target, options.directory)
     plan = plan_for(app, target, options, lambda node: True)
-    of_params = dict(filter(None, map(param_at_fault, plan.problems)))
-    problems = [problem for problem in dict.fromkeys(plan.problems) if not param_at_fault(problem)]
+    of_params = {each.name: each.why for each in plan.problems if isinstance(each, ParamProblem)}
+    problems = [each for each in dict.fromkeys(plan.problems) if not isinstance(each, ParamProblem)]
     last = History(app, target, plan.options.directory).last_params()
     return {
         "params": [

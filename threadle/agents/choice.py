@@ -10,9 +10,9 @@ from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Access, AgentRequest, Provider, cannot_fork, why_missing
 from threadle.agents.settings import AgentSettings
 from threadle.engine.plan import Action, PlannedNode
-from threadle.errors import Missing, Refused
+from threadle.errors import Missing, Problem, Refused
 from threadle.nodes import AgentSpec
-from threadle.structuring import suggest
+from threadle.structuring import suggest, unknown_name
 
 if TYPE_CHECKING:
     from threadle.engine.preflight import Preflight
@@ -126,7 +126,7 @@ class _Chooser:
                 self._preflight.block(node, problem)
             return choice
         if model is None:
-            warning = f"{node.node.place} has no model: a real run needs one"
+            warning = Problem(f"{node.node.place} has no model: a real run needs one", node=node.id)
             self._preflight.warnings.append(warning)
         for problem in self._check(provider, choice) if provider else ():
             self._warn(f"a real run would be refused: {problem}")
@@ -143,10 +143,8 @@ class _Chooser:
         elif link.fork and home in self._providers and not self._providers[home].can_fork:
             self._preflight.block(node, cannot_fork(home))
         elif self._options.provider not in (None, AUTO, home) and node.executes:
-            self._preflight.warnings.append(
-                f"{node.node.place} stays with {home} despite the run's provider: "
-                "its session is there"
-            )
+            why = f"stays with {home} despite the run's provider: its session is there"
+            self._preflight.warnings.append(Problem(f"{node.node.place} {why}", node=node.id))
 
     def _destination(self, node: PlannedNode, spec: AgentSpec) -> str:
         if link := self._preflight.links.get(node):
@@ -214,12 +212,12 @@ class _Chooser:
             none = f"no agent CLI is installed{' on any worker' * is_away} ({known})."
             return [Missing(f"{none} Install one, or {_DRY_RUN}.")]
         if provider is None:
-            unknown = (
-                f'unknown provider "{choice.provider}"{suggest(choice.provider, self._providers)} '
+            advice = (
                 f"Install its plugin, or choose one of {known} (in a terminal: --provider)."
                 f"{self._preflight.app.registry.disabled_hint}"
             )
-            return [Missing.unless_misspelt(unknown)]
+            opening = f'unknown provider "{choice.provider}"'
+            return [unknown_name(opening, choice.provider, self._providers, advice)]
         problems = []
         if why := self._why_missing(provider.id, here=not is_away):
             problems.append(

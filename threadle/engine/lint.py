@@ -11,6 +11,7 @@ from threadle.engine.placeholders import unfilled
 from threadle.engine.plan import Plan, PlannedNode
 from threadle.engine.ports import unproven_types
 from threadle.engine.wiring import reach
+from threadle.errors import Problem
 from threadle.graph.frames import wires_of
 from threadle.graph.model import ERROR, REENTER, Edge
 from threadle.graph.params import names_in
@@ -19,6 +20,7 @@ from threadle.nodes import NodeType
 from threadle.shortening import first_few
 
 _MOST_NODES_BACK = 200
+_EMPTY = "it is empty, so what it alone feeds does nothing"
 
 
 class Remark(NamedTuple):
@@ -39,7 +41,7 @@ def lint(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
     for node in live:
         key = node.type.from_file
         if key and node.config and not node.type.needs_wire and not node.node.data.get(key):
-            yield _about(node, f"data.{key}: it is empty, so what it alone feeds does nothing")
+            yield _about(node, Problem.at(f"data.{key}", _EMPTY))
         for doubt in unproven_types(node):
             yield _about(node, doubt)._replace(is_harmless=True)
     # A sub-workflow's exits and ceiling are the business of the graph that uses it.
@@ -55,7 +57,7 @@ def lint(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
 
 
 def _about(node: PlannedNode, what: str) -> Remark:
-    return Remark(f"{node.node.place}: {what}", node.id)
+    return Remark(node.node.problem(what))
 
 
 def _loose_ends(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
@@ -134,7 +136,8 @@ def _params(plan: Plan) -> Iterator[Remark]:
         for key in node.type.templates if node.type.run else node.node.data:
             names = names_in(node.node.data.get(key))
             for name in dict.fromkeys(name for name in names if name not in declared):
-                yield _about(node, f'data.{key}: the param "{name}" is not declared in "params"')
+                why = f'the param "{name}" is not declared in "params"'
+                yield _about(node, Problem.at(f"data.{key}", why))
             used.update(names)
     for name, index in declared.items():
         if name not in used:
@@ -145,9 +148,8 @@ def _params(plan: Plan) -> Iterator[Remark]:
 def _unread(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
     for stray in plan.strays:
         if not stray.is_a_remark:
-            where = f"{stray.node.place}: " if stray.node else ""
-            unread = f'{where}{stray.place}nothing reads the field "{stray.key}"'
-            yield Remark(unread, stray.node.id if stray.node else None)
+            unread = Problem.at(stray.place, f'nothing reads the field "{stray.key}"')
+            yield Remark(stray.node.problem(unread) if stray.node else unread)
     frame_types = {name for name, kind in node_types.items() if kind.is_frame}
     frames = {node.id for node in plan.graph.nodes if node.type in frame_types}
     for node in plan.graph.nodes:

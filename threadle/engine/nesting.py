@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from threadle.engine.plan import PlannedNode, Wire
+from threadle.errors import Problem
 from threadle.graph.frames import FOR_EACH, frames_around
 from threadle.graph.model import Graph
 from threadle.nodes import NodeType
@@ -50,9 +51,10 @@ def nest(nodes: list[PlannedNode], frames: list[PlannedNode]) -> Iterator[str]:
             lifted.target.before.append(lifted)
         for wire in node.reentries:
             if wire.target.frame is not node.frame:
-                yield (
+                yield Problem(
                     f"{node.node.place} re-enters {wire.target.node.place} across the border of a "
-                    "for-each frame. Put both inside it, or re-enter a node before the frame."
+                    "for-each frame. Put both inside it, or re-enter a node before the frame.",
+                    node=node.id,
                 )
 
 

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from threadle.engine.plan import PlannedNode
+from threadle.errors import Problem
 from threadle.graph.model import Graph
 from threadle.graph.params import names_in
 
@@ -42,8 +43,8 @@ def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
                 continue
             found = finder.search(value, kind.markers.get(key, ()), key in kind.templates)
             if found and node.executes and kind.run and not _is_result(node, key):
-                place = f"{node.node.place}: data.{key}"
-                yield from (Unfilled(f"{place}: {why}", is_slip) for why, is_slip in found)
+                for why, is_slip in found:
+                    yield Unfilled(node.node.problem(Problem.at(f"data.{key}", why)), is_slip)
     if any("{" in (param.default or "") for param in graph.params):
         yield from _in_defaults(graph, nodes, finder)
 
@@ -56,7 +57,7 @@ def _in_defaults(graph: Graph, nodes: Sequence[PlannedNode], finder: _Finder) ->
                 markers[name].update(filled)
     for index, param in enumerate(graph.params):
         for why, is_slip in finder.search(param.default, tuple(sorted(markers[param.name])), False):
-            yield Unfilled(f"params[{index}].default: {why}", is_slip)
+            yield Unfilled(Problem.at(f"params[{index}].default", why), is_slip)
 
 
 def _is_result(node: PlannedNode, key: str) -> bool:

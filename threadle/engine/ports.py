@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from threadle.engine.plan import PlannedNode, Wire
+from threadle.errors import Unwired
 from threadle.graph.model import REENTER
 from threadle.graph.value_types import ValueType
 from threadle.graph.wire_rules import FITS
@@ -50,7 +51,7 @@ def _input_problems(node: PlannedNode) -> Iterator[str]:
     for port in node.own_inputs:
         count = sum(port is reached for _, reached in arrivals)
         if port.required and not count and node.sources:
-            yield (
+            yield Unwired(
                 f"required {_title('input', port)} is not wired. Add a wire with the targetHandle "
                 f'"in:{port.name}", or mute the node.'
             )

@@ -13,18 +13,18 @@ from threadle.engine.placeholders import unfilled
 from threadle.engine.plan import Action, Plan, PlannedNode
 from threadle.engine.plugin_options import PluginOptions
 from threadle.engine.setup import Fill, SessionLink, Setup
-from threadle.errors import Missing, Refused, ThreadleError, UsageError
+from threadle.errors import Problem, Refused, ThreadleError, Unwired, UsageError
 from threadle.graph import params
 from threadle.graph.frames import FOR_EACH, wires_of
 from threadle.graph.model import REENTER, Edge, Graph, Stray, reading_order, stray_keys
 from threadle.nodes import AgentSpec, NodeType
-from threadle.structuring import json_keys, structure, suggest
+from threadle.structuring import json_keys, structure, unknown_name
 
 if TYPE_CHECKING:
     from threadle.engine.partial import EarlierStates
     from threadle.sites import Site
 
-NOT_WIRED = "its required input is not wired. Connect it, or mute the node."
+NOT_WIRED = Unwired("its required input is not wired. Connect it, or mute the node.")
 _MOST_PLACES = 8
 
 
@@ -162,7 +162,7 @@ class Preflight:
             del strays[stray]
             if stray.within == "data" and why in said:
                 continue
-            self._malformed.append(f"{stray.node.place}: {why}" if stray.node else why)
+            self._malformed.append(stray.node.problem(why) if stray.node else why)
             if node:
                 self.block(node, why)
             else:
@@ -173,14 +173,10 @@ class Preflight:
         node_type = node.type
         if node_type.run is None and not node_type.is_frame:
             types = self.app.registry.node_types
-            self.block(
-                node,
-                Missing.unless_misspelt(
-                    f'unknown node type "{node_type.id}"{suggest(node_type.id, types)} '
-                    "Install the plugin that has it, or mute the node."
-                    f"{self.app.registry.disabled_hint}"
-                ),
-            )
+            advice = "Install the plugin that has it, or mute the node."
+            advice += self.app.registry.disabled_hint
+            opening = f'unknown node type "{node_type.id}"'
+            self.block(node, unknown_name(opening, node_type.id, types, advice))
             return
         node.outputs = node_type.outputs
         try:
@@ -194,7 +190,7 @@ class Preflight:
                         option.prepare(extra, Setup(self, node))
         except Exception as error:
             if node.config is None and node.executes:
-                self._malformed += [f"{node.node.place}: {why}" for why in _problems_in(error)]
+                self._malformed += map(node.node.problem, _problems_in(error))
             node.config = None
             for problem in _problems_in(error):
                 self.block(node, problem)
@@ -240,7 +236,7 @@ class Preflight:
         return min(own, given)
 
 
-class Blocked(str):
+class Blocked(Problem):
     """A problem that some nodes share."""
 
     why: str

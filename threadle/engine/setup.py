@@ -69,7 +69,7 @@ class Setup:
         return found
 
     def warn(self, message: str) -> None:
-        self._preflight.warnings.append(f"{self.node.place}: {message}")
+        self._preflight.warnings.append(self.node.problem(message))
 
     def use_agent(
         self, spec: AgentSpec, *, link: SessionLink | None = None, for_certain: bool = True

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from threadle.engine.plan import Loop, PlannedNode, Wire
+from threadle.errors import Problem
 from threadle.graph.model import ERROR, REENTER, Edge
 
 MAX_LOOP_DEPTH = 16
@@ -107,10 +108,12 @@ def _deadlocks(nodes: Collection[PlannedNode]) -> Iterator[str]:
     if len(loops) < 2:
         return
     ended = _topological_order(nodes, lambda node: loops.get(node, node).releases)
-    if stuck := [closer.node.place for closer in loops if closer not in ended]:
-        yield (
-            f"these loops can never finish, as some wait for each other: {', '.join(stuck[:8])}. "
-            "A result leaves a loop only at its exit: remove a wire between them."
+    if stuck := [closer.node for closer in loops if closer not in ended]:
+        yield Problem(
+            "these loops can never finish, as some wait for each other: "
+            f"{', '.join(node.place for node in stuck[:8])}. "
+            "A result leaves a loop only at its exit: remove a wire between them.",
+            node=stuck[0].id,
         )
 
 
@@ -148,25 +151,28 @@ def _nest_loops(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> I
         starts = [wire.target for wire in closer.reentries]
         body = _between(starts, closer, order)
         if stray := next((start for start in starts if start not in body), None):
-            yield (
+            yield Problem(
                 f"{closer.node.place} re-enters {stray.node.place}, which does not lead back to "
-                "it. Wire the re-entry to a node before it."
+                "it. Wire the re-entry to a node before it.",
+                node=closer.id,
             )
             continue
         loops.append(Loop(closer, body))
         for node in body:
             depth[node] += 1
             if depth[node] > MAX_LOOP_DEPTH:
-                yield f"{node.node.place} is in over {MAX_LOOP_DEPTH} loops. Use fewer."
+                why = f"{node.node.place} is in over {MAX_LOOP_DEPTH} loops. Use fewer."
+                yield Problem(why, node=node.id)
                 return
     for loop in sorted(loops, key=lambda loop: -len(loop.body)):
         around = {node.loop for node in loop.body}
         if len(around) > 1:
             other = next(o for o in loops if o in around and not loop.body <= o.body)
-            yield (
+            yield Problem(
                 f"the loops of {other.closer.node.place} and {loop.closer.node.place} partly "
                 "overlap. Keep them apart, or let one lie wholly inside the other, its "
-                "exhausted port included."
+                "exhausted port included.",
+                node=other.closer.id,
             )
             return
         loop.parent = around.pop()

@@ -6,7 +6,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from threadle.errors import Refused
+from threadle.errors import Problem, Refused
 from threadle.graph.model import MAX_EDGES, REENTER, Edge, Graph, reading_order
 from threadle.nodes import NodeType
 
@@ -27,7 +27,7 @@ def frames_around(graph: Graph, frames: Collection[str]) -> dict[str, list[str]]
             frame = holder[frame]
             if len(chain) > MAX_DEPTH:
                 why = f"is in a frame that contains itself, or over {MAX_DEPTH} frames deep"
-                raise Refused(f"{node.place} {why}; correct its subOf")
+                raise Refused(Problem(f"{node.place} {why}; correct its subOf", node=node.id))
     return around
 
 
@@ -63,8 +63,11 @@ def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edg
     }
 
     problems = {
-        frame: f"{frames[frame].place} is a linked frame with no members; fill, mute or remove it. "
-        "Its graphId must name a saved graph: a path goes in graphFile."
+        frame: Problem(
+            f"{frames[frame].place} is a linked frame with no members; fill, mute or remove it. "
+            "Its graphId must name a saved graph: a path goes in graphFile.",
+            node=frame,
+        )
         for frame in frames
         if frames[frame].data.get("graphId") and not members[frame]
     }
@@ -74,7 +77,7 @@ def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edg
         found = [member for member in within(end) if (end, member) not in taken[what]]
         if not found:
             why = f"is wired but has no {what} member; wire its members directly, or mute it"
-            problems.setdefault(end, f"{frames[end].place} {why}")
+            problems.setdefault(end, Problem(f"{frames[end].place} {why}", node=end))
         return found
 
     edges = []

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from threadle.errors import Problem
 from threadle.graph.value_types import parse_json
 
 MAX_NESTING = 100
@@ -111,7 +112,7 @@ def _faults(text: str, last_key_wins: bool) -> Iterator[ValueError]:
 
 def _at(text: str, position: int, problem: str) -> ValueError:
     place = json.JSONDecodeError(problem, text, position)
-    return ValueError(f"line {place.lineno}, column {place.colno}: {problem}")
+    return ValueError(Problem.at(f"line {place.lineno}, column {place.colno}", problem))
 
 
 def _hint(error: json.JSONDecodeError) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Collection, Iterator
 
+from threadle.errors import Problem
 from threadle.graph.model import EDGE_KEYS, GRAPH_KEYS, NODE_KEYS, SETTINGS_KEYS, Stray
 
 _WHERE = {
@@ -40,7 +41,7 @@ def slips(strays: Collection[Stray]) -> Iterator[tuple[Stray, str]]:
         if kind not in fixes:
             fixes[kind] = _fix(stray)
         if fixes[kind]:
-            yield stray, f'{stray.place}unknown field "{stray.key}" — {fixes[kind]}'
+            yield stray, Problem.at(stray.place, f'unknown field "{stray.key}" — {fixes[kind]}')
 
 
 def _fix(stray: Stray) -> str | None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import attrs
 
-from threadle.errors import Refused
+from threadle.errors import Problem, Refused
 from threadle.graph.json_file import parse_json_file, version_problem
 from threadle.graph.value_types import ValueType
 from threadle.structuring import Above, Between, Matches, config, json_keys, structure
@@ -63,6 +63,9 @@ class Node:
         """How a message points to it."""
         label = self.data.get("label")
         return f'node "{self.id}"' + (f" ({label})" if label and isinstance(label, str) else "")
+
+    def problem(self, why: str) -> Problem:
+        return Problem.within(self.place, why, self.id)
 
 
 @config
@@ -137,7 +140,7 @@ class Stray(NamedTuple):
     within: Literal["graph", "settings", "node", "data", "data.ref", "edge"]
     key: str
     place: str = ""
-    """How a message about it begins, after the node's own place."""
+    """Its record's path: in the node, or else in the file."""
     node: Node | None = None
     data_keys: frozenset[str] = frozenset()
 
@@ -154,10 +157,10 @@ def stray_keys(
     for key in sorted(document.keys() - GRAPH_KEYS - {"$schema", "viewport", *SAVED_ONLY}):
         yield Stray("graph", key)
     for key in sorted(document.get("settings", {}).keys() - SETTINGS_KEYS):
-        yield Stray("settings", key, "settings: ")
+        yield Stray("settings", key, "settings")
     for index, edge in enumerate(document["edges"]):
         if not edge.keys() <= EDGE_KEYS:
-            yield from (Stray("edge", k, f"edges[{index}]: ") for k in edge if k not in EDGE_KEYS)
+            yield from (Stray("edge", k, f"edges[{index}]") for k in edge if k not in EDGE_KEYS)
     on_node = NODE_KEYS | {"status", *RUN_STATE}
     by_type = {name: data_keys_of(name) for name in {node.type for node in graph.nodes}}
     for node, record in zip(graph.nodes, document["nodes"], strict=True):
@@ -168,11 +171,11 @@ def stray_keys(
                 yield Stray("node", key, "", node, own)
         for key in node.data:
             if key not in own and key not in _UNREAD_DATA:
-                yield Stray("data", key, "data: ", node, own)
+                yield Stray("data", key, "data", node, own)
         if isinstance(ref := node.data.get("ref"), dict):
             for key in ref:
                 if key in own or key in NODE_KEYS - {"id", "type"}:
-                    yield Stray("data.ref", key, "data.ref: ", node, own)
+                    yield Stray("data.ref", key, "data.ref", node, own)
 
 
 def parse_graph(content: bytes | str, source: str) -> Graph:
@@ -180,10 +183,10 @@ def parse_graph(content: bytes | str, source: str) -> Graph:
     try:
         return graph_from(parse_json_file(content))
     except ValueError as error:
-        problems: Sequence[str] = [str(error)]
+        problems: Sequence[str] = [error.args[0]]
     except Refused as refusal:
         problems = refusal.problems
-    raise Refused(*(f"invalid graph JSON — {source}: {problem}" for problem in problems))
+    raise Refused(*(Problem.within(f"invalid graph JSON — {source}", why) for why in problems))
 
 
 def graph_from(document: Any) -> Graph:
@@ -211,23 +214,26 @@ def _inconsistencies(graph: Graph) -> Iterator[str]:
     yield from _repeats("params", "name", [param.name for param in graph.params])
     for index, node in enumerate(graph.nodes):
         if node.data.get("type", node.type) != node.type:
-            yield (
-                f'nodes[{index}].data.type: is "{node.data["type"]}" but {node.place} is of type '
-                f'"{node.type}"; make them agree'
+            yield Problem.at(
+                f"nodes[{index}].data.type",
+                f'is "{node.data["type"]}" but {node.place} is of type "{node.type}"; '
+                "make them agree",
             )
     ids = {node.id for node in graph.nodes}
     for index, edge in enumerate(graph.edges):
         if edge.source not in ids:
-            yield f'edges[{index}].source: there is no node "{edge.source}"'
+            yield Problem.at(f"edges[{index}].source", f'there is no node "{edge.source}"')
         if edge.target not in ids:
-            yield f'edges[{index}].target: there is no node "{edge.target}"'
+            yield Problem.at(f"edges[{index}].target", f'there is no node "{edge.target}"')
 
 
 def _repeats(where: str, key: str, names: Sequence[str | None]) -> Iterator[str]:
     seen = set()
     for index, name in enumerate(names):
         if name is not None and name in seen:
-            yield f'{where}[{index}].{key}: duplicate {key} "{name}"; give each its own'
+            yield Problem.at(
+                f"{where}[{index}].{key}", f'duplicate {key} "{name}"; give each its own'
+            )
         seen.add(name)
 
 

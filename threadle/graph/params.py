@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from typing import Self
 
-from threadle.errors import Missing, UsageError
+from threadle.errors import Problem, UsageError
 from threadle.graph.model import Graph
 from threadle.graph.value_types import canonical_text
 from threadle.graph.values import check_length
@@ -44,33 +45,34 @@ def resolve(
             raise UsageError(f'"{graph.name}" has no param "{name}"{suggest(name, known)} {has}')
     values.update(given)
     problems: list[str] = [
-        Missing(_problem(name, "is used but has no value"))
+        ParamProblem(name, "is used but has no value", is_missing=True)
         for name in sorted(needed)
         if name not in values
     ]
     for param in graph.params:
         if param.required and not values[param.name].strip():
             about = f" ({param.description})" if param.description else ""
-            problems.append(Missing(_problem(param.name, f"needs a value{about}")))
+            problems.append(ParamProblem(param.name, f"needs a value{about}", is_missing=True))
             continue
         try:
             canonical_text(values[param.name], param.type)
         except ValueError as error:
-            why = _problem(param.name, str(error))
-            problems.append(why if values[param.name] else Missing(why))
+            problems.append(ParamProblem(param.name, str(error), is_missing=not values[param.name]))
     return values, problems
 
 
-def param_at_fault(problem: str) -> tuple[str, str] | None:
-    """For a problem that `resolve` found: the param, and what is wrong with it."""
-    name, _, rest = problem.removeprefix('param "').partition('" ')
-    why = rest.removesuffix(_fix(name))
-    return (name, why) if problem == _problem(name, why) else None
+class ParamProblem(Problem):
+    """A param's value is missing or wrong. A form can show `why` beside the param's own field."""
 
+    name: str
+    why: str
 
-def _problem(name: str, why: str) -> str:
-    return f'param "{name}" {why}{_fix(name)}'
+    def __new__(cls, name: str, why: str, *, is_missing: bool) -> Self:
+        fix = f"Set its default, or give the run a value (in a terminal: --param {name}=VALUE)."
+        problem = super().__new__(cls, f'param "{name}" {why}. {fix}')
+        problem.name, problem.why = name, why
+        problem.code = "missing" if is_missing else "invalid"
+        return problem
 
-
-def _fix(name: str) -> str:
-    return f". Set its default, or give the run a value (in a terminal: --param {name}=VALUE)."
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)

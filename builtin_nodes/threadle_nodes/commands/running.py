@@ -15,6 +15,7 @@ from threadle import (
     App,
     Evidence,
     Missing,
+    Problem,
     Refused,
     Setup,
     Step,
@@ -32,7 +33,9 @@ _SHOWN_CHARS = 300
 
 def prepare(config: CommandConfig, setup: Setup) -> CommandConfig:
     if not (config.argv and config.argv[0].strip()):
-        raise Refused('data.argv: it must begin with a program, as in ["pytest", "-x"]')
+        raise Refused(
+            Problem.at("data.argv", 'it must begin with a program, as in ["pytest", "-x"]')
+        )
     variables = [f"{name}={value}" for name, value in config.env.items()]
     setup.executes(f"runs {shlex.join([*variables, *config.argv])}")
     check_environment(config.env)
@@ -44,7 +47,11 @@ def prepare(config: CommandConfig, setup: Setup) -> CommandConfig:
         if (name := _on_path(config, argv)) and (where := setup.lacks_program(name)):
             if " " in argv[0]:
                 words = ", ".join(f'"{word}"' for word in argv[0].split()[:8])
-                raise Refused(f"data.argv: no shell reads it, so give each word apart: [{words}]")
+                raise Refused(
+                    Problem.at(
+                        "data.argv", f"no shell reads it, so give each word apart: [{words}]"
+                    )
+                )
             why = f'there is no program "{argv[0][:80]}" on {where}'
             raise Refused(
                 Missing(f'{why}. Install it, or write "./NAME" for a file of the project.')

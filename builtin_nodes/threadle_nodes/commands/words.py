@@ -8,7 +8,7 @@ import shlex
 import sys
 from collections.abc import Callable
 
-from threadle import Refused, as_bytes, check_length
+from threadle import Problem, Refused, as_bytes, check_length
 from threadle_nodes.commands.scripts import (
     code_positions,
     positional_from,
@@ -51,9 +51,11 @@ def filled(template: str, fill: Fill, text: str) -> str:
 def check_environment(env: dict[str, str]) -> None:
     for name, template in env.items():
         if not re.fullmatch(r"[^=\0]+", name):
-            raise Refused(f'data.env: "{name}" cannot be the name of a variable')
+            raise Refused(Problem.at("data.env", f'"{name}" cannot be the name of a variable'))
         if has_marker(template) and _RUN_AS_CODE.fullmatch(name):
-            raise Refused(f"data.env.{name}: programs run this variable as code. Use another.")
+            raise Refused(
+                Problem.at(f"data.env.{name}", "programs run this variable as code. Use another.")
+            )
 
 
 def arguments(argv: list[str], fill: Fill, text: str, stdin: bool) -> list[str]:
@@ -72,18 +74,23 @@ def arguments(argv: list[str], fill: Fill, text: str, stdin: bool) -> list[str]:
         if at not in templates:
             continue
         if at in code:
-            raise Refused(f"{place}: text that is filled in here would run as code. {_AS_TEXT}")
+            raise Refused(
+                Problem.at(place, f"text that is filled in here would run as code. {_AS_TEXT}")
+            )
         if INPUT in template and at == program_position(shape):
-            raise Refused(f"{place}: the input cannot name the program. {_AS_TEXT}")
+            raise Refused(Problem.at(place, f"the input cannot name the program. {_AS_TEXT}"))
         is_option = result[at].startswith("-") and not template.startswith("-")
         if is_option and at < as_text:
-            raise Refused(
-                f'{place}: "{result[at][:40]}" would be taken for an option. Put "--" before '
+            why = (
+                f'"{result[at][:40]}" would be taken for an option. Put "--" before '
                 f'"{template[:80]}", join it to its option as in "--name={{{{input}}}}", or '
                 'begin a path with "./".'
             )
+            raise Refused(Problem.at(place, why))
     if stdin and reads_script_from_stdin(shape):
-        raise Refused(f"data.argv: this shell would run its input as code. {_AS_TEXT}")
+        raise Refused(
+            Problem.at("data.argv", f"this shell would run its input as code. {_AS_TEXT}")
+        )
     return result
 
 

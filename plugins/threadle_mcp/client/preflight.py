@@ -31,7 +31,8 @@ def prepare(config: ToolConfig, setup: Setup) -> Prepared:
         definition = server.usable
     except (NotFound, Refused) as error:
         setup.executes(what)
-        raise Refused(Missing.unless_misspelt(str(error))) from None
+        why = error.args[0] if isinstance(error, NotFound) else Missing(str(error))
+        raise Refused(why) from None
     setup.executes(f"{what}: {server.runs}", stranger=server.stranger)
     if not definition.allows(tool):
         raise Refused(Missing(f'{server.source} does not allow the tool "{tool}" of "{name}"'))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from threadle import App, NotFound, Refused, Stranger, is_trusted, suggest
+from threadle import App, NotFound, Refused, Stranger, is_trusted, unknown_name
 from threadle_mcp.client.config_files import (
     OWN_FILE,
     ConfigFile,
@@ -100,11 +100,11 @@ class Servers:
 
     def named(self, name: str) -> Server:
         if name not in self.by_name:
-            unknown = (
-                f'there is no MCP server "{name[:200]}"{suggest(name, self.by_name)} See `threadle '
-                f"mcp servers`, or add it to {self._app.home / OWN_FILE}."
+            advice = f"See `threadle mcp servers`, or add it to {self._app.home / OWN_FILE}."
+            opening = f'there is no MCP server "{name[:200]}"'
+            raise NotFound(
+                unknown_name(opening, name, self.by_name, "\n".join([advice, *self.problems]))
             )
-            raise NotFound("\n".join([unknown, *self.problems]))
         return self.by_name[name]
 
     def rows(self) -> list[dict[str, Any]]:
