@@ -106,7 +106,9 @@ async def _read(repository: Repository, paths: set[str]) -> dict[str, Entry]:
         return {}
     store = repository.store
     cache = store.stat_cache(f"{zlib.crc32(repository.git_dir.name.encode(errors='replace')):08x}")
-    with store.git.with_config("core.ignoreCase=false").scratch_index(cache) as git:
+    # These are often large and compressed already, and zlib would take most of the time.
+    reading = store.git.with_config("core.ignoreCase=false", "core.looseCompression=0")
+    with reading.scratch_index(cache) as git:
         await git.update_index("--add --replace", found)
         entries = await git.entries()
         draft = cache.with_name(f"{cache.name}-{os.urandom(4).hex()}")
