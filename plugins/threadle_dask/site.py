@@ -61,7 +61,7 @@ def survey(given: str, app: App, directory: str) -> Cluster:
             with ThreadPoolExecutor(_ASKED_AT_ONCE) as pool:
                 asked = {name: pool.submit(connection.ask, name, Describe()) for name in threads}
     except Silent as error:
-        raise Refused(Missing(error)) from None
+        raise Refused(Missing(str(error))) from None
     errors = {name: why for name, answer in asked.items() if (why := answer.exception())}
     if unfit := [f"the worker {name} {e}" for name, e in errors.items() if isinstance(e, Unfit)]:
         raise Refused(*map(Missing, unfit))
