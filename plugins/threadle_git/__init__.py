@@ -130,10 +130,12 @@ class _States:
     def __init__(self) -> None:
         self._roots: dict[Path, Repository] = {}
 
-    async def state_of(self, directory: Path, without: Collection[Path]) -> str:
+    async def state_of(
+        self, directory: Path, without: Collection[Path], files_only: bool = False
+    ) -> str:
         from threadle_git.states import GitStates
 
-        return await GitStates(self._roots).state_of(directory, without)
+        return await GitStates(self._roots).state_of(directory, without, files_only)
 
 
 class _Patches:

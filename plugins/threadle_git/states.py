@@ -32,10 +32,10 @@ class GitStates:
         """`roots` remembers which repository tracks a directory."""
         self._roots = roots
 
-    async def state_of(self, directory: Path, without: Collection[Path]) -> str:
+    async def state_of(self, directory: Path, without: Collection[Path], files_only: bool) -> str:
         left_out = tuple(f"{path.resolve()}/" for path in without)
         try:
-            return await self._state(directory, left_out)
+            return await (self._files if files_only else self._state)(directory, left_out)
         except OSError as error:
             raise ThreadleError(f"cannot read {error.filename}: {error.strerror}") from None
 
@@ -58,6 +58,17 @@ class GitStates:
         contents, nested = await trio.to_thread.run_sync(_contents, directory, paths, left_out)
         facts += [contents, *[(await self._state(repo, left_out)).encode() for repo in nested]]
         return hashlib.sha256(b"\0".join(facts)).hexdigest()[:32]
+
+    async def _files(self, directory: Path, left_out: tuple[str, ...]) -> str:
+        paths = None
+        if repository := await self._repository(directory):
+            names = await repository.git.names("ls-files", "-z", "-c", "-o", "--exclude-standard")
+            listed = sorted({f"{repository.root}/{name}".rstrip("/") for name in names})
+            kept = (path for path in listed if not f"{path}/".startswith(left_out))
+            paths = await trio.to_thread.run_sync(lambda: list(filter(os.path.lexists, kept)))
+        contents, nested = await trio.to_thread.run_sync(_contents, directory, paths, left_out)
+        inner = [(await self._files(repo, left_out)).encode() for repo in nested]
+        return hashlib.sha256(b"\0".join([contents, *inner])).hexdigest()[:32]
 
     async def _repository(self, directory: Path) -> Repository | None:
         """The repository that tracks the directory, if one does."""
