@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from threadle.agents.contract import AgentInfo
@@ -21,7 +22,7 @@ def agent_files(directory: str, in_project: Sequence[str], user: Sequence[Path])
     parents = up_to_repository_root(start) or [start, *start.parents]
     project = [parent / name for parent in parents for name in in_project]
     for folder in [*project, *user]:
-        for path in sorted(folder.rglob("*.md")):
+        for path in sorted(markdown_below(folder)):
             with contextlib.suppress(OSError):
                 fields = _front_matter(path.read_text("utf-8-sig", errors="replace"))
                 name = fields.get("name") or str(path.relative_to(folder).with_suffix(""))
@@ -29,6 +30,18 @@ def agent_files(directory: str, in_project: Sequence[str], user: Sequence[Path])
                 kind, model = fields.get("mode", ""), fields.get("model", "")
                 found.setdefault(name, AgentInfo(name, str(path), scope, kind, model))
     return list(found.values())
+
+
+def markdown_below(top: Path) -> Iterator[Path]:
+    """The Markdown files in a folder and below it. Links are followed, as the CLIs follow them."""
+    seen: set[str] = set()
+    for folder, inner, names in os.walk(top, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            inner.clear()
+            continue
+        seen.add(real)
+        found = (Path(folder, name) for name in sorted(names) if name.lower().endswith(".md"))
+        yield from filter(os.path.isfile, found)
 
 
 def _front_matter(text: str) -> dict[str, str]:
