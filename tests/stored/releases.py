@@ -16,17 +16,20 @@ def app_in(home):
     return App(home, Registry({"scripted": (scripted := ScriptedProvider())})), scripted
 
 
+def write_stored_file(path, text):
+    if path.suffix == ".sql":
+        with contextlib.closing(sqlite3.connect(path.with_suffix(""))) as db:
+            db.executescript(text)
+    else:
+        path.write_text(text)
+
+
 def unpack(release, root):
     (root / "project").mkdir()
     for source in (release / "config").rglob("*"):
         if source.is_file():
             (path := root / source.relative_to(release)).parent.mkdir(parents=True, exist_ok=True)
-            text = source.read_text().replace(ROOT, str(root))
-            if path.suffix == ".sql":
-                with contextlib.closing(sqlite3.connect(path.with_suffix(""))) as db:
-                    db.executescript(text)
-            else:
-                path.write_text(text)
+            write_stored_file(path, source.read_text().replace(ROOT, str(root)))
     return root / "config"
 
 
