@@ -28,7 +28,8 @@ PYTHON = "\n".join(
 INLINE = re.findall(r"`([^`]+)`", re.sub(r"^```.*?^```", "", MANUAL, flags=re.M | re.S))
 CODE = "\n".join([*INLINE, *(block.code for block in blocks_in(MANUAL)), PYTHON])
 WORDS = {*re.findall(r"\w+", CODE), *re.findall(r"[\w-]+", CODE)}
-TABLES = dict(re.findall(r"^### ([A-Z]\w+)\n(.*?)(?=^##|\Z)", MANUAL, re.M | re.S))
+HOOKS_PAGE = (ROOT / "docs/hooks.md").read_text()
+TABLES = dict(re.findall(r"^### ([A-Z]\w+)\n(.*?)(?=^##|\Z)", HOOKS_PAGE, re.M | re.S))
 # Users are handed these and never build one, so each of their fields counts as shown.
 RECEIVED = {
     *("AgentRequest", "Gate", "JobNews", "RunFacts", "RunOptions", "RunResult", "Spend"),
