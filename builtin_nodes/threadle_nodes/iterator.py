@@ -56,7 +56,11 @@ async def iterate(config: IteratorConfig, step: Step) -> Value:
         raise StepError(f"iterator: {why}", retry=False)
     parallel = config.mode == "parallel"
     step.log(f"∀ iterator: {len(items)} item(s) ({config.split_mode}{', parallel' * parallel})")
-    return Value(text, tuple(map(Value, items)), parallel)
+    attachments = dict(step.attachments)
+    if any(each.value.printed for each in step.inputs):
+        # It quotes the whole list, so one more line would make every item count as changed.
+        attachments.pop("command", None)
+    return Value(text, tuple(map(Value, items)), parallel, attachments=attachments)
 
 
 NODE_TYPE = NodeType(

@@ -151,3 +151,12 @@ async def test_a_busy_reader_loses_nothing_of_a_program_that_has_ended():
         argv, cwd=".", env={}, stdin=b"", owner="job", stdout=slowly, stderr=slowly
     )
     assert len(got) == 400_000
+
+
+def test_a_longer_list_repeats_no_item(flow, run, scripted):
+    flow.add("c", "command", argv=["seq", "3"])
+    flow.add("split", "iterator", "c", splitMode="lines", mode="parallel").agent("a", "split")
+    run(flow)
+    flow.node("c")["data"]["argv"] = ["seq", "4"]
+    run(flow, reuse=True)
+    assert sorted(scripted.prompts) == ["1", "2", "3", "4"]
