@@ -24,6 +24,8 @@ def fence(text, info="json", mark="```"):
         f"<answer>\n{fence(NEW)}</answer>",
         fence(NEW) + "Again:\n" + fence('{ "verdict": "fail" }'),
         f'It reads {{"port": 1}}.\n{fence(NEW)}',
+        f"As {{verdict: string}}, for {{port: 1}}:\n{fence(NEW)}My verdict: it fails.",
+        fence(NEW) + fence("on: push", "yaml") + fence("{port: 1}", "js"),
         f"```json\n{NEW}",
         f"```json{NEW}```",
         f"Here: ```json\n{NEW}\n``` Done.",
@@ -48,6 +50,12 @@ def test_a_fence_in_a_string_does_not_end_the_block():
         fence('{"verdict": fail}'),
         '```json\n{"verd',
         f"Mine is {NEW}, sadly.",
+        'Mine is {verdict: "fail"}, sadly.',
+        "{'verdict': 'fail'}",
+        "{“verdict”: “fail”}",
+        fence("{verdict: 'fail'}", ""),
+        fence(f"{NEW} // mine", "js"),
+        fence('{"verdict": "fail", "fix": "a\nb"}', "text"),
         f"Mine: ```json\n{NEW}\n```",
     ],
 )
@@ -55,6 +63,11 @@ def test_a_fence_in_a_string_does_not_end_the_block():
 def test_rival_values_fail(first, rest):
     with pytest.raises(ValueError, match=r"ambiguous.*pass.*verd"):
         canonical_text(f"{first}That is wrong.\n{rest}", "json")
+
+
+def test_a_correction_in_yaml_is_a_rival():
+    with pytest.raises(ValueError, match="ambiguous"):
+        canonical_text(fence(OLD) + "No:\n" + fence("verdict: fail", "yaml"), "json")
 
 
 @pytest.mark.parametrize(

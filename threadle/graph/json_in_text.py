@@ -10,8 +10,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 _OPENING = re.compile(r'(?<![\w\])])(?:\{\s*["}]|\[\]|\[\s*(?:[\[{"0-9-]|true|false|null))')
+# An object as JavaScript or Python writes it. A type, as in {line: number}, gives no value.
+_LOOSE_OPENING = re.compile(
+    r"""\{\s*['“]?[\w-]+['”]?\s*:\s*(?:['"“\[{0-9-]|[Tt]rue|[Ff]alse|null|None)"""
+)
+_ANY_OPENING = re.compile(f"{_OPENING.pattern}|{_LOOSE_OPENING.pattern}")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]')
-_KEY = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)(\s*:)?')
+_KEY = re.compile(r"""(?:"((?:[^"\\\n]|\\.)*+)"?|([\w-]++)['”]?)(\s*:)?""")
 _LINE_END = re.compile(r"[ \t`]*(\n|\Z)")
 _BY_RANK = attrgetter("rank")
 
@@ -39,24 +44,16 @@ class JsonInText:
         is_bare = _normal(whole) is not None
         self._found = [_Candidate(whole, _Rank.JSON_FENCE)] if is_bare else _candidates(whole)
 
-    def all(self) -> list[str]:
-        """The fenced values, or if there is none, those in prose. Broken ones are among them."""
-        fenced = [each for each in self._found if each.rank < _Rank.PROSE]
-        return [each.text for each in fenced or self._found]
-
-    def only(
-        self, *, in_prose: bool = False, fits: Callable[[str], bool] | None = None
-    ) -> str | None:
+    def only(self, *, fits: Callable[[str], bool] | None = None) -> str | None:
         """The value that the text gives, which may be broken. Raises ValueError if it has rivals.
 
         `fits` tells a possible answer from other JSON, such as a config file shown before it.
         """
-        allowed = [each for each in self._found if in_prose or each.rank < _Rank.PROSE]
-        if not allowed:
+        fenced = [each for each in self._found if each.rank < _Rank.PROSE]
+        if not fenced:
             return None
-        fitting = [each for each in self._found if fits and fits(each.text)]
-        can_answer = set(fitting)
-        best = min([each for each in allowed if each in can_answer] or allowed, key=_BY_RANK)
+        can_answer = {each for each in self._found if fits and fits(each.text)}
+        best = min([each for each in fenced if each in can_answer] or fenced, key=_BY_RANK)
         value, keys = _normal(best.text), _keys(best.text)
         is_after = False
         for other in self._found:
@@ -100,6 +97,9 @@ def _in_fence(markup: str, info: str, content: str) -> Iterator[_Candidate]:
         yield _Candidate(content, _Rank.JSON_FENCE)
     elif _normal(content) or (not language and _OPENING.match(content)):
         yield _Candidate(content, _Rank.PROSE if language else _Rank.PLAIN_FENCE)
+    elif _ANY_OPENING.match(content) or language in ("yaml", "yml"):
+        # It cannot be the answer, but it may be a correction of the JSON that was quoted.
+        yield _Candidate(content, _Rank.PROSE)
     elif not language and markup == "```":
         # It may be the end of a fence that began in the middle of a line.
         yield from _in_prose(content)
@@ -117,7 +117,7 @@ def _in_loose_fence(text: str) -> list[_Candidate]:
 def _in_prose(text: str) -> Iterator[_Candidate]:
     """The outermost stretches that open as JSON does, each to its closing bracket or the end."""
     end = 0
-    while opening := _OPENING.search(text, end):
+    while opening := _ANY_OPENING.search(text, end):
         depth, end = 0, len(text)
         for token in _TOKEN.finditer(text, opening.start()):
             depth += (token[0] in "[{") - (token[0] in "]}")
@@ -138,7 +138,7 @@ def _normal(text: str) -> str | None:
 
 
 def _keys(text: str) -> set[str]:
-    return {found[1] for found in _KEY.finditer(text) if found[2]}
+    return {found[1] or found[2] for found in _KEY.finditer(text) if found[3]}
 
 
 def _alike(text: str, keys: set[str], other: str) -> bool:
