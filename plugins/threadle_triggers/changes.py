@@ -23,6 +23,7 @@ from threadle_triggers.editing import may_edit, reported_edits, reports_edits
 MOST_LAPS = 5
 """Runs in a row, each led to by the one before. A few may be a user's saves while they ran."""
 _NAMES_SHOWN = 5
+_FILE_CLOCK_LAG_S = 0.02
 _PASSED_OVER = "changed during the run, which counts as the run's own work and starts no other"
 
 
@@ -50,6 +51,8 @@ class Changes:
         """The watches whose runs led to the last one, the earliest first."""
         self._editing_chain: list[str] = []
         self._edited_until = -math.inf
+        self._editing_times: list[list[float]] = []
+        """When each of this run's steps that may edit began and ended."""
         self._is_first = True
         self._saved: set[str] = set()
         """Changed between runs, and so never taken for an output."""
@@ -76,6 +79,15 @@ class Changes:
         if not may_edit(step):
             return await proceed(step)
         self._editing_chain, self._edited_until = [*self._chain, self._name], math.inf
+        self._editing_times.append(times := [time.time(), math.inf])
+        try:
+            return await self._run_editing_step(step, proceed)
+        finally:
+            times[1] = time.time()
+
+    async def _run_editing_step(
+        self, step: Step, proceed: Callable[[Step], Awaitable[Value | None]]
+    ) -> Value | None:
         if not reports_edits(step) or (before := await self._try_look()) is None:
             return await proceed(step)
         began = time.time()
@@ -119,12 +131,15 @@ class Changes:
         could_edit = self._edited_until == math.inf
         self._edited_until = min(self._edited_until, time.time())
         before, changed = self.known, self._take(state)
-        self._outputs |= (changed & self._likely_outputs) - self._saved
+        # Such as a save while an agent only read, or while a gate waited.
+        saves = set(filter(self._written_between_steps, changed)) if could_edit else set()
+        self._editing_times = []
+        self._outputs |= (changed & self._likely_outputs) - self._saved - saves
         outputs, changed = changed & self._outputs, changed - self._outputs
         # A user may save one file during several runs, so most files get all the laps. Two runs
         # settle it for a file that a run may have made, and for a first run that costs money.
         likely = changed if was_paid and self._is_first else changed - before.keys()
-        self._likely_outputs, self._is_first = likely if could_edit else set(), False
+        self._likely_outputs, self._is_first = likely - saves if could_edit else set(), False
         self._in_every_lap = changed & self._in_every_lap if self._chain else changed
         if could_edit or changed & self._last or not self._is_inbox:
             chain = max(chain, [*self._chain, self._name], key=len)
@@ -133,6 +148,14 @@ class Changes:
         if passed_over:
             return due._replace(remark=f"{first_few(passed_over, _NAMES_SHOWN)} {_PASSED_OVER}")
         return due
+
+    def _written_between_steps(self, name: str) -> bool:
+        try:
+            written = (self._root / name).stat().st_ctime
+        except OSError:
+            return False
+        times = self._editing_times
+        return not any(began - _FILE_CLOCK_LAG_S <= written <= ended for began, ended in times)
 
     def not_run(self) -> None:
         """No run could start for the last change, so the next is given its names too."""

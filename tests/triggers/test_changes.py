@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import trio
 
 from threadle_triggers.changes import MOST_LAPS, Changes
 
@@ -64,3 +65,17 @@ async def test_a_file_that_the_user_keeps_saving_never_becomes_an_output():
     assert await series.runs(lambda run: ["source"]) == MOST_LAPS
     series.save("report")
     assert await series.runs(lambda run: ["source"] * (run == 1)) == 2
+
+
+async def test_a_save_after_the_last_editing_step_is_no_output(tmp_path):
+    async def proceed(step):
+        (tmp_path / "report").touch()
+
+    changes, due = Changes("w", tmp_path, None, deletions=True), []
+    for number in range(3):
+        await changes.run_step(COMMAND, proceed)
+        await trio.sleep(0.05)
+        (tmp_path / "source").touch()
+        state = dict.fromkeys(("source", "report"), str(number))
+        due.append(changes.after_run(state, was_paid=True).names)
+    assert due == [["report", "source"], ["source"], ["source"]]
