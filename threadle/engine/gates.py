@@ -96,10 +96,12 @@ async def next_message(step: Step, text: str, chat: list[dict[str, str]]) -> str
 async def choose(step: Step, question: str, choices: Mapping[str, str], about: object) -> str:
     """The label of the choice that the user picks. Raises if they refuse them all."""
     key = digest(step.fingerprint, "choice", about)
-    candidates = [Candidate(label, Value(meaning)) for label, meaning in choices.items()]
+    # With no text of their own, a client offers nothing to edit.
+    candidates = [Candidate(label, Value("")) for label in choices]
+    meanings = "\n".join(f"{label.capitalize()}: {meaning}" for label, meaning in choices.items())
     listed = ", or ".join(f"--pick {n} to {label}" for n, label in enumerate(choices, 1))
     how = f"`threadle approve {step.job_id} {shlex.quote(step.node.id)}` with {listed}"
-    gate = _gate(step, question)._replace(attachments={})
+    gate = _gate(step, f"{question}\n\n{meanings}")._replace(attachments={})
     if step.run.gatekeeper is None and _stored_answer(step, key) is None:
         await _open(step, key, gate, candidates)
         raise StepError(f"{question} Decide, and resume (in a terminal: {how}).", retry=False)

@@ -3,6 +3,7 @@ import { useWatch } from "../state/store";
 import type { Job } from "../state/types";
 import { Approval } from "./Approval";
 import { Chat } from "./Chat";
+import { Decision, isDecision } from "./Decision";
 
 export default function Gates({ job }: { job: Job }) {
   const sent = useWatch((watch) => watch.sent);
@@ -31,6 +32,8 @@ export default function Gates({ job }: { job: Job }) {
           {...{ job, gate }}
           sent={sent?.gate.key === gate.key ? sent.text : undefined}
         />
+      ) : isDecision(gate) ? (
+        <Decision key={gate.key} {...{ job, gate }} />
       ) : (
         <Approval key={gate.key} {...{ job, gate }} />
       )}
