@@ -4,17 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from threadle import (
-    App,
-    Graph,
-    Route,
-    arrange_graph,
-    config,
-    graph_from,
-    project_directory,
-    refresh_links,
-    ungroup,
-)
+from threadle import App, Graph, Route, config, graph_from, project_directory
+from threadle_web.operations.drafts import arrange_graph, refresh_links, ungroup
 
 Document = dict[str, Any]
 

@@ -4,18 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from threadle import (
-    App,
-    Between,
-    Route,
-    config,
-    inspect_node,
-    progress_of,
-    result_text,
-    timeline_of,
-    whole_text,
-)
+from threadle import App, Between, Route, config
 from threadle_web.messages import JobSpend, Message, message_of
+from threadle_web.operations.inspection import inspect_node, result_text, whole_text
+from threadle_web.operations.progress import progress_of, timeline_of
 
 Row = dict[str, Any]
 EventId = Annotated[int, Between(0, 2**62)]

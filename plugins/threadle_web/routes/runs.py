@@ -17,13 +17,12 @@ from threadle import (
     config,
     detached_jobs,
     forecast,
-    gates_ahead,
     graph_from,
-    preview_run,
     project_directory,
     saved_target,
 )
 from threadle_web.messages import JobSpend
+from threadle_web.operations.preview import gates_ahead, preview_run
 from threadle_web.run_request import RunChanges, RunRequest, fields_of
 from threadle_web.shapes import ManifestEntry
 

@@ -6,7 +6,6 @@ import hashlib
 from typing import Any
 
 from threadle.actions.jobs import snapshot_of
-from threadle.actions.past_inputs import Item, Past, item_of, value_at
 from threadle.app import App
 from threadle.engine.events import Spend
 from threadle.engine.options import RunOptions
@@ -17,6 +16,7 @@ from threadle.errors import NotFound
 from threadle.graph.model import graph_from
 from threadle.graph.values import Value
 from threadle.store.journal.jobs import Job, Journal, StoredEvent
+from threadle_web.operations.past_inputs import Item, Past, item_of, value_at
 
 Row = dict[str, Any]
 EXCERPT_CHARS = 4000

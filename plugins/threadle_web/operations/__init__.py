@@ -1,0 +1,1 @@
+"""What the routes do for the canvas, apart from HTTP."""
