@@ -5,19 +5,15 @@ from __future__ import annotations
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from threadle.registry import Registry
 from threadle.store.graphs import GraphStore
 from threadle.store.settings import Settings
 
-if TYPE_CHECKING:
-    from threadle.actions.detached import DetachedJobs
-
 
 class App:
-    detached: DetachedJobs | None = None
-    """Inside the server: where routes and watchers start jobs."""
+    detached: object = None
+    """The server sets this to where jobs are started. `threadle.detached_jobs` returns it."""
 
     def __init__(self, home: Path | None = None, registry: Registry | None = None) -> None:
         chosen = home or Path(os.environ.get("THREADLE_CONFIG_DIR") or "~/.config/threadle")

@@ -5,7 +5,7 @@ import trio
 
 import threadle
 from threadle import Answer, RunOptions, StepError
-from threadle.actions.forecast import forecast
+from threadle.sdk.forecast import forecast
 
 YES = [{"port": "pass", "kind": "contains", "pattern": "yes"}]
 NO = [{"port": "fail", "kind": "contains", "pattern": "no"}]

@@ -18,10 +18,10 @@ from threadle.errors import JournalError, Refused
 from threadle.extensions import BackupPart
 from threadle.graph.json_file import version_problem
 from threadle.graph.model import NAME
+from threadle.sdk.spending import call_end
 from threadle.store.graphs import now_ms
 from threadle.store.journal.database import VERSION, journal_path
 from threadle.store.journal.jobs import Job
-from threadle.store.journal.spending import call_end
 from threadle.store.journal.transfer import JobRows, JobTransfer
 from threadle.structuring import Between, Matches, config, structure
 

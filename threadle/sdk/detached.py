@@ -67,8 +67,8 @@ class DetachedJobs:
             Journal(app.home) as journal,
             contextlib.closing(Committer(journal.path, _GROUP_S, committed)) as committer,
         ):
-            app.detached = cls(app, directory, journal, committer)
-            yield app.detached
+            app.detached = jobs = cls(app, directory, journal, committer)
+            yield jobs
 
     def __len__(self) -> int:
         return len(self._jobs)

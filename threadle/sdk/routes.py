@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from threadle.app import App
 from threadle.errors import ThreadleError, UsageError
 from threadle.structuring import config
 
 if TYPE_CHECKING:
-    from threadle.actions.detached import DetachedJobs
+    from threadle.sdk.detached import DetachedJobs
 
 
 @config
@@ -35,7 +35,7 @@ class RawRequest(NamedTuple):
 def detached_jobs(app: App) -> DetachedJobs:
     if app.detached is None:
         raise ThreadleError("this works only inside the server")
-    return app.detached
+    return cast("DetachedJobs", app.detached)
 
 
 def project_directory(app: App, given: str | None) -> str:
