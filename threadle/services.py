@@ -1,8 +1,8 @@
-"""What one plugin may offer others. Ask with `app.registry.service(protocol)`."""
+"""What the core's commands ask of plugins, with `app.registry.service(protocol)`."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,14 +11,6 @@ if TYPE_CHECKING:
     from threadle.actions.targets import Target
     from threadle.app import App
     from threadle.graph.values import Session
-
-
-class ProjectStates(Protocol):
-    async def state_of(self, directory: Path, without: Collection[Path]) -> str:
-        """A hash that changes whenever the project's files do, leaving out the paths `without`.
-
-        Raises `ThreadleError`, saying why, if it cannot be had.
-        """
 
 
 class Sessions(Protocol):
@@ -49,9 +41,9 @@ class Sessions(Protocol):
         """Take in what jobs have spent, before they are removed from the journal."""
 
 
-class Canvas(Protocol):
-    def locate(self) -> str:
-        """Where its built files are. If there are none, raises a `ThreadleError` with the fix."""
+class PluginScaffold(Protocol):
+    def write(self, app: App, name: str, parent: Path) -> Path:
+        """Write the package of a new plugin under `parent`, and return its folder."""
 
 
 class ServerClient(Protocol):

@@ -90,9 +90,6 @@ class _RemoteDesk:
         asked = {"what": what, "projectDir": directory, "provider": only}
         return threadle.Listing(**self._call("GET /api/inventory", **asked))
 
-    def graphs(self) -> Listing:
-        return threadle.Listing(**self._call("GET /api/inventory", what="graphs"))
-
 
 def _job(job_id: str) -> str:
     # Even when escaped, a slash or dots would lead to another route.

@@ -9,7 +9,7 @@ import threadle
 import threadle_examples
 from tests.examples.bundled import ENTRIES, document
 from tests.graphs import Flow
-from threadle.actions.schemas import file_schema
+from threadle.sdk.schemas import file_schema
 
 
 def validator(schema):

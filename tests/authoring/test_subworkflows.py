@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.graphs import Flow
-from threadle.actions.subworkflows import save_subworkflow
+from threadle_authoring.subworkflows import save_subworkflow
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ ASIDE = re.compile(r"\(in a terminal: [^)]*\)")
 ADVISED_FLAG = re.compile(r"(?i)\b(pass|try|with|give|add|use|or|higher|longer|an?|another) --\w")
 PART_OF_A_RUN = (
     *("threadle/agents", "threadle/engine", "threadle/graph", "builtin_nodes", "providers"),
+    *("threadle/sdk/providers", "threadle/sdk/transcripts"),
     *("plugins/threadle_context/nodes", "plugins/threadle_git", "plugins/threadle_mcp/client"),
 )
 

@@ -6,8 +6,8 @@ import re
 
 from tests.fuzz.mutation import ODD_VALUES, places, with_value
 from threadle import ThreadleError
-from threadle.actions.library import export_graph
 from threadle.actions.targets import target_as_written
+from threadle_authoring.exchange import export_graph
 
 
 def test_the_bundled_graphs_with_one_odd_value(threadle_app, timed_run, flow):

@@ -2,7 +2,7 @@ import jsonschema
 import pytest
 
 import threadle
-from threadle.json_schema import schema_of
+from threadle.sdk.json_schema import schema_of
 
 
 @threadle.config

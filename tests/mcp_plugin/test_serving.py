@@ -12,7 +12,8 @@ import pytest
 
 from tests.graphs import Flow, wait_for
 from tests.mcp_plugin.support import calling, write
-from threadle import SEPARATOR, Journal, create_graph, graph_from, import_document
+from threadle import SEPARATOR, Journal, create_graph, graph_from
+from threadle_authoring.exchange import import_graph
 
 SERVE = {"command": sys.executable, "args": ["-m", "threadle", "mcp"]}
 
@@ -145,7 +146,7 @@ def test_what_is_refused(cli, allow, save, statuses, threadle_app, project):
     failing = Flow().prompt("a", "x").add("t", "tripwire", "a", mode="content", action="abort")
     failing.node("t")["data"]["minChars"] = 5
     gate, fails, part = save(gated), save(failing), save(Flow(kind="subgraph").prompt("a", "x"))
-    imported = import_document(threadle_app, greeter().document, str(project))["id"]
+    imported = import_graph(threadle_app, greeter().document, directory=str(project)).id
     for name, said in [(gate, "gate"), (part, "sub-workflow"), (imported, "--accept-imported")]:
         refused = cli("mcp", "publish", name)
         assert (refused.code, said in refused.err) == (1, True), refused.err

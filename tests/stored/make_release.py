@@ -21,8 +21,8 @@ import threadle
 from tests.graphs import Flow, wait_for
 from tests.stored.releases import RELEASES, ROOT, app_in
 from threadle.actions.backup_format import decoded
-from threadle.actions.library import import_graph
 from threadle.store.journal.removal import JobRemoval
+from threadle_authoring.exchange import import_graph
 from threadle_context.library import Library, new_payload
 from threadle_triggers.ledger import Firing, editing_ledger
 

@@ -19,19 +19,11 @@ from threadle.structuring import json_keys, structure, suggest
 def effective_settings(app: App) -> dict[str, Any]:
     """Every known setting, with its default where the user has not set it."""
     settings = {}
-    for section in _sections(app):
+    for section in setting_sections(app):
         defaults = attrs.asdict(section())
         for name, key in json_keys(section).items():
             settings[key] = app.settings.values.get(key, defaults[name])
     return settings
-
-
-def describe_settings(app: App) -> dict[str, Any]:
-    """The JSON Schema of every known setting, by its key."""
-    from threadle.json_schema import schema_of
-
-    sections = (schema_of(section)["properties"] for section in _sections(app))
-    return {key: schema for section in sections for key, schema in section.items()}
 
 
 def setting_problems(app: App) -> list[str]:
@@ -85,7 +77,7 @@ def change_settings(app: App, changes: Mapping[str, Any]) -> None:
 def known_settings_problems(app: App, values: object) -> list[str]:
     """What a run would refuse if these were the settings."""
     problems: list[str] = []
-    for section in _sections(app):
+    for section in setting_sections(app):
         try:
             structure(values, section)
         except Refused as refusal:
@@ -99,14 +91,16 @@ def _check_provider(app: App, provider: str | None) -> None:
         raise UsageError(unknown_provider(app.registry, provider))
 
 
-def _sections(app: App) -> list[type]:
+def setting_sections(app: App) -> list[type]:
     offered = (section.config for section in app.registry.settings.values())
     return [AgentSettings, PluginSettings, *offered]
 
 
 def setting_owners(app: App) -> dict[str, type]:
     """The section of each known key."""
-    return {known: section for section in _sections(app) for known in json_keys(section).values()}
+    return {
+        known: section for section in setting_sections(app) for known in json_keys(section).values()
+    }
 
 
 def _split(app: App, key: str) -> tuple[type, str, str]:

@@ -96,12 +96,6 @@ class LocalDesk:
 
         return trio.run(take_inventory, self._app, what, directory, only)
 
-    def graphs(self) -> Listing:
-        from threadle.actions.editing import list_graphs
-        from threadle.actions.inventory import Listing
-
-        return Listing(*list_graphs(self._app))
-
 
 def _line(event: StoredEvent) -> Row:
     return {"id": event.id, "ts": round(event.time * 1000), **event.data}

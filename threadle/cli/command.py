@@ -6,10 +6,10 @@ import abc
 import os
 import pkgutil
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cleo.exceptions import CleoError
 from cleo.io.inputs.argument import Argument
@@ -26,6 +26,8 @@ from threadle.structuring import suggest
 if TYPE_CHECKING:
     from threadle.actions.desk import Desk
     from threadle.services import ServerClient
+
+T = TypeVar("T")
 
 
 def argument(name: str, description: str, *, optional: bool = False) -> Argument:
@@ -119,12 +121,19 @@ class Command(abc.ABC):
             raise UsageError(f'--port must be a number up to 65535, not "{given}"')
         return int(given)
 
+    def service(self, protocol: Callable[..., T], plugin: str) -> T:
+        """Refuses to go on without it. `plugin` names the one that usually offers it."""
+        registry = self.app.registry
+        if not (found := registry.service(protocol)):
+            needs = f"this needs the {plugin} plugin.{registry.disabled_hint}"
+            raise Refused(needs, *registry.problems)
+        return found
+
     def server(self) -> ServerClient:
         """The one that THREADLE_URL or --port names, else the one on the default port."""
         from threadle.services import ServerClients
 
-        if not (clients := self.app.registry.service(ServerClients)):
-            raise Refused("this needs the web plugin", *self.app.registry.problems)
+        clients = self.service(ServerClients, "web")
         return clients.connect(self.app, os.environ.get("THREADLE_URL"), self.port)
 
     @property

@@ -69,11 +69,11 @@ class Open(Command):
         return f"/?{urlencode({'view': view, key: name})}"
 
     def _graph_id(self, name: str) -> str:
-        from threadle import LocalDesk
+        from threadle.sdk.listing import saved_graphs
 
         if self.app.graphs.has(name):
             return name
-        ids = [row["id"] for row in LocalDesk(self.app).graphs().rows if row["name"] == name]
+        ids = [row["id"] for row in saved_graphs(self.app)[0] if row["name"] == name]
         if len(ids) != 1:
             found = f"several: {', '.join(ids)}" if ids else "none. `threadle graphs` lists them."
             raise ThreadleError(f'of graphs named "{name}" there are {found}')

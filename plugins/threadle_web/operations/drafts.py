@@ -9,10 +9,10 @@ from threadle.actions.targets import Target, linked
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.frames import frames_around, wires_of
-from threadle.graph.layout import layout
 from threadle.graph.links import Refreshed, unused_name
 from threadle.graph.model import LINK_KEYS, Document, Graph, graph_from
 from threadle.graph.portable import without
+from threadle.sdk.layout import layout
 
 
 def refresh_links(app: App, graph: Graph, directory: str) -> Refreshed:

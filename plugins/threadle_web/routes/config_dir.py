@@ -8,6 +8,8 @@ import attrs
 
 import threadle
 from threadle import MAX_BACKUP_BYTES, App, BackupFile, Folder, Folders, Ok, Route, config
+from threadle.actions.config import setting_sections
+from threadle.sdk.json_schema import schema_of
 
 Row = dict[str, Any]
 
@@ -59,7 +61,8 @@ def get_settings(app: App) -> Row:
 
 def get_settings_schema(app: App) -> Row:
     """The JSON Schema of each setting, plugins' too."""
-    return threadle.describe_settings(app)
+    sections = (schema_of(section)["properties"] for section in setting_sections(app))
+    return {key: schema for section in sections for key, schema in section.items()}
 
 
 def change_settings(app: App, body: Annotated[Row, Row]) -> Row:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated, Any, Literal
 
 import attrs
 
 import threadle
 from threadle import App, Graph, InProject, Ok, Route, UsageError, config, project_directory
+from threadle.sdk import editing
+from threadle.sdk.editing import SavedGraph
 from threadle_web.routes import drafts
 from threadle_web.shapes import ManifestEntry
 
 Document = dict[str, Any]
-_PARAM = re.compile(r'param "[\w-]+"')
 _Kind = Literal["workflow", "subgraph"]
 
 
@@ -29,14 +29,6 @@ class GraphEdit(Graph):
 class SaveOptions:
     amend: bool = False
     """Make no version of the revision that this is based on, as between an editor's autosaves."""
-
-
-@config
-class SavedGraph(Graph):
-    revision: str = attrs.field(kw_only=True)
-    """Results that a run writes back do not change it."""
-    id: str = attrs.field(kw_only=True)
-    unconfirmed_import: bool = attrs.field(kw_only=True)
 
 
 @config
@@ -89,29 +81,6 @@ class Confirmation:
 
 
 @config
-class GraphFinding:
-    level: Literal["error", "warning", "note", "missing"]
-    message: str
-    node: str | None
-    place: str | None
-    loose: bool
-    """A wire is missing."""
-
-
-@config
-class NewSubworkflow:
-    name: str
-    nodes: list[str]
-
-
-@config
-class LinkedFrame:
-    frame: str
-    source: str
-    """The new graph's id."""
-
-
-@config
 class FolderPath:
     names: list[str]
 
@@ -128,18 +97,13 @@ class CatalogRow:
 
 def list_graphs(app: App) -> list[Document]:
     """Saved graphs, newest first."""
-    return threadle.LocalDesk(app).graphs().rows
+    return editing.list_graphs(app)[0]
 
 
 def create_graph(app: App, body: NewGraph) -> Document:
     """Make an empty graph."""
     empty = {"name": body.name, "kind": body.kind, "nodes": [], "edges": []}
     return threadle.create_graph(app, threadle.graph_from(empty))
-
-
-def import_graph(app: App, body: Annotated[Document, Graph]) -> Document:
-    """Save a portable graph as a new one, which runs only once it is confirmed."""
-    return threadle.import_document(app, body, project_directory(app, None))
 
 
 def get_graph(app: App, graph_id: str) -> Document:
@@ -168,11 +132,6 @@ def delete_graph(app: App, graph_id: str) -> Document:
     return {"ok": True}
 
 
-def export_graph(app: App, graph_id: str) -> Document:
-    """The portable form: no results, and nothing of this machine."""
-    return threadle.export_saved(app, graph_id, project_directory(app, None))
-
-
 def list_versions(app: App, graph_id: str) -> list[Document]:
     """Earlier states, newest first."""
     return threadle.graph_versions(app, graph_id)
@@ -196,26 +155,6 @@ def review_graph(app: App, graph_id: str, query: InProject) -> Document:
 def confirm_graph(app: App, graph_id: str, body: Confirmation) -> Document:
     """Give the user's word for an imported graph's content."""
     return threadle.confirm_graph(app, graph_id, body.revision)
-
-
-def check_graph(app: App, graph_id: str, query: InProject) -> list[Document]:
-    """What `threadle check` finds. A param that a run will ask for is only a note."""
-    directory = project_directory(app, query.project_dir)
-    found = threadle.check_target(app, threadle.saved_target(app, graph_id), directory)
-    return [_for_an_editor(finding._asdict()) for finding in dict.fromkeys(found)]
-
-
-def _for_an_editor(finding: Document) -> Document:
-    if finding["level"] == "missing" and (param := _PARAM.match(finding["message"])):
-        message = f"{param[0]} has no default, so each run asks for it"
-        return finding | {"level": "note", "message": message, "place": "params"}
-    return finding
-
-
-def save_subworkflow(app: App, graph_id: str, body: NewSubworkflow) -> Document:
-    """Save some nodes as a graph of their own, and put a frame that is linked to it round them."""
-    target, directory = threadle.saved_target(app, graph_id), project_directory(app, None)
-    return threadle.save_subworkflow(app, target, body.nodes, body.name, directory)._asdict()
 
 
 def file_graph(app: App, graph_id: str, body: FolderPath) -> Document:
@@ -247,20 +186,16 @@ def _catalog_routes(kind: Literal["template", "recipe"]) -> list[Route]:
 ROUTES = [
     Route("GET /api/graphs", list_graphs, list[GraphSummary]),
     Route("POST /api/graphs", create_graph, SavedGraph),
-    Route("POST /api/graphs/import", import_graph, SavedGraph, 201),
     *_catalog_routes("template"),
     *_catalog_routes("recipe"),
     Route("GET /api/graphs/{graph_id}", get_graph, SavedGraph),
     Route("PUT /api/graphs/{graph_id}", save_graph, SavedGraph),
     Route("DELETE /api/graphs/{graph_id}", delete_graph, Ok),
-    Route("GET /api/graphs/{graph_id}/export", export_graph, Graph),
     Route("GET /api/graphs/{graph_id}/versions", list_versions, list[Version]),
     Route("GET /api/graphs/{graph_id}/versions/{ts}", get_version, Graph),
     Route("POST /api/graphs/{graph_id}/restore", restore_version, SavedGraph),
     Route("GET /api/graphs/{graph_id}/review", review_graph, Review),
     Route("POST /api/graphs/{graph_id}/confirm-import", confirm_graph, SavedGraph),
-    Route("GET /api/graphs/{graph_id}/check", check_graph, list[GraphFinding]),
-    Route("POST /api/graphs/{graph_id}/subworkflows", save_subworkflow, LinkedFrame, 201),
     Route("PUT /api/graphs/{graph_id}/folder-path", file_graph, Ok),
     *drafts.ROUTES,
 ]

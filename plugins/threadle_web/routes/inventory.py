@@ -9,6 +9,7 @@ import trio
 
 import threadle
 from threadle import App, InProject, Route, config, project_directory, take_inventory
+from threadle.sdk.editing import list_graphs
 from threadle_web.routes import node_types
 
 Row = dict[str, Any]
@@ -79,7 +80,8 @@ async def list_agents(app: App, query: OfProvider) -> list[Row]:
 async def get_inventory(app: App, query: InventoryQuery) -> Row:
     """One of the lists, together with what went wrong in making it."""
     if query.what == "graphs":
-        return (await trio.to_thread.run_sync(threadle.LocalDesk(app).graphs))._asdict()
+        rows, problems = await trio.to_thread.run_sync(list_graphs, app)
+        return {"rows": rows, "problems": problems}
     return (await _take(app, query.what, query))._asdict()
 
 

@@ -16,15 +16,6 @@ _COMMANDS = (
     ("approve", "Let a job pass the gate that it waits at.", "answer:Approve"),
     ("reject", "Refuse the gate that a job waits at.", "answer:Reject"),
     ("prune", "Remove old jobs from the journal.", "prune:Prune"),
-    ("templates", "List the bundled examples.", "catalog:Templates"),
-    ("recipes", "List the bundled jobs.", "catalog:Recipes"),
-    ("graphs", "List saved graphs, and the project's workflows.", "graphs:Graphs", "workflows"),
-    ("new", "Start a workflow in the project's .threadle/workflows.", "new:New"),
-    ("check", "Check a graph, or this machine's set-up.", "check:Check"),
-    ("schema", "Print the JSON Schema of a graph file or a node.json.", "schema:Schema"),
-    ("subworkflow", "Save nodes as a sub-workflow, or use one.", "subworkflow:Subworkflow"),
-    ("import", "Save a graph file as a new graph.", "import_:Import"),
-    ("export", "Write a graph as a portable file.", "export:Export"),
     ("providers", "List providers, and whether each is installed.", "inventory:Providers"),
     ("agents", "List the agents that a project can use.", "inventory:Agents"),
     ("models", "List the providers' models.", "inventory:Models"),
@@ -37,6 +28,5 @@ _COMMANDS = (
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     return [
-        CommandEntry(name, summary, f"{__name__}.{target}", tuple(aliases))
-        for name, summary, target, *aliases in _COMMANDS
+        CommandEntry(name, summary, f"{__name__}.{target}") for name, summary, target in _COMMANDS
     ]

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from threadle.actions.plugins import list_plugins, set_plugin_enabled
-from threadle.actions.scaffold import new_plugin
 from threadle.cli.command import JSON, Command, argument, value
 from threadle.errors import UsageError
+from threadle.services import PluginScaffold
 
 _ACTIONS = ["list", "disable", "enable", "new"]
 
@@ -44,7 +44,8 @@ threadle plugins new word-count"""
         self.warn(self.app.registry.problems)
 
     def _new(self, name: str) -> None:
-        folder = new_plugin(self.app, name, Path(self.directory))
+        scaffold = self.service(PluginScaffold, "authoring")
+        folder = scaffold.write(self.app, name, Path(self.directory))
         python = shlex.quote(sys.executable)
         self._done(
             {"path": str(folder)},

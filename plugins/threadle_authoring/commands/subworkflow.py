@@ -1,7 +1,7 @@
-from threadle.actions.subworkflows import save_subworkflow, use_subworkflow
 from threadle.cli.command import DIRECTORY, JSON, Command, argument, value
 from threadle.errors import UsageError
 from threadle.structuring import suggest
+from threadle_authoring.subworkflows import save_subworkflow, use_subworkflow
 
 _FLAGS = {"save": ["node"], "use": ["from", "to"]}
 

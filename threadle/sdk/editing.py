@@ -6,7 +6,9 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from threadle.actions import library, trust
+import attrs
+
+from threadle.actions import trust
 from threadle.actions.running import plan_for
 from threadle.actions.targets import Target, linked
 from threadle.app import App
@@ -14,10 +16,20 @@ from threadle.engine.options import RunOptions
 from threadle.errors import Conflict, NotFound, Refused
 from threadle.graph.model import RUN_STATE, Document, Graph, graph_from
 from threadle.graph.portable import authored, graph_digest, without
+from threadle.sdk.listing import saved_graphs
 from threadle.store.graphs import read_graph
+from threadle.structuring import config
 
-_SHOWN_ONLY = ("revision", "unconfirmedImport")
-_NOT_THE_EDITORS = ("$schema", "confirmedAt", "copyOf", *_SHOWN_ONLY)
+SHOWN_ONLY = ("revision", "unconfirmedImport")
+_NOT_THE_EDITORS = ("$schema", "confirmedAt", "copyOf", *SHOWN_ONLY)
+
+
+@config
+class SavedGraph(Graph):
+    revision: str = attrs.field(kw_only=True)
+    """Results that a run writes back do not change it."""
+    id: str = attrs.field(kw_only=True)
+    unconfirmed_import: bool = attrs.field(kw_only=True)
 
 
 class StaleSave(Conflict):
@@ -42,15 +54,6 @@ def create_graph(app: App, graph: Graph) -> Document:
     """Save what the user has made, or has taken from the catalog."""
     app.graphs.save(graph_id := app.graphs.new_id(), authored(graph, app.registry.node_types))
     return open_graph(app, graph_id)
-
-
-def import_document(app: App, document: Document, directory: str) -> Document:
-    imported = library.import_graph(app, without(document, _SHOWN_ONLY), directory=directory)
-    return open_graph(app, imported.id)
-
-
-def export_saved(app: App, graph_id: str, directory: str) -> Document:
-    return library.export_graph(app, saved_target(app, graph_id), directory).document
 
 
 def save_graph(
@@ -155,7 +158,7 @@ def list_graphs(app: App) -> tuple[list[dict[str, Any]], list[str]]:
         unconfirmed = is_unconfirmed(app, graph_id, graph)
         return {"usedBy": users.setdefault(graph_id, []), "unconfirmedImport": unconfirmed}
 
-    return library.saved_graphs(app, more)
+    return saved_graphs(app, more)
 
 
 def _as_run(app: App, graph_id: str, graph: Graph) -> Target:

@@ -2,10 +2,10 @@ from pathlib import Path
 from typing import Any
 
 from threadle.actions.backup_format import JOBS, by_reason
-from threadle.actions.library import import_graph
 from threadle.actions.restore import read_backup, restore_backup
 from threadle.cli.command import DIRECTORY, JSON, Command, argument, flag, value
 from threadle.errors import UsageError
+from threadle_authoring.exchange import import_graph
 
 
 class Import(Command):

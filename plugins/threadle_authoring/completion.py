@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from threadle.errors import Refused
-from threadle.graph.layout import layout
 from threadle.graph.links import unused_name
 from threadle.graph.model import Document, Graph
 from threadle.nodes import NodeType
+from threadle.sdk.layout import layout
 from threadle.structuring import structure
 
 

@@ -1,7 +1,7 @@
 from typing import Any
 
-from threadle.actions.catalog import catalog_rows
 from threadle.cli.command import JSON, Command
+from threadle.sdk.catalog import catalog_rows
 
 
 class _Catalog(Command):

@@ -1,5 +1,5 @@
-from threadle.actions.schemas import file_schema
 from threadle.cli.command import Command, argument, flag
+from threadle.sdk.schemas import file_schema
 from threadle.store.files import json_bytes
 
 

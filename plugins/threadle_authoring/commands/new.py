@@ -1,7 +1,7 @@
 import shlex
 
-from threadle.actions.new_workflow import new_workflow
 from threadle.cli.command import DIRECTORY, JSON, Command, argument, value
+from threadle_authoring.new_workflow import new_workflow
 
 _TEMPLATE = "one-shot-agent"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from threadle.app import App
 from threadle.errors import UsageError
 from threadle.graph.model import SCHEMA, Graph
-from threadle.json_schema import DIALECT, JsonSchema, schema_of
 from threadle.nodes import NodeType
 from threadle.registry import Registry
+from threadle.sdk.json_schema import DIALECT, JsonSchema, schema_of
 from threadle.structuring import suggest
 
 _GRAPH = "graph"

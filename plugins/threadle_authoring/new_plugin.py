@@ -1,4 +1,4 @@
-"""Start a plugin package from the files in `threadle/scaffold`."""
+"""Starts a plugin package from the files in `plugin_template`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from string import Template
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 
-_TEMPLATES = Path(__file__).parent.parent / "scaffold"
+_TEMPLATES = Path(__file__).parent / "plugin_template"
 _MOST_CHARS = 40
 
 

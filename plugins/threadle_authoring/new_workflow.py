@@ -6,12 +6,12 @@ import contextlib
 import re
 from pathlib import Path
 
-from threadle.actions.library import export_graph
 from threadle.actions.targets import PROJECT_WORKFLOWS, NoSuchTarget, target_as_written
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.model import NAME
 from threadle.store.files import create_file, json_bytes
+from threadle_authoring.exchange import export_graph
 
 
 def new_workflow(app: App, name: str, directory: str, template: str) -> tuple[Path, list[str]]:

@@ -9,12 +9,12 @@ from threadle.actions import trust
 from threadle.actions.running import plan_for
 from threadle.actions.targets import NoSuchTarget, Target, TargetName, linked, target_as_written
 from threadle.app import App
-from threadle.engine.lint import Remark, lint
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
 from threadle.engine.preflight import NOT_WIRED, Blocked
 from threadle.errors import Problem, Refused
 from threadle.graph.model import Graph
+from threadle_authoring.lint import Remark, lint
 
 Level = Literal["error", "warning", "note", "missing"]
 """`missing` is no fault of the graph: this machine, or whoever runs it, has yet to supply it."""

@@ -16,7 +16,7 @@ from threadle.agents.settings import AgentSettings
 from threadle.agents.versions import why_too_old
 from threadle.app import App
 from threadle.errors import ThreadleError
-from threadle.services import Canvas
+from threadle.sdk.services import Canvas
 from threadle.store.files import private_folder
 from threadle.store.graphs import read_graph
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 from threadle.actions.backup import NEVER_MISSED, make_backup
 from threadle.actions.backup_format import by_reason
-from threadle.actions.library import export_graph, file_name
 from threadle.cli.command import DIRECTORY, Command, argument, flag
 from threadle.errors import ThreadleError, UsageError
 from threadle.store.files import json_bytes, write_atomically
 from threadle.store.graphs import MAX_FILE_BYTES
+from threadle_authoring.exchange import export_graph, file_name
 
 
 class Export(Command):

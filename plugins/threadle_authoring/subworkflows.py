@@ -7,17 +7,17 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from threadle.actions.library import file_name, named_target
 from threadle.actions.targets import Target, linked
 from threadle.app import App
 from threadle.errors import Refused, UsageError
-from threadle.graph.extraction import extract
 from threadle.graph.frames import frames_around
 from threadle.graph.links import unused_name
 from threadle.graph.model import Document, Graph, graph_from
 from threadle.store.files import create_file, json_bytes, locked, write_atomically
 from threadle.store.graphs import read_graph
 from threadle.structuring import suggest
+from threadle_authoring.exchange import file_name, named_target
+from threadle_authoring.extraction import extract
 
 
 class Linked(NamedTuple):

@@ -31,7 +31,7 @@ class Check(Command):
         return self._graph(target)
 
     def _setup(self) -> int:
-        from threadle.actions.health import check_setup
+        from threadle_authoring.health import check_setup
 
         rows = trio.run(functools.partial(check_setup, self.app, flags=self.option("providers")))
         ok = all(row.ok for row in rows if row.required)
@@ -45,7 +45,7 @@ class Check(Command):
         return 0 if ok else 1
 
     def _graph(self, target: str) -> int:
-        from threadle.actions.check import check_target
+        from threadle_authoring.check import check_target
 
         found = check_target(self.app, target, self.directory)
         by_level = {level: [each for each in found if each.level == level] for level in _KEYS}

@@ -1,0 +1,1 @@
+"""The commands that list, make, check, import and export graphs."""
