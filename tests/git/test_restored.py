@@ -7,7 +7,9 @@ import pytest
 
 import threadle
 from tests.git.support import editor, lines, shout
-from threadle.actions.backup_format import decoded
+from threadle_backup.format import BackupFile, decoded
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 
 
 def test_its_changes_are_still_applied_from_the_repository(
@@ -19,7 +21,7 @@ def test_its_changes_are_still_applied_from_the_repository(
     failed = run(flow.add("apply", "apply-patch", "test"))
     assert failed.status == "failed"
     new = threadle.App(tmp_path / "new", threadle_app.registry)
-    threadle.restore_backup(new, threadle.make_backup(threadle_app))
+    restore_backup(new, make_backup(threadle_app))
     (tmp_path / "go").touch()
     threadle.resume(failed.job_id, app=new, accept_imported=True)
     assert (repo.read("a.txt"), len(scripted.requests)) == (lines(1), 1)
@@ -55,13 +57,13 @@ def test_an_edited_backup_writes_nothing_elsewhere(
 ):
     target = tmp_path / "written"
     value = f"--output={target}" if key == "base" else f"../../../../../../../..{target}"
-    backup = threadle.make_backup(threadle_app)
+    backup = make_backup(threadle_app)
     for file in backup["files"]:
-        text = decoded(threadle.BackupFile(**file)).decode()
+        text = decoded(BackupFile(**file)).decode()
         if file["path"].startswith(category):
             text = re.sub(f'"{key}": ?"\\w+"', f'"{key}":"{value}"', text)
         file.update(encoding="utf8", content=text)
-    threadle.restore_backup(threadle.App(tmp_path / "new", threadle_app.registry), backup)
+    restore_backup(threadle.App(tmp_path / "new", threadle_app.registry), backup)
     monkeypatch.setenv("THREADLE_CONFIG_DIR", str(tmp_path / "new"))
     assert "Traceback" not in cli("diff", failed_items).err
     assert list(tmp_path.glob("written*")) == []

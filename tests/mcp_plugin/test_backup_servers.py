@@ -7,6 +7,7 @@ import pytest
 
 import threadle
 from tests.mcp_plugin.support import KEY, calling, write
+from threadle_backup.saving import make_backup
 from threadle_mcp.client.definitions import LEFT_OUT
 from threadle_mcp.client.redacting import redacted
 
@@ -50,7 +51,7 @@ def test_a_restored_server_starts_only_once_the_user_agrees(cli, puppet, move):
     assert puppet.starts == 0
     assert cli("run", graph, "--accept-imported").code == cli("run", graph).code == 0
     assert cli("import", "backup.json", "--with", "all", "--json").json["written"] == []
-    files = threadle.make_backup(threadle.App())["files"]
+    files = make_backup(threadle.App())["files"]
     assert "mcp/restored.json" in [file["path"] for file in files]
 
 

@@ -10,11 +10,13 @@ import trio
 import threadle
 from tests.sessions.stores import MODEL, Transcript, now, our_bytes, outputs
 from threadle import App, Spent, Usage
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 from threadle_sessions.usage import usage
 
 
 def restore(app, backup, categories=("usage", "jobs")):
-    return threadle.restore_backup(app, backup, categories)
+    return restore_backup(app, backup, categories)
 
 
 def reports(app):
@@ -51,7 +53,7 @@ def test_all_is_counted_once(
     deleted.path.unlink()
     if jobs == "pruned":
         assert "removed 2 job" in cli("prune", "--older-than", "0").out
-    backup = threadle.make_backup(threadle_app)
+    backup = make_backup(threadle_app)
     if transcripts == "gone":
         shutil.rmtree(Path.home() / ".claude")
     elif transcripts == "read already":
@@ -67,7 +69,7 @@ def test_all_is_counted_once(
 def test_a_used_ledger_keeps_its_own(threadle_app, new):
     theirs = Transcript("theirs").user("hi").answer("a", 5)
     both = Transcript("both").user("hi").answer("b", 10)
-    backup = threadle.make_backup(threadle_app)
+    backup = make_backup(threadle_app)
     theirs.path.unlink()
     both.answer("b", 30).answer("c", 200)
     assert usage(new)["totals"]["outputTokens"] == 230
@@ -86,7 +88,7 @@ def test_a_call_that_one_backup_caught_under_way_is_put_right_by_the_next(
         emit(Spent((Usage(MODEL, 1, 10),)))
         while "Test" not in outputs(usage(threadle_app, "workflow")):
             await trio.sleep(0.02)
-        backups.append(threadle.make_backup(threadle_app))
+        backups.append(make_backup(threadle_app))
         Transcript("session-1", time=now()).answer("second", 20)
         emit(Spent((Usage(MODEL, 2, 30),)))
         return "done"
@@ -94,7 +96,7 @@ def test_a_call_that_one_backup_caught_under_way_is_put_right_by_the_next(
     stored.script = work
     assert run(ask).status == "done"
     Transcript("session-1", time=now() + 5000).user("by hand").answer("after", 2000)
-    backups.append(threadle.make_backup(threadle_app))
+    backups.append(make_backup(threadle_app))
     restore(new, backups[0])
     assert usage(new)["totals"]["outputTokens"] == 2030
     for backup in backups[::-1]:
@@ -145,7 +147,7 @@ def caught_under_way(run, ask, stored, threadle_app, cli):
         emit(Spent((Usage(MODEL, 1, 10),)))
         while "Test" not in outputs(usage(threadle_app, "workflow")):
             await trio.sleep(0.02)
-        backups.append(threadle.make_backup(threadle_app))
+        backups.append(make_backup(threadle_app))
         emit(Spent((Usage(MODEL, 2, 30),)))
         return "done"
 
@@ -174,7 +176,7 @@ def test_the_calls_of_a_restored_job_count_beside_those_that_it_made_before(
     backups = []
 
     async def back_up(gate):
-        backups.append(threadle.make_backup(threadle_app))
+        backups.append(make_backup(threadle_app))
         return threadle.Answer(True)
 
     job = run(flow, on_gate=back_up).job_id

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-import threadle
 from tests.sessions.stores import MODEL, NOON, Transcript, now, outputs
 from tests.stored.releases import RELEASES
 from threadle import App, Spent, Usage
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 from threadle_claude.reader import ClaudeReader
 from threadle_sessions.usage import usage
 
@@ -58,10 +59,10 @@ def test_a_claude_response_costs_what_it_bought(threadle_app, tmp_path, model, m
     transcript.answer("a", 0, model=model, **STEP | more).copy("fork")
     assert cost(threadle_app) == usd
 
-    backup = threadle.make_backup(threadle_app)
+    backup = make_backup(threadle_app)
     for path in transcript.path.parent.iterdir():
         path.unlink()
-    threadle.restore_backup(new := App(tmp_path / "new", threadle_app.registry), backup, ["usage"])
+    restore_backup(new := App(tmp_path / "new", threadle_app.registry), backup, ["usage"])
     assert cost(new) == usd
 
 
@@ -199,7 +200,7 @@ class TestFromRelease:
         ]
         content = json.dumps({"schemaVersion": 1, "charges": charges})
         files = [{"path": "usage/charges-1.json", "content": content}]
-        threadle.restore_backup(threadle_app, {"$schema": "threadle/backup@1", "files": files})
+        restore_backup(threadle_app, {"$schema": "threadle/backup@1", "files": files})
         assert cost(threadle_app) == self.RIGHT
 
 

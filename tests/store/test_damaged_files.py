@@ -15,6 +15,7 @@ from threadle.actions.config import change_setting
 from threadle.actions.local_desk import LocalDesk
 from threadle.errors import JournalError, NotFound, Refused
 from threadle.store.graphs import VERSIONS_KEPT
+from threadle_backup.restore import restore_backup
 
 VERSIONED = ["settings.json", "workflow-folders.json", "triggers.json", "graphs/shouting.json"]
 ALL = [*VERSIONED, "payloads/tags.json", "nodes/.disabled.json"]
@@ -87,14 +88,14 @@ def test_a_restore_brings_no_damage_in(home, damage):
     files[ALL.index("triggers.json")]["path"] = "triggers/triggers.json"
     bundle = {"$schema": "threadle/backup@1", "files": files}
     for each in (app, threadle.App(home.with_name("new"))):
-        assert threadle.restore_backup(each, bundle, ["all"])["written"] == []
+        assert restore_backup(each, bundle, ["all"])["written"] == []
     assert contents(home) == before
 
 
 def test_half_a_node_is_not_left_behind(threadle_app):
     files = [{"path": f"nodes/n/{name}", "content": "x"} for name in ("a.py", "b" * 300, "c.py")]
     bundle = {"$schema": "threadle/backup@1", "files": files}
-    report = threadle.restore_backup(threadle_app, bundle, ["nodes"])
+    report = restore_backup(threadle_app, bundle, ["nodes"])
     assert (report["written"], len(report["skipped"])) == ([], 3)
     assert not (threadle_app.home / "nodes/n").exists()
 

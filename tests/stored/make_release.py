@@ -20,9 +20,10 @@ import trio
 import threadle
 from tests.graphs import Flow, wait_for
 from tests.stored.releases import RELEASES, ROOT, app_in
-from threadle.actions.backup_format import decoded
 from threadle.store.journal.removal import JobRemoval
 from threadle_authoring.exchange import import_graph
+from threadle_backup.format import BackupFile, decoded
+from threadle_backup.saving import make_backup
 from threadle_context.library import Library, new_payload
 from threadle_triggers.ledger import Firing, editing_ledger
 
@@ -124,9 +125,9 @@ def keep(root, target):
 
 def keep_backup(app, root, path):
     """Not compressed, so that the paths in it can be replaced."""
-    backup = threadle.make_backup(app)
+    backup = make_backup(app)
     for file in backup["files"]:
-        file.update(content=decoded(threadle.BackupFile(**file)).decode(), encoding="utf8")
+        file.update(content=decoded(BackupFile(**file)).decode(), encoding="utf8")
     path.write_text(json.dumps(backup, indent=2).replace(str(root), ROOT) + "\n")
 
 

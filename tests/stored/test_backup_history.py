@@ -15,6 +15,8 @@ from tests.stored.releases import RELEASES, app_in, contents, unpack
 from tests.web.served import Server
 from threadle.actions.local_desk import LocalDesk
 from threadle.store.graphs import VERSIONS_KEPT
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 
 RELEASE = RELEASES / threadle.__version__
 IDS = json.loads((RELEASE / "ids.json").read_text())
@@ -26,7 +28,7 @@ def old(tmp_path):
 
 
 def restore(app, backup):
-    return threadle.restore_backup(app, backup, also=["all"])
+    return restore_backup(app, backup, also=["all"])
 
 
 def saying(text):
@@ -44,7 +46,7 @@ def start_of(job):
 
 
 def test_jobs_come_back_once_with_their_results_and_logs(old, threadle_app):
-    backup, theirs, ours = threadle.make_backup(old), LocalDesk(old), LocalDesk(threadle_app)
+    backup, theirs, ours = make_backup(old), LocalDesk(old), LocalDesk(threadle_app)
     assert restore(threadle_app, backup)["skipped"] == []
     assert restore(threadle_app, backup)["written"] == []
     assert [job["id"] for job in ours.jobs("all")] == [job["id"] for job in theirs.jobs("all")]
@@ -57,7 +59,7 @@ def test_jobs_come_back_once_with_their_results_and_logs(old, threadle_app):
 
 def test_a_resume_asks_first_and_pays_only_for_what_is_left(old, threadle_app, scripted):
     old.graphs.delete("each")
-    restore(threadle_app, threadle.make_backup(old))
+    restore(threadle_app, make_backup(old))
     with pytest.raises(threadle.Unconfirmed, match="its job came from a backup"):
         threadle.resume(IDS["failed"], app=threadle_app)
     resumed = threadle.resume(IDS["failed"], app=threadle_app, accept_imported=True)
@@ -73,7 +75,7 @@ def test_a_job_brings_no_confirmation_and_no_folder_of_its_own(old, threadle_app
             elif kind == "call":
                 record["state"] = "running"
 
-    edit_job(backup := threadle.make_backup(old), IDS["failed"], forge)
+    edit_job(backup := make_backup(old), IDS["failed"], forge)
     restore(threadle_app, backup)
     with pytest.raises(threadle.Unconfirmed):
         threadle.resume(IDS["failed"], app=threadle_app)
@@ -116,20 +118,20 @@ def test_a_partial_run_builds_on_the_newest_job_that_ran_here(threadle_app, tmp_
     for answer in ("oldest", "newer"):
         answers.script = lambda request, emit, answer=answer: answer
         jobs.append(threadle.run("g", app=other).job_id)
-        backups.append(threadle.make_backup(other))
+        backups.append(make_backup(other))
     for backup in backups:
         restore(threadle_app, backup)
     assert [job["id"] for job in LocalDesk(threadle_app).jobs("all")] == jobs[::-1]
     threadle.run("g", app=threadle_app)
     threadle.run("g", app=other)
-    restore(threadle_app, threadle.make_backup(other))
+    restore(threadle_app, make_backup(other))
     assert threadle.run("g", app=threadle_app, only_nodes=["out"]).outputs == {"out": "<hi>"}
 
 
 def test_versions_and_jobs_follow_a_graph_whose_id_is_taken(old, threadle_app):
     for graph_id in ("shouting", "done"):
         threadle_app.graphs.save(graph_id, saying("mine"))
-    restore(threadle_app, threadle.make_backup(old))
+    restore(threadle_app, make_backup(old))
     named = {threadle_app.graphs.load(each).name: each for each in threadle_app.graphs.ids()}
     assert threadle.graph_versions(threadle_app, "shouting") == []
     theirs = threadle.graph_versions(old, "shouting")
@@ -140,7 +142,7 @@ def test_versions_and_jobs_follow_a_graph_whose_id_is_taken(old, threadle_app):
 def test_a_deleted_graph_comes_back_from_its_versions_unconfirmed(old, threadle_app):
     old.graphs.delete("done")
     old.graphs.keep_conflict("done", saying("too late"))
-    restore(threadle_app, threadle.make_backup(old))
+    restore(threadle_app, make_backup(old))
     versions = threadle.graph_versions(threadle_app, "done")
     assert sorted(version["conflict"] for version in versions) == [False, True]
     for version in versions:
@@ -154,25 +156,25 @@ def test_restored_versions_push_out_none_of_the_users(threadle_app, tmp_path):
         for _ in range(saves):
             app.graphs.save("g", saying("same"))
     before = contents(threadle_app.graphs.versions_folder("g"))
-    report = restore(threadle_app, threadle.make_backup(other))
+    report = restore(threadle_app, make_backup(other))
     newest = other.graphs.versions("g")[-1].name
     assert report["written"] == [f"graphs/versions/g/{newest}"]
     assert contents(threadle_app.graphs.versions_folder("g")).items() > before.items()
 
 
 def test_the_oldest_jobs_make_way_and_are_named(old, monkeypatch):
-    whole = threadle.make_backup(old)
+    whole = make_backup(old)
     *kept, oldest = whole["files"]
     room = len(threadle.json_bytes(whole)) - len(oldest["content"]) // 2
-    monkeypatch.setattr("threadle.actions.backup.HISTORY_UP_TO_BYTES", room)
-    backup = threadle.make_backup(old)
+    monkeypatch.setattr("threadle_backup.saving.HISTORY_UP_TO_BYTES", room)
+    backup = make_backup(old)
     assert [file["path"] for file in backup["files"]] == [file["path"] for file in kept]
     assert backup["skipped"][-1]["path"] == oldest["path"] == f"jobs/{IDS['done']}"
 
 
 def test_a_job_too_large_to_restore_is_not_written(old, monkeypatch):
-    monkeypatch.setattr("threadle.actions.backup.MAX_PART_BYTES", 10_000)
-    left = {each["path"]: each["why"] for each in threadle.make_backup(old)["skipped"]}
+    monkeypatch.setattr("threadle_backup.saving.MAX_PART_BYTES", 10_000)
+    left = {each["path"]: each["why"] for each in make_backup(old)["skipped"]}
     assert "it is over" in left[f"jobs/{IDS['failed']}"]
     assert f"jobs/{IDS['waiting']}" not in left
 
@@ -181,7 +183,7 @@ def test_damage_costs_a_backup_only_what_it_has_hit(old):
     with closing(sqlite3.connect(old.home / "journal.db")) as db, db:
         db.execute("UPDATE blobs SET content = CAST(replace(content, 'long', 'lung') AS BLOB)")
     (old.home / "plugins/sessions/index.db").write_text("damaged")
-    backup = threadle.make_backup(old)
+    backup = make_backup(old)
     left = {each["path"]: each["why"] for each in backup["skipped"]}
     assert "damaged" in left[f"jobs/{IDS['done']}"]
     assert "damaged" in left["usage"]
@@ -207,7 +209,7 @@ def test_damage_costs_a_backup_only_what_it_has_hit(old):
     ],
 )
 def test_a_malformed_job_costs_only_itself(old, threadle_app, change, why):
-    edit_job(backup := threadle.make_backup(old), IDS["done"], change)
+    edit_job(backup := make_backup(old), IDS["done"], change)
     (skipped,) = restore(threadle_app, backup)["skipped"]
     assert (skipped["path"], why in skipped["why"]) == (f"jobs/{IDS['done']}", True)
     assert {job["id"] for job in LocalDesk(threadle_app).jobs("all")} == {
@@ -226,14 +228,14 @@ def test_a_malformed_job_costs_only_itself(old, threadle_app, change, why):
     ids=["damaged", "cut off", "too large"],
 )
 def test_what_cannot_be_unpacked_is_skipped(threadle_app, monkeypatch, packed, why):
-    monkeypatch.setattr("threadle.actions.backup_format.MAX_PART_BYTES", 100)
+    monkeypatch.setattr("threadle_backup.format.MAX_PART_BYTES", 100)
     file = {"path": "payloads/a", "encoding": "zlib", "content": base64.b64encode(packed).decode()}
     report = restore(threadle_app, {"$schema": "threadle/backup@1", "files": [file]})
     assert (report["written"], why in report["skipped"][0]["why"]) == ([], True)
 
 
 def test_restored_jobs_can_be_pruned(old, threadle_app, cli):
-    restore(threadle_app, threadle.make_backup(old))
+    restore(threadle_app, make_backup(old))
     assert "removed 3 job" in cli("prune", "--older-than", "0", "--resumable").out
     assert b"long long" not in (threadle_app.home / "journal.db").read_bytes()
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import threadle
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 from threadle_triggers.file import MOST_TRIGGERS, read_triggers
 
 NOTIFY = [{"url": "https://chat.example.com/hook/s3cret"}, {"command": ["say", "it's s3cret"]}]
@@ -35,8 +37,8 @@ def settings_in(home):
 
 
 def restore(app, source, *, with_secrets=True):
-    backup = threadle.make_backup(source, with_secrets=with_secrets)
-    report = threadle.restore_backup(app, backup, ["settings", "triggers"])
+    backup = make_backup(source, with_secrets=with_secrets)
+    report = restore_backup(app, backup, ["settings", "triggers"])
     return [each["why"] for each in report["skipped"] if "on request" not in each["why"]]
 
 
@@ -56,7 +58,7 @@ def test_a_damaged_file_gives_away_no_secret(threadle_home):
     app = app_with(threadle_home)
     for name in ("settings.json", "triggers.json"):
         (threadle_home / name).write_text(json.dumps({"notify": NOTIFY})[:-1])
-    backup = threadle.make_backup(app)
+    backup = make_backup(app)
     assert "s3cret" not in json.dumps(backup)
     assert sum("not valid JSON" in each["why"] for each in backup["skipped"]) == 2
 
@@ -73,7 +75,7 @@ def test_a_restore_says_what_the_backup_lacks(threadle_home, tmp_path):
 
 def test_what_gives_trust_is_set_only_by_the_command_that_shows_it(cli, threadle_home, tmp_path):
     old = app_with(tmp_path / "old", {**GRANTS, "maxAgentCalls": 3})
-    Path("b.json").write_text(json.dumps(threadle.make_backup(old, with_secrets=True)))
+    Path("b.json").write_text(json.dumps(make_backup(old, with_secrets=True)))
     for _ in range(2):
         lines = cli("import", "b.json", "--with", "all").out.splitlines()
         assert settings_in(threadle_home) == {"maxAgentCalls": 3}

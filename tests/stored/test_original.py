@@ -8,6 +8,7 @@ import pytest
 
 import threadle
 from tests.stored.releases import contents
+from threadle_backup.restore import restore_backup
 
 TIMES = {"createdAt": 1_750_000_000_000, "updatedAt": 1_750_000_001_000}
 JOB, STAMP = "job_mbxk3v9c_1", "2025-06-15T15-06-40.000Z"
@@ -115,7 +116,7 @@ def test_its_backup_is_restored_whole(threadle_app):
         if name.startswith(BACKED_UP)
     ]
     bundle = {"$schema": "threadle/backup@1", "exportedAt": 1, "files": files}
-    report = threadle.restore_backup(threadle_app, bundle, ["all"])
+    report = restore_backup(threadle_app, bundle, ["all"])
     assert report["written"] == [file["path"] for file in files]
     assert {skip["why"].split()[0] for skip in report["skipped"]} == {
         "editor",

@@ -6,6 +6,8 @@ import pytest
 
 import threadle
 from tests.stored.releases import RELEASES, ROOT, app_in, contents, unpack
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 from threadle_triggers.file import read_triggers
 
 
@@ -64,7 +66,7 @@ def test_its_backup_is_restored_whole(release, ids, cli, tmp_path, threadle_app)
     (tmp_path / "project").mkdir()
     text = (release / "backup.json").read_text().replace(ROOT, str(tmp_path.resolve()))
     backup = json.loads(text)
-    report = threadle.restore_backup(threadle_app, backup, ["all"])
+    report = restore_backup(threadle_app, backup, ["all"])
     assert report["written"] == [file["path"] for file in backup["files"]]
     assert cli("usage", "--json").json["totals"]["costUsd"] == pytest.approx(0.09)
     assert len(threadle.graph_versions(threadle_app, "shouting")) == 2
@@ -78,7 +80,7 @@ def test_a_backup_carries_each_file_or_says_why_not(home, tmp_path):
     for name in ("token", "runs/a", "notes.txt", "graphs/my plan.json", "skills/a/b/c"):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text("{}")
-    backup = threadle.make_backup(threadle.App(home))
+    backup = make_backup(threadle.App(home))
     carried = {file["path"] for file in backup["files"]}
     left = {each["path"]: each["why"] for each in backup["skipped"]}
     assert left.keys() == {
@@ -89,7 +91,7 @@ def test_a_backup_carries_each_file_or_says_why_not(home, tmp_path):
     plain = {name for name in before if not name.startswith((*left, *in_parts))}
     assert {name for name in carried if not name.startswith(in_parts)} == plain
 
-    report = threadle.restore_backup(threadle.App(new := tmp_path / "new"), backup, ["all"])
+    report = restore_backup(threadle.App(new := tmp_path / "new"), backup, ["all"])
     assert (set(report["written"]), report["skipped"]) == (carried, [])
     for name in plain:
         content = (new / name).read_bytes()

@@ -8,6 +8,8 @@ import jsonschema
 import pytest
 
 import threadle
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 from threadle_triggers import manage
 from threadle_triggers.file import read_triggers
 
@@ -64,9 +66,9 @@ def test_as_windows_saves_it(threadle_app, write, encoding):
 
 def test_a_restored_trigger_is_off(threadle_app, write):
     write({"id": "mine"}, {"id": "restored", "enabled": True})
-    backup = threadle.make_backup(threadle_app)
+    backup = make_backup(threadle_app)
     write({"id": "mine"})
-    threadle.restore_backup(threadle_app, backup, ["triggers"])
+    restore_backup(threadle_app, backup, ["triggers"])
     assert [each.trigger.enabled for each in read_triggers(threadle_app).entries] == [True, False]
 
 

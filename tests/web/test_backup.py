@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from threadle import App, Refused, make_backup, restore_backup
+from threadle import App, Refused
+from threadle_backup.restore import restore_backup
+from threadle_backup.saving import make_backup
 
 ALL = ["graphs", "payloads", "folders", "favorites", "nodes", "skills", "settings", "triggers"]
 
@@ -126,7 +128,7 @@ def test_the_api_restores_a_backup_beyond_its_usual_limit(server):
 
 
 def test_the_limit_counts_what_is_written(threadle_app, monkeypatch):
-    monkeypatch.setattr("threadle.actions.backup.MAX_BACKUP_BYTES", 20_000)
+    monkeypatch.setattr("threadle_backup.saving.MAX_BACKUP_BYTES", 20_000)
     (threadle_app.home / "payloads").mkdir(parents=True)
     (threadle_app.home / "payloads/a").write_text("\x01" * 5000)
     with pytest.raises(Refused, match="more than `import` reads"):

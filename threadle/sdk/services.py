@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from threadle.cli.command import Command
 
 
 class ProjectStates(Protocol):
@@ -13,6 +16,15 @@ class ProjectStates(Protocol):
 
         Raises `ThreadleError`, saying why, if it cannot be had.
         """
+
+
+class Backups(Protocol):
+    """Serves `threadle export` and `import`. Both methods tell the user what they leave out."""
+
+    def make(self, command: Command, *, with_secrets: bool) -> dict[str, Any]: ...
+
+    def restore(self, command: Command, backup: dict[str, Any], also: list[str]) -> None:
+        """`also` names the categories that come back only on request."""
 
 
 class Canvas(Protocol):

@@ -1,10 +1,9 @@
 import time
 from pathlib import Path
 
-from threadle.actions.backup import NEVER_MISSED, make_backup
-from threadle.actions.backup_format import by_reason
 from threadle.cli.command import DIRECTORY, Command, argument, flag
 from threadle.errors import ThreadleError, UsageError
+from threadle.sdk.services import Backups
 from threadle.store.files import json_bytes, write_atomically
 from threadle.store.graphs import MAX_FILE_BYTES
 from threadle_authoring.exchange import export_graph, file_name
@@ -41,12 +40,8 @@ class Export(Command):
     def _back_up(self) -> None:
         if self.argument("out") is not None:
             raise UsageError("--backup takes only the file to write, and no graph")
-        backup = make_backup(self.app, with_secrets=self.option("with-secrets"))
-        left = backup["skipped"]
-        if usual := ", ".join(each["path"] for each in left if each["path"] in NEVER_MISSED):
-            self.err.line(f"· this machine's own, and never in a backup: {usual}", "dim")
-        missed = by_reason(each for each in left if each["path"] not in NEVER_MISSED)
-        self.warn([f"left out {line}" for line in missed])
+        backups = self.service(Backups, "backup")
+        backup = backups.make(self, with_secrets=self.option("with-secrets"))
         slug, what = time.strftime("backup-%Y-%m-%dT%H-%M-%S"), f"{len(backup['files'])} file(s)"
         self._write(backup, self.argument("target"), slug, f"a backup of {what}", 0o600)
 

@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import Any
 
-from threadle.actions.backup_format import JOBS, by_reason
-from threadle.actions.restore import read_backup, restore_backup
 from threadle.cli.command import DIRECTORY, JSON, Command, argument, flag, value
-from threadle.errors import UsageError
+from threadle.errors import Refused, UsageError
+from threadle.graph.json_file import parse_json_file
+from threadle.sdk.services import Backups
+from threadle.store.graphs import MAX_FILE_BYTES
 from threadle_authoring.exchange import import_graph
 
 
@@ -18,7 +19,7 @@ class Import(Command):
     )
 
     def handle(self) -> None:
-        if backup := read_backup(Path(self.argument("file"))):
+        if backup := _read_backup(Path(self.argument("file"))):
             self._restore(backup)
             return
         if self.option("with"):
@@ -45,16 +46,18 @@ class Import(Command):
     def _restore(self, backup: dict[str, Any]) -> None:
         if self.option("accept-imported"):
             raise UsageError("a backup's graphs are confirmed one by one, each at its first run")
-        report = restore_backup(self.app, backup, also=self.option("with"))
-        if self.option("json"):
-            self.out.json(report)
-            return
-        self.out.line(f"✓ restored {len(report['written'])} file(s)", "green")
-        for line in by_reason(report["skipped"]):
-            self.out.line(f"· skipped {line}", "yellow")
-        if flags := " ".join(f"--with {name}" for name in report["notAskedFor"]):
-            self.out.line(f"· if you trust the backup, add: {flags}")
-        if any(path.startswith("graphs/") for path in report["written"]):
-            self.out.line("· the first run of each graph asks you to confirm it")
-        if any(path.startswith(f"{JOBS}/") for path in report["written"]):
-            self.out.line("· a job that had not ended is cancelled; `threadle resume` takes it up")
+        self.service(Backups, "backup").restore(self, backup, self.option("with"))
+
+
+def _read_backup(path: Path) -> dict[str, Any] | None:
+    """None for any other file. A pipe is left unread, for whoever takes it for a graph."""
+    content = b""
+    try:
+        if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
+            document = parse_json_file(content := path.read_bytes())
+            if isinstance(document, dict) and "/backup@" in str(document.get("$schema")):
+                return document
+    except (OSError, ValueError) as error:
+        if b"/backup@" in content[:200]:
+            raise Refused(f"the backup {path} is not valid JSON: {error}") from None
+    return None

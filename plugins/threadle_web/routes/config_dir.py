@@ -1,13 +1,11 @@
-"""Settings, folders and backups."""
+"""Settings and folders."""
 
 from __future__ import annotations
 
 from typing import Annotated, Any
 
-import attrs
-
 import threadle
-from threadle import MAX_BACKUP_BYTES, App, BackupFile, Folder, Folders, Ok, Route, config
+from threadle import App, Folder, Folders, Ok, Route, config
 from threadle.actions.config import setting_sections
 from threadle.sdk.json_schema import schema_of
 
@@ -23,35 +21,6 @@ class FolderPlace:
 @config
 class Placement:
     folder_id: str | None = None
-
-
-@config
-class Skipped:
-    path: str
-    why: str
-
-
-@config
-class Backup:
-    exported_at: int
-    files: list[BackupFile]
-    skipped: list[Skipped]
-
-
-@config
-class RestoreRequest:
-    bundle: dict[str, Any]
-    categories: list[str] | None = None
-    """By default, all that hold no code and steer no run."""
-    also: list[str] = attrs.field(factory=list)
-    """More categories, such as nodes or settings, or all."""
-
-
-@config
-class Restored(Ok):
-    not_asked_for: list[str]
-    written: list[str]
-    skipped: list[Skipped]
 
 
 def get_settings(app: App) -> Row:
@@ -98,16 +67,6 @@ def place_graph(app: App, graph_id: str, body: Placement) -> Row:
     return {"ok": True}
 
 
-def download_backup(app: App) -> Row:
-    """All that the user has made, as one document, without notifiers and MCP servers' keys."""
-    return threadle.make_backup(app)
-
-
-def restore_backup(app: App, body: RestoreRequest) -> Row:
-    """Merge a backup in. Nothing here is replaced, and restored graphs need confirmation."""
-    return threadle.restore_backup(app, body.bundle, body.categories, also=body.also)
-
-
 ROUTES = [
     Route("GET /api/settings", get_settings, Row),
     Route("GET /api/settings/schema", get_settings_schema, Row),
@@ -117,6 +76,4 @@ ROUTES = [
     Route("PUT /api/folders/{folder_id}", change_folder, Folder),
     Route("DELETE /api/folders/{folder_id}", delete_folder, Ok),
     Route("PUT /api/graphs/{graph_id}/folder", place_graph, Ok),
-    Route("GET /api/backup/download", download_backup, Backup),
-    Route("POST /api/backup/restore", restore_backup, Restored, most_bytes=MAX_BACKUP_BYTES),
 ]

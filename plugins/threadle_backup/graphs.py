@@ -7,13 +7,13 @@ import hashlib
 import os
 import re
 
-from threadle.actions.backup_format import HERE_ALREADY
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.graph.model import NAME, SAVED_VERSION, Document, Graph, parse_graph
 from threadle.graph.portable import graph_digest, without
 from threadle.store.files import json_bytes, private_folder, write_atomically
 from threadle.store.graphs import VERSIONS_KEPT, now_ms
+from threadle_backup.format import HERE_ALREADY
 
 _GRAPH = re.compile(rf"graphs/({NAME})\.json")
 _VERSION = re.compile(rf"graphs/versions/({NAME})/(?:(conflicts|damaged)/)?([0-9TZ.-]+\.json)")

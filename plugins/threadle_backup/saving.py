@@ -9,7 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from threadle.actions.backup_format import (
+from threadle.app import App
+from threadle.errors import Refused
+from threadle.extensions import BackupPart
+from threadle.store.files import json_bytes
+from threadle.store.graphs import now_ms
+from threadle.store.journal.database import journal_path
+from threadle_backup.format import (
     BACKUP_SCHEMA,
     JOBS,
     MAX_BACKUP_BYTES,
@@ -19,14 +25,8 @@ from threadle.actions.backup_format import (
     TREES,
     encoded,
 )
-from threadle.actions.backup_jobs import saved_jobs
-from threadle.actions.backup_settings import saved_settings
-from threadle.app import App
-from threadle.errors import Refused
-from threadle.extensions import BackupPart
-from threadle.store.files import json_bytes
-from threadle.store.graphs import now_ms
-from threadle.store.journal.database import journal_path
+from threadle_backup.jobs import saved_jobs
+from threadle_backup.settings import saved_settings
 
 MAX_FILE_BYTES = 64 << 20
 HISTORY_UP_TO_BYTES = 256 << 20

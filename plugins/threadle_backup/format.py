@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from threadle.actions import folders
 from threadle.app import App
 from threadle.errors import Refused
+from threadle.sdk import folders
 from threadle.shortening import first_few
 from threadle.store.graphs import MAX_FILE_BYTES
 from threadle.structuring import config

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
-from threadle.actions.backup_format import HERE_ALREADY, MAX_PART_BYTES, TOO_LARGE
 from threadle.actions.jobs import describe, result_of
 from threadle.agents.contract import Usage
 from threadle.app import App
@@ -22,8 +21,9 @@ from threadle.sdk.spending import call_end
 from threadle.store.graphs import now_ms
 from threadle.store.journal.database import VERSION, journal_path
 from threadle.store.journal.jobs import Job
-from threadle.store.journal.transfer import JobRows, JobTransfer
 from threadle.structuring import Between, Matches, config, structure
+from threadle_backup.format import HERE_ALREADY, MAX_PART_BYTES, TOO_LARGE
+from threadle_backup.transfer import JobRows, JobTransfer
 
 _ENDED = ("done", "failed", "cancelled")
 _CUT_OFF = "it had not ended when the backup was made"

@@ -12,8 +12,21 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from threadle.actions import folders
-from threadle.actions.backup_format import (
+from threadle.actions.config import known_settings_problems
+from threadle.app import App
+from threadle.errors import Refused, ThreadleError, UsageError
+from threadle.graph.json_file import parse_json_file, version_problem
+from threadle.sdk import folders
+from threadle.shortening import first_few
+from threadle.store.files import (
+    MAX_STORED_BYTES,
+    json_bytes,
+    locked,
+    private_folder,
+    write_atomically,
+)
+from threadle.structuring import config, structure
+from threadle_backup.format import (
     BACKUP_SCHEMA,
     HERE_ALREADY,
     JOBS,
@@ -23,25 +36,11 @@ from threadle.actions.backup_format import (
     backup_categories,
     decoded,
 )
-from threadle.actions.backup_jobs import restore_job
-from threadle.actions.backup_settings import without_grants
-from threadle.actions.config import known_settings_problems
-from threadle.actions.merging import merged, not_taken
-from threadle.actions.restoring_graphs import RestoringGraphs
-from threadle.app import App
-from threadle.errors import Refused, ThreadleError, UsageError
-from threadle.graph.json_file import parse_json_file, version_problem
-from threadle.shortening import first_few
-from threadle.store.files import (
-    MAX_STORED_BYTES,
-    json_bytes,
-    locked,
-    private_folder,
-    write_atomically,
-)
-from threadle.store.graphs import MAX_FILE_BYTES
-from threadle.store.journal.transfer import JobTransfer
-from threadle.structuring import config, structure
+from threadle_backup.graphs import RestoringGraphs
+from threadle_backup.jobs import restore_job
+from threadle_backup.merging import merged, not_taken
+from threadle_backup.settings import without_grants
+from threadle_backup.transfer import JobTransfer
 
 _UNIT_DEPTH = {"nodes": 2, "skills": 3}
 """How many parts of a path name a node or a skill, whose files belong together."""
@@ -65,20 +64,6 @@ _SHAPES: dict[str, Any] = {
     "payloads/tags.json": dict[str, list[str]],
     "nodes/.disabled.json": list[str],
 }
-
-
-def read_backup(path: Path) -> dict[str, Any] | None:
-    """None for any other file. A pipe is left unread, for whoever takes it for a graph."""
-    content = b""
-    try:
-        if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
-            document = parse_json_file(content := path.read_bytes())
-            if isinstance(document, dict) and "/backup@" in str(document.get("$schema")):
-                return document
-    except (OSError, ValueError) as error:
-        if b"/backup@" in content[:200]:
-            raise Refused(f"the backup {path} is not valid JSON: {error}") from None
-    return None
 
 
 def restore_backup(
