@@ -114,7 +114,7 @@ def as_text(path):
 
 
 def keep(root, target):
-    shutil.rmtree(target, ignore_errors=True)
+    shutil.rmtree(target / "config", ignore_errors=True)
     for path in sorted((root / "config").rglob("*")):
         if path.is_file() and not path.name.endswith(("-wal", "-shm")):
             name, text = as_text(path)
