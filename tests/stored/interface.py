@@ -12,10 +12,10 @@ import subprocess
 import sys
 
 from threadle import hookspecs
-from threadle.actions.config import describe_settings
+from  import describe_settings
 from threadle.api import Arguments
 from threadle.cli.command import load_command
-from threadle.json_schema import schema_of
+from threadle.sdk.json_schema import schema_of
 
 
 def offered(app):
