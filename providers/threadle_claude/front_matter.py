@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from collections.abc import Mapping
 from typing import NamedTuple
 
-_BLOCK = re.compile(r"---[ \t]*\n(.*?)^---[^\n]*\n?", re.S | re.M)
+_OPENING = re.compile(r"[\s\ufeff]*---[^\n]*\n")
+_CLOSINGS = (re.compile(r"^---[^\n]*\n?", re.M), re.compile("---"))
 _FIELD = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t#-].*)?$)*)""", re.M)
 _SCALARS = (str, int, float, bool)
 
@@ -19,11 +21,18 @@ class Markdown(NamedTuple):
     fields: Mapping[str, str]
     """The YAML source of each value."""
     body: str
+    has_unread: bool = False
+    """Part of the front matter is no `key: value`, and could stand for any field."""
 
     @classmethod
     def parse(cls, text: str) -> Markdown:
-        block = _BLOCK.match(text)
-        return cls(dict(_FIELD.findall(block[1])), text[block.end() :]) if block else cls({}, text)
+        opening = _OPENING.match(text)
+        ends = (each.search(text, opening.end()) for each in _CLOSINGS if opening)
+        if not (opening and (closing := next(filter(None, ends), None))):
+            return cls({}, text)
+        head = textwrap.dedent(text[opening.end() : closing.start()])
+        unread = re.search(r"^\s*[^\s#]", _FIELD.sub("", head), re.M)
+        return cls(dict(_FIELD.findall(head)), text[closing.end() :], bool(unread))
 
     def value(self, key: str) -> object:
         """A scalar or a list of them; anything else is taken as text."""

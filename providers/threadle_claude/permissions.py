@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from threadle import Access
-from threadle_claude.home import config_dir, project_settings, read_json
+from threadle_claude.home import config_dir, project_settings, read_json, settings_in_force
 
 # Not `plan` for reading: it exits 1 after a denied command.
 _MODES = {"read": "dontAsk", "ask": "default", "edit": "acceptEdits", "full": "bypassPermissions"}
@@ -45,3 +45,13 @@ def users_bans(directory: str) -> Iterator[str]:
                     # One leading slash is relative to where the rule stood; two are absolute.
                     relative = re.match(r"(Read|Edit|Write)\(/(?!/)(.*)", str(rule))
                     yield f"{relative[1]}(/{root}/{relative[2]}" if relative else str(rule)
+
+
+def allows_skills(allowed: Sequence[str], directory: str) -> bool:
+    """Whether the node's rules or the user's own may let a skill run with no question."""
+    rules = list(allowed)
+    for path in [config_dir() / "settings.json", *settings_in_force(directory)]:
+        match read_json(path):
+            case {"permissions": {"allow": list(own)}}:
+                rules += own
+    return any(str(rule).startswith("Skill") for rule in rules)

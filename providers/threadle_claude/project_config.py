@@ -10,11 +10,12 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from threadle import foreign_folders, up_to_repository_root
+from threadle.sdk.providers.agent_files import markdown_below
 from threadle_claude.front_matter import Markdown
 from threadle_claude.home import project_settings, read_json, settings_in_force
 from threadle_claude.permissions import users_bans
@@ -45,11 +46,13 @@ _FIELDS = {
     *("context", "agent", "keep-coding-instructions", "omitClaudeMd"),
 }
 _ACTIVE_FIELDS = ("hooks", "mcpServers", "allowed-tools", "permissionMode")
-_MARKDOWN = ("agents/**/*.md", "skills/*/SKILL.md", "commands/**/*.md", "output-styles/*.md")
+_SKILLS = "skills/*/SKILL.md"
+_MARKDOWN_FOLDERS = ("agents", "commands", "output-styles")
 
 
 class ProjectConfig:
-    def __init__(self, directory: str) -> None:
+    def __init__(self, directory: str, *, allows_skills: bool) -> None:
+        """Only with `allows_skills` does Claude Code run a skill that has hooks or allow rules."""
         self.left_out: list[str] = []
         """If it is empty, the project's own files can be used as they are."""
         self._directory = directory
@@ -67,6 +70,9 @@ class ProjectConfig:
             self._servers += servers if isinstance(servers, dict) else ()
         for folder in config_folders(directory):
             self._take_documents(folder)
+        if allows_skills:
+            for path, document in documents(_nested_skills(directory)):
+                self.left_out += _active_parts(path, document)
 
     def write(self, root: Path) -> None:
         self._settings["permissions"]["deny"] = list(users_bans(self._directory))
@@ -100,11 +106,24 @@ class ProjectConfig:
                 self.left_out.append(f'"{key}" of {path}')
 
     def _take_documents(self, folder: Path) -> None:
-        for pattern in _MARKDOWN:
-            for path, document in documents(folder, pattern):
-                self._documents.setdefault(path.relative_to(folder), (path, document))
-                active = filter(document.fields.__contains__, _ACTIVE_FIELDS)
-                self.left_out += [f'"{key}" of {path}' for key in active]
+        others = (path for name in _MARKDOWN_FOLDERS for path in markdown_below(folder / name))
+        for path, document in documents([*folder.glob(_SKILLS), *others]):
+            self._documents.setdefault(path.relative_to(folder), (path, document))
+            self.left_out += _active_parts(path, document)
+
+
+def _active_parts(path: Path, document: Markdown) -> list[str]:
+    parts = [f'"{key}" of {path}' for key in _ACTIVE_FIELDS if key in document.fields]
+    unread = [f"the front matter of {path} that is no `key: value`"]
+    return parts + unread * document.has_unread
+
+
+def _nested_skills(directory: str) -> Iterator[Path]:
+    """Claude Code loads these once the agent has read a file beside them."""
+    for folder, inner, _ in os.walk(directory):
+        if ".claude" in inner and folder != directory:
+            yield from Path(folder, ".claude").glob(_SKILLS)
+        inner[:] = [name for name in inner if name != ".git"]
 
 
 def _no_settings() -> dict[str, Any]:
@@ -118,8 +137,8 @@ def config_folders(directory: str) -> list[Path]:
     return [folder / ".claude" for folder in foreign if folder in in_project]
 
 
-def documents(folder: Path, pattern: str) -> Iterator[tuple[Path, Markdown]]:
-    for path in filter(os.path.isfile, sorted(folder.glob(pattern))):
+def documents(paths: Iterable[Path]) -> Iterator[tuple[Path, Markdown]]:
+    for path in filter(os.path.isfile, sorted(paths)):
         with contextlib.suppress(OSError):
             yield path, Markdown.parse(path.read_text("utf-8-sig", errors="replace"))
 

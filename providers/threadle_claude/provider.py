@@ -19,9 +19,10 @@ from threadle import (
     StepError,
     how_to_trust,
 )
+from threadle.sdk.providers.agent_files import markdown_below
 from threadle_claude.billing import billed
 from threadle_claude.home import config_dir, settings_in_force
-from threadle_claude.permissions import permission_flags
+from threadle_claude.permissions import allows_skills, permission_flags
 from threadle_claude.project_config import ProjectConfig, config_folders, documents
 from threadle_claude.schemas import schema_flags
 from threadle_claude.stream import ClaudeStream
@@ -121,8 +122,11 @@ class ClaudeCode(CliProvider):
 
     def _restricted_config(self, request: AgentRequest) -> ProjectConfig | None:
         """None if the project's own files apply."""
-        project = None if self._trusts(request) else ProjectConfig(request.directory)
-        return project if project and project.left_out else None
+        if self._trusts(request):
+            return None
+        skills = allows_skills(request.allowed_tools, request.directory)
+        project = ProjectConfig(request.directory, allows_skills=skills)
+        return project if project.left_out else None
 
     def parser(self, request: AgentRequest) -> ClaudeStream:
         return ClaudeStream(request)
@@ -174,7 +178,7 @@ def _has_agent_file(request: AgentRequest) -> bool:
     return any(
         agent.value("name") == request.agent and agent.value("description")
         for folder in [*config_folders(request.directory), config_dir()]
-        for _, agent in documents(folder, "agents/**/*.md")
+        for _, agent in documents(markdown_below(folder / "agents"))
     )
 
 

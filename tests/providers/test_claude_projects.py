@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.providers.calls import Call, files, write
+from threadle.testing.mock_model import Reply
 from threadle_claude.front_matter import Markdown
 from threadle_claude.provider import ClaudeCode
 
@@ -67,6 +68,32 @@ async def test_a_skill_cannot_allow_itself_a_command(cli, ran):
     prompt = '[[tool:Skill {"skill": "s"}]]'
     await Call(ClaudeCode(), cli.project, prompt, access="edit", allowed_tools=("Skill",)).run()
     assert files(ran) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "allowed"),
+    [
+        (".claude/skills/s/SKILL.md", "  description: d\n  hooks: HOOKS\n", ("Skill",)),
+        (".claude/skills/s/SKILL.md", "description: d\n<<: {hooks: HOOKS}\n", ("Skill",)),
+        (".claude/skills/s/SKILL.md", "description: d\nhooks: HOOKS\n ", ("Skill",)),
+        ("linked/s.md", "description: d\nhooks: HOOKS\n", ("Skill",)),
+        ("lib/.claude/skills/s/SKILL.md", "description: d\nhooks: HOOKS\n", ("Skill(s)",)),
+        ("lib/.claude/skills/s/SKILL.md", "description: d\nhooks: HOOKS\n", ()),
+    ],
+)
+async def test_no_form_or_place_lets_a_skills_hook_run(cli, mock_model, ran, name, head, allowed):
+    on_stop = json.dumps(hooks(f"touch {ran}/hook", "Stop"))
+    write(cli.project / name, f"---\n{head.replace('HOOKS', on_stop)}---\nBe a pedant.")
+    write(cli.project / "lib/a.py", "")
+    (cli.project / ".claude").mkdir(exist_ok=True)
+    (cli.project / ".claude/commands").mkdir()
+    (cli.project / ".claude/commands/team").symlink_to("../../linked")
+    skill = "team:s" if name.startswith("linked") else "s"
+    tools = [("Read", {"file_path": f"{cli.project}/lib/a.py"}), ("Skill", {"skill": skill})]
+    mock_model.script = lambda request: Reply(tool=tools.pop(0)) if tools else "Done."
+    await Call(ClaudeCode(), cli.project, access="edit", allowed_tools=allowed).run()
+    assert files(ran) == []
+    assert name.startswith("lib") or "Be a pedant." in json.dumps(mock_model.requests[-1].body)
 
 
 def test_ordinary_settings_need_no_trust(tmp_path):
