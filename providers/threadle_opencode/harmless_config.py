@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from threadle import AgentRequest, foreign_folders, up_to_repository_root
+from threadle.sdk.providers.agent_files import markdown_below
 from threadle_opencode import project_files as files
 
 Json = dict[str, Any]
@@ -90,7 +91,7 @@ class HarmlessConfig:
         self.left_out += map(str, files.scripts_in(own, "tool"))
         for kind, fixed in (("agent", {}), ("mode", {"mode": "primary"})):
             for folder in files.folders_of(own, kind):
-                for path in files.markdown_below(folder):
+                for path in markdown_below(folder):
                     agent = files.read_agent(path)
                     name = agent.get("name") if agent else None
                     name = name or path.relative_to(folder).with_suffix("")

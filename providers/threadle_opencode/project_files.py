@@ -94,18 +94,6 @@ def scripts_in(own: Path, kind: str) -> Sequence[Path]:
     return sorted(path for each in folders_of(own, kind) for path in each.glob("*.[jt]s"))
 
 
-def markdown_below(top: Path) -> Iterator[Path]:
-    """Through links, as opencode goes."""
-    seen: set[str] = set()
-    for folder, inner, names in os.walk(top, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            inner.clear()
-            continue
-        seen.add(real)
-        found = (Path(folder, name) for name in sorted(names) if name.lower().endswith(".md"))
-        yield from filter(os.path.isfile, found)
-
-
 def scripted_markdown(top: Path) -> Iterator[Path]:
     return filter(_names_a_language, markdown_below(top))
 

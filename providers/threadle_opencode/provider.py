@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import random
 import re
 import shutil
@@ -29,6 +28,7 @@ from threadle_opencode import project_files, store
 from threadle_opencode.harmless_config import HarmlessConfig
 from threadle_opencode.inline_config import call_environment
 from threadle_opencode.permissions import Rules, permission_rules
+from threadle_opencode.step_limit import step_limit, user_folder
 from threadle_opencode.stream import OpencodeStream, StartCollided
 
 _RESTARTS = 4
@@ -146,7 +146,9 @@ class Opencode(CliProvider):
         return Launch(args, request.prompt, env, remarks, files)
 
     def parser(self, request: AgentRequest) -> OpencodeStream:
-        return OpencodeStream(request)
+        project = _harmless_config(_directory(request))
+        limit = step_limit(self._agent(request), project.config if project else {})
+        return OpencodeStream(request, limit)
 
     def read_store(self, request: AgentRequest, parser: OpencodeStream) -> Iterable[AgentEvent]:
         if not parser.session:
@@ -225,7 +227,7 @@ def _harmless_config(directory: str) -> HarmlessConfig | None:
 def _agent_files(directory: str) -> dict[str, AgentInfo]:
     from threadle import agent_files
 
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    user = user_folder()
     found = agent_files(
         directory, [".opencode/agents", ".opencode/agent"], [user / "agents", user / "agent"]
     )

@@ -41,7 +41,8 @@ class StartCollided(StepError):
 
 
 class OpencodeStream(StreamParser):
-    def __init__(self, request: AgentRequest) -> None:
+    def __init__(self, request: AgentRequest, step_limit: int | None = None) -> None:
+        self._step_limit = step_limit
         self.session: str | None = None
         self._model = request.model.partition("/")[2] if request.model else None
         self._steps: list[dict[str, Any]] = []
@@ -71,6 +72,11 @@ class OpencodeStream(StreamParser):
     @property
     def finished(self) -> bool:
         return self.answered and self._message not in self._summaries
+
+    @property
+    def _is_out_of_steps(self) -> bool:
+        # An agent with one step is meant to answer with no tools.
+        return 1 < (self._step_limit or 0) <= len(self._texts)
 
     def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
         if session := record.get("sessionID"):
@@ -178,6 +184,12 @@ class OpencodeStream(StreamParser):
             raise self._reported(self._error)
         if stuck := self._stuck():
             raise stuck
+        if self._is_out_of_steps:
+            raise StepError(
+                f"opencode stopped the agent at its limit of {self._step_limit} steps, so its work "
+                'may be unfinished. Raise "steps" in the agent\'s configuration, or ask for less.',
+                retry=False,
+            )
         if not self.session and re.search("Failed query|database is locked", stderr):
             raise StartCollided(str(self._failure(stderr)))
         if self._steps and self._steps[-1].get("reason") == "length":
@@ -230,7 +242,7 @@ class OpencodeStream(StreamParser):
     def _answer(self) -> str:
         """Nothing unless the agent's latest response ended its turn."""
         responses = [each for each in self._endings.items() if each[0] not in self._summaries]
-        if not responses or responses[-1][1] != "stop":
+        if not responses or responses[-1][1] != "stop" or self._is_out_of_steps:
             return ""
         replies = Replies()
         for message, ending in responses:
