@@ -47,22 +47,44 @@ async def _hits(matcher: Matcher, text: str) -> bool:
     return js_trim(pattern) == js_trim(text) if matcher.kind == "equals" else pattern in text
 
 
+async def _first_hit(matchers: list[Matcher], text: str) -> Matcher | None:
+    for matcher in matchers:
+        if await _hits(matcher, text):
+            return matcher
+    return None
+
+
+async def _verdict(matchers: list[Matcher], text: str, last_reply: str | None) -> Matcher | str:
+    """The matcher that decides, or why none does."""
+    # Rival values in JSON fail the node, so a field is looked for in the whole text.
+    if last_reply and last_reply in text and not any(matcher.field for matcher in matchers):
+        before, _, after = text.rpartition(last_reply)
+        earlier = await _first_hit(matchers, before.rstrip())
+        last = await _first_hit(matchers, last_reply + after)
+        # "Tests pass", said to a hook, need not take back the review before it.
+        if earlier and last and (earlier.port, last.port) == ("fail", "pass"):
+            return "the agent's replies disagree"
+        if hit := last or earlier:
+            return hit
+    return await _first_hit(matchers, text) or "no matcher hit"
+
+
 async def judge(config: JudgeConfig, step: Step) -> Value:
     text = SEPARATOR.join(step.texts)
+    # In a dry run a command has printed nothing, so there is no field to look at.
+    matchers = config.matchers if text or not step.is_inert else []
+    hit = await _verdict(matchers, text, step.inputs[-1].value.last_reply)
     port: str
-    for matcher in config.matchers:
-        # In a dry run a command has printed nothing, so there is no field to look at.
-        if (text or not step.is_inert) and await _hits(matcher, text):
-            port, pattern = matcher.port, matcher.pattern
-            test = f"/{pattern}/" if matcher.kind == "regex" else f'{matcher.kind} "{pattern}"'
-            test = f"{matcher.field} {test}" if matcher.field else test
-            step.log(f"? judge → {port} — {test} → {port}")
-            break
+    if isinstance(hit, Matcher):
+        port, pattern = hit.port, hit.pattern
+        test = f"/{pattern}/" if hit.kind == "regex" else f'{hit.kind} "{pattern}"'
+        test = f"{hit.field} {test}" if hit.field else test
+        step.log(f"? judge → {port} — {test} → {port}")
     else:
         port = "unsure"
-        step.log(f"? judge → unsure — no matcher hit → {config.unmatched}")
+        step.log(f"? judge → unsure — {hit} → {config.unmatched}")
         if config.unmatched == "park":
-            text = await step.ask(text, parked="? judge parked: no matcher hit")
+            text = await step.ask(text, parked=f"? judge parked: {hit}")
     return Value(text, session=step.session, ports={port: text})
 
 

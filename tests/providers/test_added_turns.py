@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import threadle
 from tests.providers.calls import Call, write
 from threadle import Spent
 from threadle.testing.mock_model import Reply, Tokens
@@ -66,6 +67,30 @@ async def test_the_reply_to_a_stop_hook_is_added_to_the_answer(ask, provider):
     assert done.answer == "A blocker.\n\nTests ran."
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "port"),
+    [
+        ("APPROVE", "The tests fail, so I take that back.\nREJECT", "fail"),
+        ("REJECT", "APPROVE", "unsure"),
+        ("APPROVE", "Tests ran.", "pass"),
+        ("Tests ran.", "APPROVE", "pass"),
+    ],
+)
+def test_a_judge_passes_no_verdict_that_another_reply_contradicts(
+    ask, real_cli, flow, first, last, port
+):
+    ask("claude-code", first, last, hooks={"Stop": BLOCK_ONCE})
+    matchers = [
+        {"port": "pass", "kind": "equals" if port == "pass" else "contains", "pattern": "APPROVE"},
+        {"port": "fail", "kind": "contains", "pattern": "REJECT"},
+    ]
+    flow.prompt("p", "Review.").agent("a", "p", ref={"provider": "claude-code"})
+    flow.add("guard", "tripwire", "a", mode="content", action="abort")
+    flow.add("j", "judge", "guard", matchers=matchers).output("out", f"j:{port}")
+    result = threadle.run(flow.document, directory=real_cli("claude-code").project)
+    assert result.outputs == {"out": f"{first}\n\n{last}"}
+
+
 async def test_an_answer_that_is_given_again_counts_once(ask):
     done = await ask("claude-code", '{"a": 1}', '{"a": 1}', hooks={"Stop": BLOCK_ONCE}).run()
     assert done.answer == '{"a": 1}'
@@ -113,6 +138,18 @@ async def test_codex_does_not_pass_off_a_promise_to_wait_for_a_subagent(ask, moc
 async def test_opencode_keeps_an_answer_that_a_compaction_follows(ask):
     done = await ask("opencode", Reply("A blocker.", tokens=FULL_CONTEXT), "Summary", "Done.").run()
     assert done.answer == "A blocker.\n\nDone."
+
+
+@pytest.mark.parametrize("steps", [2, 3])
+@pytest.mark.parametrize("folder", ["home/.config/opencode", "project/.opencode"])
+async def test_opencodes_summary_at_a_step_limit_is_no_answer(ask, real_cli, folder, steps):
+    agent = f"---\ndescription: d\nmode: primary\nsteps: {steps}\n---\nBe brief."
+    write(real_cli("opencode").home.parent / folder / "agents/brief.md", agent)
+    call = ask("opencode", listing("opencode"), "So far.", agent="brief")
+    if steps == 2:
+        assert not (await call.fails("limit of 2 steps")).retry
+    else:
+        assert (await call.run()).answer == "So far."
 
 
 @pytest.mark.parametrize("provider", ["codex", "opencode"])

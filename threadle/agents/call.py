@@ -31,6 +31,7 @@ from threadle.agents.denials import denial_failure
 from threadle.agents.pricing import Pricer, most_usd
 from threadle.engine.events import Spend
 from threadle.errors import StepError, ThreadleError, UsageLimit
+from threadle.graph.values import BLANK_LINE
 from threadle.process.file_backed import FileBackedProcess
 from threadle.sites import ContactLost, LastWords
 
@@ -61,6 +62,7 @@ class Call:
         self._scope = trio.CancelScope()
         self._watchdog: str | None = None
         self._last_tool: ToolCalled | None = None
+        self._last_said = ""
         self._repeats = 0
         self._lines: Counter[str] = Counter()
         self._awaits_prices = False
@@ -102,6 +104,8 @@ class Call:
             answer = await self._answer(provider, request, timeout_s)
             state = "done"
             self.record["answer"] = answer
+            if self._last_said and answer.endswith(BLANK_LINE + self._last_said):
+                self.record["last_reply"] = self._last_said
             return answer
         except Exception as error:
             self.record["error"] = str(error)
@@ -201,6 +205,8 @@ class Call:
     def _hear(self, event: AgentEvent) -> None:
         match event:
             case Said(lane, text):
+                if lane == "text" and text.strip():
+                    self._last_said = text
                 self._lines[lane] += 1
                 if self._lines[lane] <= MOST_LOGGED_LINES:
                     self._log(text, lane)

@@ -67,6 +67,8 @@ class Value(NamedTuple):
     """The outputs of programs that its text is made from. A node that costs nothing keeps them."""
     blocked_by: frozenset[UntakenArm] = frozenset()
     """Set by the engine: it was made without these arms, so it starts no step that acts."""
+    last_reply: str | None = None
+    """If an agent replied more than once in a call: the reply that ends its answer."""
 
     @property
     def has_text(self) -> bool:
@@ -93,6 +95,8 @@ class Value(NamedTuple):
             data["printed"] = [each._asdict() for each in self.printed]
         if self.blocked_by:
             data["blocked_by"] = sorted(self.blocked_by)
+        if self.last_reply:
+            data["last_reply"] = self.last_reply
         return data
 
     @staticmethod
