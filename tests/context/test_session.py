@@ -180,6 +180,11 @@ class TestWaitIdle:
         assert (result.status, result.outputs) == (status, outputs)
         assert status == "done" or "wait for idle timed out" in result.error
 
+    def test_a_skip_stops_a_step_that_has_another_wire(self, run, waiting, project):
+        waiting.node("w")["data"]["onTimeout"] = "skip"
+        waiting.prompt("title", "x").add("post", "command", "title", "w", argv=["touch", "posted"])
+        assert (run(waiting).status, (project / "posted").exists()) == ("done", False)
+
     def test_it_needs_a_session(self, run, flow):
         with pytest.raises(Refused, match="wait for idle needs an inbound session"):
             run(flow.prompt("p", "x").add("w", "wait-idle", "p"))

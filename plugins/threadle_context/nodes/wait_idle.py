@@ -2,7 +2,17 @@ from __future__ import annotations
 
 import trio
 
-from threadle import SEPARATOR, KeptSession, Refused, Session, Setup, Step, StepError, Value
+from threadle import (
+    SEPARATOR,
+    KeptSession,
+    Refused,
+    Session,
+    Setup,
+    SkipBranch,
+    Step,
+    StepError,
+    Value,
+)
 from threadle_context.node_types import WaitIdleConfig
 from threadle_context.sessions import may_get_a_session
 
@@ -13,10 +23,12 @@ _NO_SESSION = "wait for idle needs an inbound session. Wire a session or an agen
 def prepare(config: WaitIdleConfig, setup: Setup) -> WaitIdleConfig:
     if setup.sources and not may_get_a_session(setup):
         raise Refused(_NO_SESSION)
+    if config.on_timeout == "skip":
+        setup.guards()
     return config
 
 
-async def run(config: WaitIdleConfig, step: Step) -> Value | None:
+async def run(config: WaitIdleConfig, step: Step) -> Value:
     if not (session := step.session):
         raise StepError(_NO_SESSION, retry=False)
 
@@ -32,7 +44,7 @@ async def run(config: WaitIdleConfig, step: Step) -> Value | None:
     if config.on_timeout == "abort":
         raise StepError(why)
     if config.on_timeout == "skip":
-        return None
+        raise SkipBranch(why)
     text = text or f"(session {session.full_name} still busy after timeout)"
     return Value(await step.ask(text, parked=why), session=session)
 
