@@ -64,6 +64,17 @@ def test_a_recipe_asks_for_what_it_has_no_default_for(run, scripted, project):
         run("race-and-pick", params={"test": "true"}, approve_all=True)
 
 
+def test_an_unattended_race_passes_over_an_agent_that_changed_nothing(run, scripted, project):
+    def script(request, emit):
+        if request.step == "agent-2":
+            Path(request.directory, "answer.txt").write_text("written")
+        return "done"
+
+    repo, scripted.script = with_uncommitted_work(project), script
+    result = run("race-and-pick", params={"task": "x", "test": "true"}, approve_all=True)
+    assert (result.error, repo.read("answer.txt")) == (None, "written")
+
+
 def test_a_race_that_nobody_wins_fails(run, scripted, project):
     with_uncommitted_work(project)
     result = run("race-and-pick", params={"task": "x", "test": GREEN}, approve_all=True)

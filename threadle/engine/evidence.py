@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.engine.items import items_of
@@ -116,3 +116,12 @@ async def evidence_of(step: Step, attachments: Mapping[str, Any] | None) -> list
                 shown.append(Evidence(piece.kind, piece.title + note, piece.text[: max(room, 0)]))
                 room -= len(piece.text)
     return [piece._asdict() for piece in shown]
+
+
+async def default_pick(step: Step, candidates: Sequence[Candidate]) -> int:
+    """The first that has a diff to show, else the first."""
+    for index, candidate in enumerate(candidates):
+        shown = await evidence_of(step, candidate.value.attachments)
+        if any(piece["kind"] == "diff" for piece in shown):
+            return index
+    return 0
