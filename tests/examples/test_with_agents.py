@@ -97,13 +97,13 @@ def test_a_recipe_parks_a_short_result(run, gates, name, least):
     assert gates[0].parked.endswith(f"< min {least}")
 
 
-def test_triage_takes_eight_blocks_in_one_session(run, scripted):
+def test_triage_takes_every_block_in_one_session(run, scripted):
     blocks = [f"FAILED test_{n}\nassert {n} == 0" for n in range(1, 10)]
     result = run("test-triage", params={"failures": "\n\n".join(blocks)}, approve_all=True)
-    for block, prompt in zip(blocks[:8], scripted.prompts, strict=True):
+    for block, prompt in zip(blocks, scripted.prompts, strict=True):
         assert f"<failure>\n{block}\n</failure>" in prompt
-    assert [request.session for request in scripted.requests] == [None, *["session-1"] * 7]
-    assert result.outputs == {"triage": SEPARATOR.join(f"[diagnose item {n}]" for n in range(1, 9))}
+    assert [request.session for request in scripted.requests] == [None, *["session-1"] * 8]
+    assert result.outputs["triage"] == SEPARATOR.join(f"[diagnose item {n}]" for n in range(1, 10))
 
 
 def test_one_shot_gives_the_answer(run, scripted):
