@@ -19,16 +19,20 @@ _NO_LOGIN = (
     r"not logged in|failed to authenticate|authentication (required|failed)"
     r"|(invalid|incorrect) (x-)?api.key|api key is missing|missing environment variable"
     r"|(sign|log) in again|run /login|re-?authenticate|token refresh failed|invalid_grant"
-    r"|(login|token|credentials?|key|sign-in) (has |have |is |was )?(been )?(expired|revoked)"
+    r"|(login|token|credentials?|key|sign-in|session) "
+    r"(has |have |is |was )?(been )?(expired|revoked)"
+    r"|token included in the request is (expired|invalid)|organization has been disabled"
 )
 _NO_MODEL = r"model not found|with the selected model|cannot use this model|model is not supported"
 _NO_AGENT = r"""agent ["'].*["'] (not found|is a subagent)"""
 _NO_CREDIT = (
     r"credit balance|insufficient.(quota|balance|credits|funds)|quota exceeded|current quota"
     r"|out of (usage )?credits|(requires|needs) (more|usage) credits|no payment method"
-    r"|with your ChatGPT plan, upgrade"
+    r"|with your ChatGPT plan, upgrade|account is not active"
 )
 _SPEND_CAP = r"spend(ing)?.(cap|limit)|credit limit|billing.hard.limit|budget has been exceeded"
+# Google and Azure call a rate limit a quota, in the words that OpenAI has for spent credit.
+_RATE_QUOTA = r"per.?(minute|base.model)|retry (in|after) [\d.]+ ?m?s"
 _TOO_LONG = r"prompt is too long|context (window|length)"
 _BAD_FLAG = r"unknown option|unexpected argument"
 
@@ -52,7 +56,7 @@ def call_failure(
         return bool(re.search(pattern, text, re.IGNORECASE))
 
     cause = f"{provider}: {text.strip()[:_MOST_QUOTED].rstrip('.')}."
-    needs_money = says(_SPEND_CAP) or says(_NO_CREDIT)
+    needs_money = (says(_SPEND_CAP) or says(_NO_CREDIT)) and not says(_RATE_QUOTA)
     if resets_at or says(_LIMIT) or needs_money:
         from threadle.sdk.providers.reset_time import reset_time
 
