@@ -28,19 +28,24 @@ _PREFIX = re.compile(
     r"|timeout|xargs|npx|bunx|uvx|uv|poetry|pnpm|yarn|run",
     re.DOTALL,
 )
+_PACKAGE_MANAGERS = ("pnpm", "poetry", "uv", "yarn")
 _WRITE_EVERY_OPERAND = ("mkdir", "mv", "rm", "rmdir", "tee", "touch", "truncate", "unlink")
 _WRITE_LAST_OPERAND = ("chmod", "cp", "install", "ln", "rsync", "sponge")
 _EDITS = re.compile(
-    r"(?:g?sed|perl|ruby|yq) (?:.* )?(?:-[0-9Eanplrsuwz]*i|--in-?place)"
+    r"(?:g?sed|perl|ruby|yq|autopep8|yapf|clang-format) (?:.* )?"
+    r"(?:-[0-9Eanplrsuwz]*i|--in-?place)"
     r"|g?awk .*-i ?inplace"
-    r"|(?:patch|apply_patch|ed|ex|black|isort|rustfmt|cargo fmt|go fmt|ruff format)(?: |$)"
-    r"|git (?:-[cC] \S+ )*(?:add|am|apply|cherry-pick|commit|merge|mv|restore|revert|rm)(?: |$)"
+    r"|(?:patch|apply_patch|ed|ex|black|isort|rustfmt|\S+ fmt|(?:ruff|dart) format)(?: |$)"
+    r"|(?:cargo|bundle|npm) (?:add|remove|uninstall) |npm i(?:nstall)? (?:-\S+ )*[^-]|go mod tidy"
+    r"|npm run (?:format|fmt|\S+:fix|.* --fix)(?: |$)"
+    r"|git (?:-[cC] \S+ |--no-pager )*"
+    r"(?:add|am|apply|cherry-pick|clean|commit|merge|mv|rebase|reset|restore|revert|rm)(?: |$)"
     r"|git checkout (?:.* )?-- "
     r"|(?:gofmt|goimports) (?:.* )?-w\b"
     r"|(?:biome|eslint|prettier|ruff|cargo clippy) (?:.* )?(?:--fix|--write|-w)(?: |$)",
     re.DOTALL,
 )
-_TRIAL_FLAGS = ("--check", "--check-only", "--diff", "--dry-run", "--help", "--stat", "--version")
+_TRIAL_FLAG = re.compile(r"--?check|--(?:check-only|diff|dry-run|help|stat|version)")
 _INTERPRETER = re.compile(r"python[\d.]*|node|bun|deno|perl|php|ruby")
 _SCRIPT_WRITES = re.compile(
     r"""open\((?:[^()]*,\s*(?:mode=)?)\\?['"](?:[wax][bt+]*|r[bt]?\+)\\?['"]"""
@@ -80,7 +85,7 @@ def _simple_commands(script: str) -> Iterator[tuple[list[str], list[str]]]:
 def _targets(words: Sequence[str], script: str, directory: str) -> list[str]:
     """What one command writes to; "." where that is somewhere in its working directory."""
     start = next((at for at, word in enumerate(words) if not _PREFIX.fullmatch(word)), None)
-    if start is None or any(word in _TRIAL_FLAGS for word in words):
+    if start is None or any(map(_TRIAL_FLAG.fullmatch, words)):
         return []
     program, arguments = Path(words[start]).name, list(words[start + 1 :])
     operands = [word for word in arguments if not word.startswith("-")]
@@ -92,6 +97,14 @@ def _targets(words: Sequence[str], script: str, directory: str) -> list[str]:
         return [word.removeprefix("of=") for word in operands if word.startswith("of=")]
     if program in ("bash", "dash", "sh", "zsh"):
         return [str(path) for word in operands[:1] for path in written_paths(word, directory)]
+    if _INTERPRETER.fullmatch(program) and arguments[:1] == ["-m"]:
+        return _targets(arguments[1:], script, directory)
+    if start and words[start - 1] in _PACKAGE_MANAGERS and program in ("add", "remove"):
+        return ["."]
+    if program in ("curl", "sort", "wget"):
+        option = "-O" if program == "wget" else "-o"
+        pairs = itertools.pairwise(arguments)
+        return [after for word, after in pairs if word == option and after != "-"]
     if program == "find":
         runs = [at + 1 for at, word in enumerate(arguments) if word in ("-exec", "-execdir")]
         commands = (arguments[at:end] for at, end in itertools.pairwise([*runs, len(words)]))
