@@ -12,7 +12,7 @@ import subprocess
 import sys
 
 from threadle import hookspecs
-from  import describe_settings
+from threadle.actions.config import setting_owners
 from threadle.api import Arguments
 from threadle.cli.command import load_command
 from threadle.sdk.json_schema import schema_of
@@ -130,7 +130,9 @@ def _routes():
 
 
 def _settings(app):
-    yield from _keys("settings", {"properties": describe_settings(app)})
+    owners = setting_owners(app)
+    schemas = {key: schema_of(section)["properties"][key] for key, section in owners.items()}
+    yield from _keys("settings", {"properties": schemas})
 
 
 def _node_types(app):
