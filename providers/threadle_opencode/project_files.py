@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from threadle import foreign_folders, parse_jsonc_object
+from threadle.sdk.providers.agent_files import markdown_below
 
 OWN_FOLDER = ".opencode"
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
