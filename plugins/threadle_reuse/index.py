@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from threadle import open_database
 
 VERSION = 1
-_TABLES = 2
+_TABLES = 3
 UNFINISHED = ""
 """The `after` of an agent that is at work, or was when its job crashed."""
 
@@ -41,6 +42,8 @@ CREATE INDEX IF NOT EXISTS by_key ON entries (key);
 CREATE INDEX IF NOT EXISTS by_place ON entries (place);
 CREATE INDEX IF NOT EXISTS by_step ON entries (job, fingerprint);
 CREATE TABLE IF NOT EXISTS products (job, fingerprint, paths, PRIMARY KEY (job, fingerprint));
+CREATE TABLE IF NOT EXISTS logs (job, path, PRIMARY KEY (job, path));
+CREATE TABLE IF NOT EXISTS files (job, files, state, PRIMARY KEY (job, files, state));
 PRAGMA user_version = {_TABLES};
 """
 
@@ -79,6 +82,23 @@ class Index:
         select = "SELECT paths FROM products WHERE job = ? AND fingerprint = ?"
         row = self._db.execute(select, [job, fingerprint]).fetchone()
         return list(json.loads(row[0])) if row else []
+
+    def add_logs(self, job: str, paths: Iterable[str]) -> None:
+        rows = [(job, os.fsencode(path)) for path in paths]
+        self._db.executemany("INSERT OR IGNORE INTO logs VALUES (?, ?)", rows)
+
+    def logs(self, job: str) -> list[str]:
+        """The files in the project that the job has printed into, in any of its runs."""
+        rows = self._db.execute("SELECT path FROM logs WHERE job = ?", [job])
+        return [os.fsdecode(path) for (path,) in rows]
+
+    def add_files(self, job: str, files: str, state: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", [job, files, state])
+
+    def states_with(self, job: str, files: str) -> list[str]:
+        """They differ only in what git has committed or staged."""
+        rows = self._db.execute("SELECT state FROM files WHERE job = ? AND files = ?", [job, files])
+        return [state for (state,) in rows]
 
     def last_result(self, job: str, fingerprint: str) -> Entry | None:
         where = "job = ? AND fingerprint = ? AND key != '' ORDER BY rowid DESC LIMIT 1"

@@ -13,6 +13,7 @@ from pathlib import Path
 import trio
 
 from threadle import Step, ThreadleError, Value
+from threadle.sdk.own_logs import own_logs
 from threadle_reuse.index import UNFINISHED, Entry, Index
 from threadle_reuse.validity import still_holds, way_to
 from threadle_reuse.watch import Watch
@@ -55,7 +56,6 @@ class Notes:
     """One run's use of the index. Trouble with it costs reuse, never the run."""
 
     def __init__(self, step: Step) -> None:
-        self.watch = Watch(step)
         self._index: Index | None = None
         self._nodes = {_hash(node) for node in step.nodes_in_play}
         self._changes = functools.cache(self._changes_in_play)
@@ -66,8 +66,17 @@ class Notes:
         """By fingerprint: a finished step, its result, and a file of its making that is gone."""
         self.answers: dict[object, str] = {}
         self.asking, self.rebuilding = trio.Lock(), trio.Lock()
+        self._with_files: set[str] = set()
+        self.may_ask = False
+        """Whether the job has a command in the project that is not repeated unasked."""
+        project = Path(step.options.directory).resolve()
+        logs = [str(log.relative_to(project)) for log in own_logs() if log.is_relative_to(project)]
         with self._guarded(step):
             self._index = Index(step.app.plugin_folder("reuse"), create=step.is_real)
+            if step.is_real:
+                self._index.add_logs(step.job_id, logs)
+            logs += self._index.logs(step.job_id)
+        self.watch = Watch(step, [project / log for log in logs])
 
     @staticmethod
     def of(step: Step) -> Notes:
@@ -83,7 +92,7 @@ class Notes:
         except ThreadleError:
             return None
 
-    async def why_outdated(self, step: Step) -> str | None:
+    async def why_outdated(self, step: Step, *, commits_count: bool) -> str | None:
         """None if the files are as this finished step saw them, but for the job's own changes."""
         if step.fingerprint in self._looked_at:
             self.watch.may_have_changed()
@@ -96,8 +105,11 @@ class Notes:
             if self._index and (entry := self._index.last_result(step.job_id, step.fingerprint)):
                 if now == entry.after:
                     return None
-                if not still_holds(now, entry, self._index.changes_of(step.job_id)):
-                    return "the project's files have changed since"
+                changes = self._index.changes_of(step.job_id)
+                if not still_holds(now, entry, changes):
+                    alike = [] if commits_count else await self._states_with_these_files(step)
+                    if not any(still_holds(state, entry, changes) for state in alike):
+                        return "the project's files have changed since"
                 await self.confirm(step)
                 return None
         return "there is no record of the files that it saw"
@@ -107,6 +119,21 @@ class Notes:
         if state := await self.state_or_none():
             with self._guarded(step):
                 self._add(step, [entry_for(step, state)._replace(key=_hash(step.fingerprint))])
+            await self._note_files(step, state)
+
+    async def _note_files(self, step: Step, state: str) -> None:
+        """So that a mere commit asks nothing. It looks at every file, so not after each item."""
+        is_item = step.item is not None or step.within
+        if not self.may_ask or state in self._with_files or (is_item and self._with_files):
+            return
+        self._with_files.add(state)
+        if (files := await self.watch.files()) and self._index and step.is_real:
+            with self._guarded(step):
+                self._index.add_files(step.job_id, files, state)
+
+    async def _states_with_these_files(self, step: Step) -> list[str]:
+        files = await self.watch.files()
+        return self._index.states_with(step.job_id, files) if files and self._index else []
 
     def look_for_products(self, step: Step, value: Value, job: str) -> None:
         """`job` is the one that ran the step."""
@@ -168,6 +195,7 @@ class Notes:
             try:
                 with trio.CancelScope(shield=True):
                     entry = entry._replace(after=await self.watch.state())
+                    await self._note_files(step, entry.after)
             except ThreadleError:
                 return
         if entry.key and step.reusable == "if-unchanged":

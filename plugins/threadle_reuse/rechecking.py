@@ -13,7 +13,10 @@ async def recheck(step: Step, passed: Value) -> None:
     if not step.is_real or step.node.type != "command" or step.node.data.get("rerun") == "never":
         return
     notes = Notes.of(step)
-    if not is_isolated(step) and (why := await notes.why_outdated(step)):
+    asks = needs_asking(step, passed)
+    notes.may_ask |= asks
+    # A check such as `git diff` sees commits, and repeating it costs nothing.
+    if not is_isolated(step) and (why := await notes.why_outdated(step, commits_count=not asks)):
         await _rerun_or_ask(step, passed, why)
     else:
         notes.look_for_products(step, passed, step.job_id)
@@ -32,10 +35,14 @@ async def rebuild_for(step: Step) -> None:
                 del notes.lost_products[build.fingerprint]
 
 
+def needs_asking(step: Step, result: Value) -> bool:
+    rerun, argv = step.node.data.get("rerun"), (result.attachments or {})["command"]["argv"]
+    return rerun == "ask" or (rerun is None and not is_repeatable(argv))
+
+
 async def _rerun_or_ask(step: Step, passed: Value, why: str) -> None:
-    notes, rerun = Notes.of(step), step.node.data.get("rerun")
-    argv = (passed.attachments or {})["command"]["argv"]
-    if rerun == "always" or (rerun is None and is_repeatable(argv)):
+    notes = Notes.of(step)
+    if not needs_asking(step, passed):
         await _rerun(step, passed, why)
         return
     # One answer serves all items of the node.

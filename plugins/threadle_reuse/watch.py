@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from pathlib import Path
 
@@ -13,17 +14,24 @@ _FRESH_S = 0.5
 
 
 class Watch:
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Step, logs: list[Path]) -> None:
         self._states = step.app.registry.service(ProjectStates)
         self._directory = Path(step.options.directory)
         # A graph that lives in the project would otherwise spoil every result at each edit.
-        self._without = [step.app.home, *step.graph_files]
+        self._without = [step.app.home, *step.graph_files, *logs]
         self._lock = trio.Lock()
         self._began = self._ended = self._changed = -_FRESH_S
         self._found: str | ThreadleError = ThreadleError("no plugin can tell the project's state")
 
     def may_have_changed(self) -> None:
         self._changed = time.monotonic()
+
+    async def files(self) -> str | None:
+        """A hash that a commit does not change. None if it cannot be had."""
+        with contextlib.suppress(ThreadleError):
+            if self._states:
+                return await self._states.state_of(self._directory, self._without, files_only=True)
+        return None
 
     async def state(self) -> str:
         """Steps that ask at the same time share one look. Raises `ThreadleError`."""

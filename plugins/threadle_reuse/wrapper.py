@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from threadle import Step, ThreadleError, Value
-from threadle_reuse.notes import Notes, entry_for
-from threadle_reuse.rechecking import rebuild_for
+from threadle_reuse.notes import Notes, entry_for, is_isolated
+from threadle_reuse.rechecking import needs_asking, rebuild_for
 
 
 async def reuse(step: Step, proceed: Callable[[Step], Awaitable[Value | None]]) -> Value | None:
@@ -33,6 +33,8 @@ async def reuse(step: Step, proceed: Callable[[Step], Awaitable[Value | None]]) 
     gives_result = False
     try:
         value = await proceed(step)
+        if value and step.node.type == "command" and not is_isolated(step):
+            notes.may_ask = notes.may_ask or needs_asking(step, value)
         gives_result = not (is_repeat or step.taken_up or step.reusable == "no")
     finally:
         # Even with no result, what it did to the files is part of this job's story.

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from pathlib import Path
-
-import psutil
 
 from threadle import (
     App,
@@ -17,6 +14,7 @@ from threadle import (
     graph_digest,
     up_to_repository_root,
 )
+from threadle.sdk.own_logs import own_logs
 from threadle_triggers.contents import Contents, State
 from threadle_triggers.globs import Globs
 
@@ -32,7 +30,7 @@ class Project:
         self._app = app
         self._target = target
         self._directory = directory
-        self._without = [path.resolve() for path in (app.home, *_own_logs())]
+        self._without = [path.resolve() for path in (app.home, *own_logs())]
         self._contents = Contents(Globs(["."]), directory, self._without)
         self._states: ProjectStates | None = None
 
@@ -79,14 +77,3 @@ class Project:
         except (ThreadleError, OSError) as error:
             return str(error)
         return graph_digest(graph, self._app.registry.node_types)
-
-
-def _own_logs() -> list[Path]:
-    """Where our output goes by `>` or `| tee`. Were it watched, each run would cause the next."""
-    logs, me = [], psutil.Process()
-    with contextlib.suppress(psutil.Error, OSError):
-        logs += [file.path for file in me.open_files() if file.fd in (1, 2)]
-        for sibling in psutil.Process(me.ppid()).children():
-            if sibling.name() == "tee":
-                logs += [file.path for file in sibling.open_files()]
-    return list(map(Path, logs))

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+
+import trio
 
 from threadle.engine.digests import digest
 from threadle.engine.events import NodeState
@@ -24,6 +27,7 @@ class Checks:
         self._run = run
         self._passed: dict[str, tuple[Step, Value]] = {}
         self._last_rounds: dict[str, list[int]] = {}
+        self._locks = defaultdict[str, trio.Lock](trio.Lock)
         for record in run.kept.values():
             if series := record.get("series"):
                 self._last_rounds[series] = max(self._last_rounds.get(series, []), record["rounds"])
@@ -45,15 +49,19 @@ class Checks:
             await self._recheck(step, value)
 
     async def after_gate(self, gate: Step) -> None:
+        """A check beside the gate counts too, as both may lead to one deploy."""
         for step, value in list(self._passed.values()):
-            if gate.follows(step):
+            # One that only follows the gate passed in an earlier round, and is about to run anyway.
+            if gate.follows(step) or (gate.shares_item(step) and not step.follows(gate)):
                 await self._recheck(step, value)
 
     async def _recheck(self, step: Step, value: Value) -> None:
-        for wrapper in self._run.app.registry.step_wrappers:
-            if wrapper.recheck:
-                with step.revisited():
-                    await wrapper.recheck(step, value)
+        # Two gates that are answered together must not both repeat it.
+        async with self._locks[step.fingerprint]:
+            for wrapper in self._run.app.registry.step_wrappers:
+                if wrapper.recheck:
+                    with step.revisited():
+                        await wrapper.recheck(step, value)
 
 
 @contextlib.contextmanager

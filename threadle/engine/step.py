@@ -209,11 +209,14 @@ class Step:
         """The job failed at this step, and the user has resumed it since."""
         return self.identity in self.run.second_chances
 
+    def shares_item(self, other: Step) -> bool:
+        """Whether the two are in the same item of each for-each frame that holds both."""
+        own, theirs = (each.within.identity if each.within else () for each in (self, other))
+        return all(a == b for a, b in zip(own, theirs, strict=False))
+
     def follows(self, other: Step) -> bool:
         """Whether wires lead here from the other step, in the same item of any for-each frame."""
-        own, theirs = (each.within.identity if each.within else () for each in (self, other))
-        is_related = all(a == b for a, b in zip(own, theirs, strict=False))
-        return is_related and other.planned in self._upstream
+        return self.shares_item(other) and other.planned in self._upstream
 
     @cached_property
     def _upstream(self) -> set[PlannedNode]:
