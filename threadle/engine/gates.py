@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import trio
 
 from threadle.engine.digests import digest
-from threadle.engine.evidence import Candidate, candidates_of, evidence_of, joined
+from threadle.engine.evidence import Candidate, candidates_of, default_pick, evidence_of, joined
 from threadle.errors import StepError, UsageError
 from threadle.graph.values import Value
 
@@ -67,9 +67,13 @@ async def pass_gate(
     key = step.fingerprint
     answer = await _users_answer(step, key, gate, "approval", candidates)
     if answer is None:
-        first = f": the first of {len(candidates)}, {candidates[0].label}" if candidates else ""
+        pick, first = None, ""
+        if candidates:
+            pick = await default_pick(step, candidates)
+            which = "the first with changes" if pick else "the first"
+            first = f": {which} of {len(candidates)}, {candidates[pick].label}"
         step.log(f"✓ {'park' if parked else 'approval gate'} auto-approved (approveAll){first}")
-        return Answer(True, pick=0 if candidates else None)
+        return Answer(True, pick=pick)
     if answer.approved:
         edits = "" if answer.text in (None, text) else " with edits"
         which = "" if answer.pick is None else f": {candidates[answer.pick].label}"
