@@ -19,12 +19,22 @@ _LONGEST_ARGUMENT = 100_000
 
 def schema_flags(schema: dict[str, Any] | None) -> list[str]:
     """It becomes the input of a tool, which the API takes only as an object with plain keys."""
-    if not schema or schema.get("type") != "object":
+    schema = _with_root_inlined(schema or {})
+    if schema.get("type") != "object":
         return []
     top = {key: value for key, value in _relaxed(schema).items() if key not in ("anyOf", "allOf")}
-    text = json.dumps(top)
+    text = json.dumps(top | {"type": "object"})
     is_plain = all(map(_TOOL_PARAMETER.fullmatch, top.get("properties", ())))
     return ["--json-schema", text] if is_plain and len(text) <= _LONGEST_ARGUMENT else []
+
+
+def _with_root_inlined(schema: dict[str, Any]) -> dict[str, Any]:
+    """A recursive model of pydantic's, or a named one of zod's, is only a reference at the top."""
+    match str(schema.get("$ref")).split("/"):
+        case ["#", "$defs" | "definitions" as group, name]:
+            root = schema.get(group, {}).get(name)
+            return {**root, group: schema[group]} if isinstance(root, dict) else schema
+    return schema
 
 
 def _relaxed(schema: Any) -> Any:
@@ -44,6 +54,8 @@ def _relaxed(schema: Any) -> Any:
                 kept[key] = _relaxed(value)
             case "enum" | "required", [_, *_]:
                 kept[key] = list({json.dumps(each): each for each in value}.values())
+            case "type", str() if schema.get("nullable") is True and value != "null":
+                kept[key] = [value, "null"]
             case "$ref", str() if _LOCAL_REFERENCE.fullmatch(value):
                 kept[key] = value
             case _ if key in _PLAIN or (_BOUNDS.fullmatch(key) and not isinstance(value, bool)):

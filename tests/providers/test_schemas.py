@@ -52,3 +52,13 @@ def test_claude_gets_nothing_that_the_api_refuses_as_a_tool():
     assert schema_flags({"type": "array"}) == []
     assert schema_flags({"type": "object", "properties": {"first name": {}}}) == []
     assert schema_flags({"type": "object", "oneOf": [CAT]})[1] == '{"type": "object"}'
+
+
+async def test_claude_takes_a_recursive_model_and_a_nullable_field(real_cli, mock_model):
+    fields = {"name": {"type": "string", "nullable": True}, "next": {"$ref": "#/$defs/Link"}}
+    schema = {"$ref": "#/$defs/Link", "$defs": {"Link": {"type": "object", "properties": fields}}}
+    answer = {"name": "a", "next": {"name": None}}
+    replies = [Reply(tool=("StructuredOutput", answer))]
+    mock_model.script = lambda _: replies.pop() if replies else "It was refused."
+    call = Call(PROVIDERS["claude-code"], real_cli("claude-code").project, output_schema=schema)
+    assert json.loads((await call.run()).answer) == answer
