@@ -1,11 +1,14 @@
-"""Everything that is wrong with a graph, or doubtful. Runs nothing."""
+"""Everything that is wrong with a graph, or doubtful. Runs no node."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import trio
+
 from threadle.actions import trust
+from threadle.actions.agent_clis import outdated_clis
 from threadle.actions.running import plan_for
 from threadle.actions.targets import NoSuchTarget, Target, TargetName, linked, target_as_written
 from threadle.app import App
@@ -42,6 +45,8 @@ def check_target(app: App, name: TargetName | Target, directory: str = ".") -> l
         return [places.finding("error", Remark(problem)) for problem in refusal.problems]
     plan = plan_for(app, target, RunOptions(directory=directory), lambda node: True)
     found = findings(app, written.graph, target, plan)
+    if any(node.agent for node in plan.nodes):
+        found += [Finding("missing", str(why)) for why in trio.run(outdated_clis, app, plan)]
     if why := trust.why_unconfirmed(app, target, plan):
         found.append(Finding("missing", f"its first run needs your confirmation: {why}"))
     return found

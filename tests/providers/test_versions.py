@@ -43,12 +43,14 @@ def ask(flow):
         ("cursor-agent", "2025.09.18-7ae6800", "cursor-agent update"),
     ],
 )
-def test_an_old_cli_is_refused_before_any_call(install, ask, cli, program, version, command):
+def test_an_old_cli_is_refused_before_any_call(install, ask, cli, flow, program, version, command):
     asked = install(program, version)
     with pytest.raises(threadle.Refused, match=f"too old.*`{command}"):
         ask()
     assert asked.read_text().split() == ["--version"]
     checked = cli("check", "--providers")
+    assert (checked.code, command in checked.out) == (1, True)
+    checked = cli("check", flow.save(), "--ready")
     assert (checked.code, command in checked.out) == (1, True)
 
 
