@@ -3,6 +3,7 @@
 import pytest
 
 from tests.graphs import Flow
+from threadle import Refused
 
 
 def base():
@@ -69,6 +70,19 @@ def test_a_slip_is_reported_by_check_and_by_the_run(main, run, heard, marker, ad
 def test_every_field_is_looked_at(main, kind, data, key, advice):
     ((place, message),) = warnings(main, base().add("n", kind, "plan", **data).output("out", "n"))
     assert (place, advice in message) == (f"nodes[1].data.{key}", True)
+
+
+@pytest.mark.parametrize("marker", ["{{ param: task }}", "{{params.task}}", "{{node:plan.title}}"])
+def test_a_sure_slip_is_never_paid_for(run, scripted, marker):
+    with pytest.raises(Refused, match="is not filled in"):
+        run(in_a_prompt(marker).agent("a", "n"))
+    assert scripted.prompts == []
+
+
+@pytest.mark.parametrize("marker", ["{{task}}", "{{params.other}}", "{{node:other}}"])
+def test_what_could_be_meant_still_reaches_an_agent(run, scripted, marker):
+    run(in_a_prompt(marker).agent("a", "n"))
+    assert scripted.prompts == [marker]
 
 
 def test_so_are_a_value_and_a_default(main):

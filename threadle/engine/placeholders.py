@@ -1,17 +1,20 @@
 """Finds the `{{…}}` in a graph that nothing fills in.
 
-Other languages write their templates so too, and such text must arrive as it is. So nothing here
-stops a run, and what may be another language's is told apart from what can only be a slip.
+Other languages write their templates so too, and such text must arrive as it is. So what may be
+another language's gets a note, and a likely slip a warning. A run is refused only if a placeholder
+names a part of this very graph, and its text would reach a step that costs or acts.
 """
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from threadle.engine.plan import PlannedNode
+from threadle.engine.wiring import reach
 from threadle.errors import Problem
 from threadle.graph.model import Graph
 from threadle.graph.params import names_in
@@ -21,6 +24,7 @@ _PLACEHOLDER = re.compile(
 )
 _REFERENCE = re.compile(r"[\w-]+(?:\.[^\W\d][\w-]*|\.\d+|\[\d+\])*")
 _PARAM = re.compile(r"(?i)params? *[:.] *(.*)")
+_NODE = re.compile(r"(?i)node *: *([\w-]+)")
 _OWN = "(?:input|output|param|job|node|step)s?"
 _OWN_WORD = re.compile(f"{_OWN}(?![a-z])", re.IGNORECASE)
 _PREFIXED = re.compile(rf"\{{+(?:[\w-]+:[^\s'\"\d]\S*| *{_OWN} *:.*)", re.IGNORECASE)
@@ -32,10 +36,17 @@ class Unfilled(NamedTuple):
     message: str
     is_slip: bool
     """False if it may well be meant for another program."""
+    is_sure: bool = False
 
 
 def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
     finder = _Finder({param.name for param in graph.params}, {node.id for node in nodes})
+
+    @functools.cache
+    def feeding_actions() -> set[PlannedNode]:
+        acting = (node for node in nodes if node.executes and node.acts)
+        return reach(acting, lambda node: (wire.source for wire in node.sources))
+
     for node in nodes:
         kind = node.type
         for key, value in node.node.data.items():
@@ -43,8 +54,11 @@ def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
                 continue
             found = finder.search(value, kind.markers.get(key, ()), key in kind.templates)
             if found and node.executes and kind.run and not _is_result(node, key):
-                for why, is_slip in found:
-                    yield Unfilled(node.node.problem(Problem.at(f"data.{key}", why)), is_slip)
+                for why, is_slip, is_sure in found:
+                    problem = node.node.problem(Problem.at(f"data.{key}", why))
+                    yield Unfilled(
+                        problem, is_slip, is_sure and node in feeding_actions()
+                    )
     if any("{" in (param.default or "") for param in graph.params):
         yield from _in_defaults(graph, nodes, finder)
 
@@ -52,11 +66,12 @@ def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
 def _in_defaults(graph: Graph, nodes: Sequence[PlannedNode], finder: _Finder) -> Iterator[Unfilled]:
     markers: dict[str, set[str]] = defaultdict(set)
     for node in nodes:
-        for key, filled in node.type.markers.items():
+        for key, own in node.type.markers.items():
             for name in names_in(node.node.data.get(key)):
-                markers[name].update(filled)
+                markers[name].update(own)
     for index, param in enumerate(graph.params):
-        for why, is_slip in finder.search(param.default, tuple(sorted(markers[param.name])), False):
+        filled = tuple(sorted(markers[param.name]))
+        for why, is_slip, _ in finder.search(param.default, filled, False):
             yield Unfilled(Problem.at(f"params[{index}].default", why), is_slip)
 
 
@@ -104,7 +119,14 @@ class _Finder:
             else:
                 continue
             advice = self._advice(body, filled, takes_params)
-            yield Unfilled(f"{whole} is not filled in; {advice}", is_slip)
+            is_sure = is_slip and self._is_ours(body)
+            yield Unfilled(f"{whole} is not filled in; {advice}", is_slip, is_sure)
+
+    def _is_ours(self, body: str) -> bool:
+        """Whether it names a param or a node of the graph, and says that it does."""
+        if param := _PARAM.match(body):
+            return param[1] in self._params
+        return bool((node := _NODE.match(body)) and node[1] in self._nodes)
 
     def _advice(self, body: str, filled: list[str], takes_params: bool) -> str:
         if (own := f"{{{{{body.lower()}}}}}") in filled:

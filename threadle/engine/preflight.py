@@ -95,7 +95,12 @@ class Preflight:
         elif options.provider and options.provider != "auto":
             self.provider_must_exist(options.provider)
         values = self._params(nodes, inherited)
-        self.warnings += [each.message for each in unfilled(self.graph, nodes) if each.is_slip]
+        for each in unfilled(self.graph, nodes):
+            # A job that has begun is left to finish.
+            if each.is_sure and not self.resumed:
+                self._problems.append(each.message)
+            elif each.is_slip:
+                self.warnings.append(each.message)
         self._problems += [Blocked(why, blocked) for why, blocked in self._blocked.items()]
         gates = [
             n
