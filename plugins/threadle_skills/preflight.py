@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,14 +101,18 @@ def _declare(prepared: Prepared, setup: Setup, *, takes_own_tools: bool) -> list
     if inline_commands(front.body):
         setup.warn(f"the agent runs the ! commands of {skill.path}, if its access allows them")
     files = list(supporting_files(skill.path))
-    digest = setup.shared((_digest, skill), lambda: _digest(prepared, files))
+    digest = code = setup.shared((_digest, skill), lambda: _digest(prepared, files))
+    now, first = setup.options.directory, setup.options.first_directory
+    if skill.scope == "project" and first and first != now:
+        # The hash covers paths. A finished step is known again by those that it had then.
+        code = _digest(prepared, files, lambda path: _moved(path, now, first))
     own = _own_tools(skill, front, setup.options.directory) if takes_own_tools else []
     stranger = None
     if own and skill.scope == "project":
         why = f"the project's skill {skill.path} allows itself tools, and is new or has changed"
         stranger = Stranger(why, digest)
     what = f'invokes the skill "{skill.name}" in {skill.path}'
-    setup.executes(what, code=digest, stranger=stranger)
+    setup.executes(what, code=code, stranger=stranger)
     return [*own, *(_folder_rules(skill, setup) if files else ())]
 
 
@@ -131,9 +136,13 @@ def _own_tools(skill: Artifact, front: FrontMatter, directory: str) -> list[str]
     return [with_variables(rule, folder_variables(skill, directory)) for rule in rules]
 
 
-def _digest(prepared: Prepared, files: list[Path]) -> str:
-    whole = hashlib.sha256(ascii((str(prepared.artifact.path), prepared.text)).encode())
+def _moved(path: Path, source: str, target: str) -> Path:
+    return Path(os.path.normpath(Path(target, os.path.relpath(path, source))))
+
+
+def _digest(prepared: Prepared, files: list[Path], place_of: Callable[[Path], Path] = Path) -> str:
+    whole = hashlib.sha256(ascii((str(place_of(prepared.artifact.path)), prepared.text)).encode())
     for path in files:
         with contextlib.suppress(OSError), path.open("rb") as file:
-            whole.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
+            whole.update(bytes(place_of(path)) + hashlib.file_digest(file, "sha256").digest())
     return whole.hexdigest()

@@ -31,6 +31,8 @@ class RunOptions(NamedTuple):
     """The values of plugins' run options, by id."""
     label: str | None = None
     """What lists call the job, in place of the graph's name."""
+    first_directory: str | None = None
+    """Set by a resume: where the job began, which differs from `directory` after a move."""
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "params": dict(self.params), "extra": dict(self.extra)}
