@@ -153,7 +153,6 @@ from threadle.graph.values import Session as Session
 from threadle.graph.values import Value as Value
 from threadle.graph.values import as_bytes as as_bytes
 from threadle.graph.values import check_length as check_length
-from threadle.graph.wire_rules import wire_rules as wire_rules
 from threadle.hookspecs import hookimpl as hookimpl
 from threadle.nodes import AgentSpec as AgentSpec
 from threadle.nodes import Keeps as Keeps
@@ -239,6 +238,7 @@ from threadle.sdk.transcripts.records import call_block as call_block
 from threadle.sdk.transcripts.records import decode_record as decode_record
 from threadle.sdk.transcripts.records import epoch_millis as epoch_millis
 from threadle.sdk.transcripts.records import touched_files as touched_files
+from threadle.sdk.wire_rules import wire_rules as wire_rules
 from threadle.services import ServerClient as ServerClient
 from threadle.services import ServerClients as ServerClients
 from threadle.services import Sessions as Sessions

@@ -19,10 +19,11 @@ from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
 from threadle.errors import Refused
 from threadle.graph.model import Document, graph_from
-from threadle.graph.portable import authored, exported
+from threadle.graph.portable import authored
 from threadle.sdk.listing import saved_graphs
 from threadle_authoring.check import findings
 from threadle_authoring.completion import completed
+from threadle_authoring.portable import exported
 
 
 class Imported(NamedTuple):

@@ -15,8 +15,8 @@ from threadle.errors import Problem
 from threadle.graph.frames import wires_of
 from threadle.graph.model import ERROR, REENTER, Edge
 from threadle.graph.params import names_in
-from threadle.graph.wire_rules import breaches, wire_rules
 from threadle.nodes import NodeType
+from threadle.sdk.wire_rules import breaches, wire_rules
 from threadle.shortening import first_few
 
 _MOST_NODES_BACK = 200

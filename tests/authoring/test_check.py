@@ -9,7 +9,7 @@ from tests.examples.bundled import ENTRIES
 from tests.graphs import Flow
 from threadle import NoConfig, NodeType, Wires
 from threadle.graph.model import graph_from
-from threadle.graph.wire_rules import breaches, wire_rules
+from threadle.sdk.wire_rules import breaches, wire_rules
 
 
 def base(**top):

@@ -5,7 +5,8 @@ import pytest
 from tests.graphs import Flow
 from threadle import Registry
 from threadle.graph.model import graph_from
-from threadle.graph.portable import authored, digest, exported
+from threadle.graph.portable import authored, digest
+from threadle_authoring.portable import exported
 
 TYPES = Registry().node_types
 

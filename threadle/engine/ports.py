@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from threadle.engine.plan import PlannedNode, Wire
 from threadle.errors import Unwired
 from threadle.graph.model import REENTER
-from threadle.graph.value_types import ValueType
-from threadle.graph.wire_rules import FITS
+from threadle.graph.value_types import FITS, ValueType
 from threadle.nodes import Port
 
 if TYPE_CHECKING:

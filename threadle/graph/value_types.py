@@ -6,9 +6,15 @@ import json
 import math
 import re
 from collections.abc import Callable
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, get_args
 
 ValueType = Literal["text", "int", "float", "bool", "json"]
+FITS: dict[str, list[str]] = {
+    kind: list(dict.fromkeys([kind, "text", *(["float"] if kind == "int" else [])]))
+    for kind in get_args(ValueType)
+}
+"""For each type of value, the types of input that are sure to take it."""
+
 
 WHITESPACE = (
     " \t\n\r\v\f\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from threadle.graph.model import ERROR, REENTER, Edge, Graph
-from threadle.graph.value_types import ValueType
+from threadle.graph.value_types import FITS
 from threadle.nodes import NodeType
-
-FITS: dict[str, list[str]] = {
-    kind: list(dict.fromkeys([kind, "text", *(["float"] if kind == "int" else [])]))
-    for kind in get_args(ValueType)
-}
-"""For each type of value, the types of input that are sure to take it."""
 
 
 class Breach(NamedTuple):
