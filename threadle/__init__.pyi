@@ -1,10 +1,7 @@
 from threadle.actions.config import change_settings as change_settings
 from threadle.actions.config import effective_settings as effective_settings
 from threadle.actions.desk import Desk as Desk
-from threadle.actions.desk import Inventory as Inventory
 from threadle.actions.desk import JobFilter as JobFilter
-from threadle.actions.inventory import Listing as Listing
-from threadle.actions.inventory import take_inventory as take_inventory
 from threadle.actions.jobs import stop_job as stop_job
 from threadle.actions.local_desk import LocalDesk as LocalDesk
 from threadle.actions.plugins import list_plugins as list_plugins
@@ -68,7 +65,6 @@ from threadle.cli.command import Command as Command
 from threadle.cli.command import argument as argument
 from threadle.cli.command import flag as flag
 from threadle.cli.command import value as value
-from threadle.cli.commands.inventory import PROVIDER_COLUMNS as PROVIDER_COLUMNS
 from threadle.cli.foreground import ForegroundCommand as ForegroundCommand
 from threadle.cli.keyboard import ask_to_run as ask_to_run
 from threadle.cli.output import harmless as harmless
@@ -197,6 +193,9 @@ from threadle.sdk.folders import place_graph as place_graph
 from threadle.sdk.folders import read_folders as read_folders
 from threadle.sdk.forecast import Forecast as Forecast
 from threadle.sdk.forecast import forecast as forecast
+from threadle.sdk.inventory import PROVIDER_COLUMNS as PROVIDER_COLUMNS
+from threadle.sdk.inventory import Listing as Listing
+from threadle.sdk.inventory import take_inventory as take_inventory
 from threadle.sdk.json_schema import schema_of as schema_of
 from threadle.sdk.mirrors import Mirror as Mirror
 from threadle.sdk.mirrors import Mirrors as Mirrors

@@ -22,6 +22,9 @@ _COMMANDS = (
     ("subworkflow", "Save nodes as a sub-workflow, or use one.", "subworkflow:Subworkflow"),
     ("import", "Save a graph file as a new graph.", "import_:Import"),
     ("export", "Write a graph as a portable file.", "export:Export"),
+    ("providers", "List providers, and whether each is installed.", "inventory:Providers"),
+    ("agents", "List the agents that a project can use.", "inventory:Agents"),
+    ("models", "List the providers' models.", "inventory:Models"),
 )
 
 

@@ -9,14 +9,13 @@ from urllib.parse import quote
 
 import httpx
 
-import threadle
 from threadle import App, NotFound, ThreadleError
 from threadle_web.failures import as_error
 from threadle_web.parent_job import parent_headers
 from threadle_web.transport import ProvenTransport
 
 if TYPE_CHECKING:
-    from threadle import Answer, Desk, Inventory, JobFilter, Listing, Target
+    from threadle import Answer, Desk, JobFilter, Target
 
 Row = dict[str, Any]
 
@@ -85,10 +84,6 @@ class _RemoteDesk:
 
     def stop(self, job_id: str) -> Row:
         return dict(self._call(f"DELETE {_job(job_id)}"))
-
-    def inventory(self, what: Inventory, directory: str, only: str | None) -> Listing:
-        asked = {"what": what, "projectDir": directory, "provider": only}
-        return threadle.Listing(**self._call("GET /api/inventory", **asked))
 
 
 def _job(job_id: str) -> str:

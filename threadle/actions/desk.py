@@ -1,18 +1,16 @@
-"""What commands ask about jobs and the machine, as JSON data, so that a server can answer too."""
+"""What commands ask about jobs, as JSON data, so that a server can answer too."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
-    from threadle.actions.inventory import Listing
     from threadle.engine.gates import Answer
 
 RECENT_JOBS = 200
 
 Row = dict[str, Any]
 JobFilter = Literal["recent", "all", "unfinished"]
-Inventory = Literal["providers", "agents", "models"]
 
 
 class Desk(Protocol):
@@ -36,5 +34,3 @@ class Desk(Protocol):
         """`kept` in the reply says that the job has no owner to take the answer up."""
 
     def stop(self, job_id: str) -> Row: ...
-
-    def inventory(self, what: Inventory, directory: str, only: str | None) -> Listing: ...

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 import trio
 
 from threadle.actions import jobs
-from threadle.actions.desk import RECENT_JOBS, Inventory, JobFilter, Row
+from threadle.actions.desk import RECENT_JOBS, JobFilter, Row
 from threadle.app import App
 from threadle.errors import JournalError
 from threadle.store.journal.jobs import Journal, StoredEvent
 
 if TYPE_CHECKING:
-    from threadle.actions.inventory import Listing
     from threadle.engine.gates import Answer
 
 LOG_PAGE = 2000
@@ -90,11 +89,6 @@ class LocalDesk:
         except JournalError as error:
             raise trio.run(jobs.stop_blindly, job_id, str(error)) from None
         return {"ok": True, "status": job.status}
-
-    def inventory(self, what: Inventory, directory: str, only: str | None) -> Listing:
-        from threadle.actions.inventory import take_inventory
-
-        return trio.run(take_inventory, self._app, what, directory, only)
 
 
 def _line(event: StoredEvent) -> Row:

@@ -142,7 +142,7 @@ class Command(abc.ABC):
 
     @cached_property
     def desk(self) -> Desk:
-        """Jobs and inventory: the server's if one is named, else straight from the config dir."""
+        """Jobs: the server's if one is named, else straight from the config dir."""
         if self.names_a_server:
             return self.server().desk
         from threadle.actions.local_desk import LocalDesk

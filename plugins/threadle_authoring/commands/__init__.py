@@ -1,1 +1,1 @@
-"""The commands that list, make, check, import and export graphs."""
+"""The commands that make, check, import and export graphs, and list what they can use."""

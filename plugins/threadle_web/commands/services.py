@@ -1,6 +1,7 @@
 import contextlib
 
 from threadle import JSON, PORT, PROVIDER_COLUMNS, Command, NotFound
+from threadle.sdk.inventory import server_inventory
 
 
 class Services(Command):
@@ -9,7 +10,7 @@ class Services(Command):
     def handle(self) -> None:
         server = self.server()
         health = server.call("GET /api/health")
-        providers = server.desk.inventory("providers", health["projectDir"], None)
+        providers = server_inventory(server, "providers", health["projectDir"], None)
         custom = None
         with contextlib.suppress(NotFound):
             custom = len(server.call("GET /api/custom-nodes"))

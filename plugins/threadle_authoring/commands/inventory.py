@@ -1,20 +1,19 @@
 from typing import Any
 
-from threadle.actions.desk import Inventory
-from threadle.cli.command import DIRECTORY, JSON, PORT, Command, value
+import trio
 
-PROVIDER_COLUMNS = {
-    "id": "id",
-    "avail": lambda row: "yes" if row["available"] else "no",
-    "version": "version",
-    "storage": lambda row: row["storage"]["path"],
-}
+from threadle.cli.command import DIRECTORY, JSON, PORT, Command, value
+from threadle.sdk.inventory import PROVIDER_COLUMNS, server_inventory, take_inventory
+
 _FILTERS = (value("provider", "ID: only this provider's."), DIRECTORY, PORT, JSON)
 
 
 class _Inventory(Command):
-    def report(self, what: Inventory, columns: dict[str, Any], only: str | None = None) -> int:
-        listing = self.desk.inventory(what, self.directory, only)
+    def report(self, what: str, columns: dict[str, Any], only: str | None = None) -> int:
+        if self.names_a_server:
+            listing = server_inventory(self.server(), what, self.directory, only)
+        else:
+            listing = trio.run(take_inventory, self.app, what, self.directory, only)
         self.show(listing.rows, columns, self.entry.id)
         self.warn([*self.app.registry.problems, *listing.problems])
         return 1 if listing.problems and not listing.rows else 0

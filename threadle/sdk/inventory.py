@@ -10,13 +10,26 @@ import trio
 from threadle.agents.contract import Provider, unknown_provider, why_missing
 from threadle.app import App
 from threadle.errors import UsageError
+from threadle.services import ServerClient
 
 Row = dict[str, Any]
+PROVIDER_COLUMNS = {
+    "id": "id",
+    "avail": lambda row: "yes" if row["available"] else "no",
+    "version": "version",
+    "storage": lambda row: row["storage"]["path"],
+}
 
 
 class Listing(NamedTuple):
     rows: list[Row]
     problems: list[str]
+
+
+def server_inventory(server: ServerClient, what: str, directory: str, only: str | None) -> Listing:
+    """The same list as `take_inventory` makes, of a server's machine."""
+    reply = server.call("GET /api/inventory", what=what, projectDir=directory, provider=only)
+    return Listing(**reply)
 
 
 async def take_inventory(app: App, what: str, directory: str, only: str | None) -> Listing:
