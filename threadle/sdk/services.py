@@ -11,9 +11,12 @@ if TYPE_CHECKING:
 
 
 class ProjectStates(Protocol):
-    async def state_of(self, directory: Path, without: Collection[Path]) -> str:
+    async def state_of(
+        self, directory: Path, without: Collection[Path], files_only: bool = False
+    ) -> str:
         """A hash that changes whenever the project's files do, leaving out the paths `without`.
 
+        A commit or a `git add` changes it too, unless `files_only` is set, which is slower.
         Raises `ThreadleError`, saying why, if it cannot be had.
         """
 
