@@ -56,9 +56,7 @@ def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
             if found and node.executes and kind.run and not _is_result(node, key):
                 for why, is_slip, is_sure in found:
                     problem = node.node.problem(Problem.at(f"data.{key}", why))
-                    yield Unfilled(
-                        problem, is_slip, is_sure and node in feeding_actions()
-                    )
+                    yield Unfilled(problem, is_slip, is_sure and node in feeding_actions())
     if any("{" in (param.default or "") for param in graph.params):
         yield from _in_defaults(graph, nodes, finder)
 
