@@ -27,7 +27,9 @@ class _Rank(IntEnum):
     JSON_FENCE = 0
     PLAIN_FENCE = 1
     PROSE = 2
-    MENTION = 3
+    OTHER_SYNTAX = 3
+    """It cannot be the answer, but it may be a correction of JSON that was quoted."""
+    MENTION = 4
     """In the middle of a sentence and with no key, as the [1] of a citation is."""
 
 
@@ -44,16 +46,24 @@ class JsonInText:
         is_bare = _normal(whole) is not None
         self._found = [_Candidate(whole, _Rank.JSON_FENCE)] if is_bare else _candidates(whole)
 
-    def only(self, *, fits: Callable[[str], bool] | None = None) -> str | None:
+    def all(self) -> list[str]:
+        """The fenced values, or if there is none, those in prose. Broken ones are among them."""
+        fenced = [each for each in self._found if each.rank < _Rank.PROSE]
+        return [each.text for each in fenced or self._found if each.rank != _Rank.OTHER_SYNTAX]
+
+    def only(
+        self, *, in_prose: bool = False, fits: Callable[[str], bool] | None = None
+    ) -> str | None:
         """The value that the text gives, which may be broken. Raises ValueError if it has rivals.
 
         `fits` tells a possible answer from other JSON, such as a config file shown before it.
         """
-        fenced = [each for each in self._found if each.rank < _Rank.PROSE]
-        if not fenced:
+        in_json = (each for each in self._found if each.rank != _Rank.OTHER_SYNTAX)
+        allowed = [each for each in in_json if in_prose or each.rank < _Rank.PROSE]
+        if not allowed:
             return None
         can_answer = {each for each in self._found if fits and fits(each.text)}
-        best = min([each for each in fenced if each in can_answer] or fenced, key=_BY_RANK)
+        best = min([each for each in allowed if each in can_answer] or allowed, key=_BY_RANK)
         value, keys = _normal(best.text), _keys(best.text)
         is_after = False
         for other in self._found:
@@ -98,8 +108,7 @@ def _in_fence(markup: str, info: str, content: str) -> Iterator[_Candidate]:
     elif _normal(content) or (not language and _OPENING.match(content)):
         yield _Candidate(content, _Rank.PROSE if language else _Rank.PLAIN_FENCE)
     elif _ANY_OPENING.match(content) or language in ("yaml", "yml"):
-        # It cannot be the answer, but it may be a correction of the JSON that was quoted.
-        yield _Candidate(content, _Rank.PROSE)
+        yield _Candidate(content, _Rank.OTHER_SYNTAX)
     elif not language and markup == "```":
         # It may be the end of a fence that began in the middle of a line.
         yield from _in_prose(content)
@@ -126,7 +135,8 @@ def _in_prose(text: str) -> Iterator[_Candidate]:
                 break
         stretch = text[opening.start() : end]
         stands_out = _LINE_END.match(text, end) or _keys(stretch)
-        yield _Candidate(stretch, _Rank.PROSE if stands_out else _Rank.MENTION)
+        rank = _Rank.PROSE if stands_out else _Rank.MENTION
+        yield _Candidate(stretch, rank if _OPENING.match(stretch) else _Rank.OTHER_SYNTAX)
 
 
 def _normal(text: str) -> str | None:
