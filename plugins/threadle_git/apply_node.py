@@ -22,7 +22,7 @@ class ApplyConfig:
     except_task: str | None = None
     """A task that may be done already, such as a param's default."""
     ignored_files: Literal["ask", "apply", "skip"] = "ask"
-    """What to do with new source files that git ignores."""
+    """What to do with new source files that git ignores, and with edits to copied ones."""
     label: str | None = None
 
     def branch_of(self, fill: Callable[[str], str], job_id: str) -> str:

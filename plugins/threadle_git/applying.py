@@ -9,7 +9,7 @@ from threadle_git.apply_node import ApplyConfig
 from threadle_git.changes import KEY, Changes
 from threadle_git.diffs import summary
 from threadle_git.git import listed
-from threadle_git.handed import all_handed
+from threadle_git.handed import all_handed, edited_copies
 from threadle_git.ledger import Ledger
 from threadle_git.reports import REPORT
 from threadle_git.repository import Repository
@@ -19,7 +19,7 @@ from threadle_git.to_files import apply_to_files
 
 async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     step.reusable = "no"
-    states = all_handed(step)
+    states, copies = all_handed(step), edited_copies(step)
     if not states and any(each.value.items != () for each in step.inputs):
         raise StepError(
             'no worktree reaches it. Set "isolation": "worktree" in the data of the agent whose '
@@ -27,7 +27,7 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             retry=False,
         )
     task = step.fill(config.task or "").strip()
-    if task not in ("", config.except_task) and all(state.tree == state.base for state in states):
+    if task not in ("", config.except_task) and all(s.tree == s.base for s in states + copies):
         raise StepError(
             "the task was not done: no file was changed. "
             f"`threadle logs {step.job_id}` shows what the agent said. Reword the task, and run "
@@ -37,17 +37,20 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     branch = config.branch_of(step.fill, step.job_id)
     ledger = Ledger(step.app, step.job_id)
     skipped = await _skipped_files(config, step, states, branch)
+    repository = await Repository.around(Path(step.options.directory))
+    copies = await _wanted_copies(config, step, repository, copies)
     async with step.slot():
-        repository = await Repository.around(Path(step.options.directory))
         try:
             if branch:
                 message = step.fill(config.message or "").strip() or step.graph_name
                 before, after = await apply_to_branch(
                     repository, ledger, states, branch, message, skipped
                 )
+                if copies:
+                    await apply_to_files(repository, ledger, copies, step.app.home)
             else:
                 before, after = await apply_to_files(
-                    repository, ledger, states, step.app.home, skipped
+                    repository, ledger, states + copies, step.app.home, skipped
                 )
         except NotFound as error:
             raise StepError(str(error), retry=False) from None
@@ -79,3 +82,24 @@ async def _skipped_files(
         question = f"Git ignores new files that look like source: {listed(ignored, 100)}."
         is_wanted = await step.choose(question, choices, ignored) == take
     return set() if is_wanted else set(ignored)
+
+
+async def _wanted_copies(
+    config: ApplyConfig, step: Step, repository: Repository, copies: list[Changes]
+) -> list[Changes]:
+    if not copies or config.ignored_files == "skip":
+        return []
+    named = []
+    for each in copies:
+        changed = await repository.changed_files(each.base, each.tree)
+        named.append(each._replace(ignored=tuple(file.path for file in changed)))
+    if config.ignored_files == "ask":
+        paths = sorted({path for each in named for path in each.ignored})
+        choices = {
+            "change yours too": "The edits are merged into your files, and are never committed.",
+            "leave yours alone": "You get the other changes, which may not work without them.",
+        }
+        question = f"The work changed ignored files from worktreeFiles: {listed(paths, 100)}."
+        if await step.choose(question, choices, paths) != "change yours too":
+            return []
+    return named

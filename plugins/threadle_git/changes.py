@@ -10,8 +10,8 @@ from threadle import Refused, Value, each_attached
 
 KEY = "git"
 _SHORT_ID = 16
-_LISTS = ("via", "ignored", "private")
-_OPTIONAL = ("staged", "ignored", "private")
+_LISTS = ("via", "ignored", "private", "copies")
+_OPTIONAL = ("staged", "ignored", "private", "copies")
 _OBJECT_ID = re.compile(r"[0-9a-f]+")
 
 
@@ -35,12 +35,14 @@ class Changes(NamedTuple):
     """New source files in `tree` that git ignores."""
     private: tuple[str, ...] = ()
     """Changed files that a step has closed to all but their owner, which no tree can say."""
+    copies: tuple[str, ...] = ()
+    """If steps have edited files from `worktreeFiles`: two trees of those, before and after."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
         """It may come from a backup, and git would take `--output=FILE` for an option."""
         state = cls(**{**data, **{key: tuple(data.get(key, ())) for key in _LISTS}})
-        trees = (state.base, state.tree, state.staged or state.base, *state.via)
+        trees = (state.base, state.tree, state.staged or state.base, *state.via, *state.copies)
         if not all(_OBJECT_ID.fullmatch(str(tree)) for tree in trees):
             raise Refused("the record of a step's changes is damaged: it names no git tree")
         return state

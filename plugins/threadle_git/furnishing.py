@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -17,8 +18,9 @@ _SETUP_LIMIT_S = 1800
 _TAIL_BYTES = 2000
 
 
-async def furnish(step: Step, directory: Path, settings: WorktreeSettings) -> None:
-    project = Path(step.options.directory)
+async def furnish(step: Step, directory: Path, settings: WorktreeSettings) -> list[Path]:
+    """Returns the files and folders that were copied."""
+    project, copied = Path(step.options.directory), []
     names = [
         name.rstrip("/")
         for pattern in settings.worktree_files
@@ -30,8 +32,10 @@ async def furnish(step: Step, directory: Path, settings: WorktreeSettings) -> No
         )
         for name in sorted(filter(None, ignored.split("\0"))):
             await trio.to_thread.run_sync(_copy, project / name, directory / name)
+            copied.append(Path(os.path.normpath(directory / name)))
     if settings.worktree_setup:
         await _set_up(step, directory, settings.worktree_setup)
+    return copied
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import filecmp
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,8 +16,11 @@ import trio
 from threadle_git.git import Git
 
 _TOOL_FOLDER = re.compile(
-    r"\.(?!github$).*|__pycache__|.*_(modules|components)|site-packages|dist|htmlcov|Pods"
-    r"|.*\.(egg|dist)-info|CMakeFiles|cmake-build-.*|bazel-.*|storybook-static|playwright-report"
+    r"__pycache__|.*_(modules|components)|site-packages|htmlcov|Pods|.*\.(egg|dist)-info|CMakeFiles"
+    r"|cmake-build-.*|bazel-.*|storybook-static|playwright-report|lcov-report"
+    r"|\.(.*cache.*|.*-work|.*_(tool|output|checkpoints)|[nt]ox|eggs|hypothesis|pixi|pdm-build|git"
+    r"|next|nuxt|output|svelte-kit|astro|angular|docusaurus|expo|turbo|nx|vite.*|yarn|pnpm.*|npm"
+    r"|vercel|netlify|wrangler|serverless|terraform|gradle|kotlin|idea|bundle|build|deps|libs)"
 )
 _TOOL_MARKERS = (
     "CACHEDIR.TAG",
@@ -31,6 +36,9 @@ _OUTPUT_FOLDER = re.compile(
     r"|reports?|test-results|gen|generated|debug|release",
     re.IGNORECASE,
 )
+_FIXTURES = re.compile(
+    r"(^|/)(_*(fixtures?|snapshots)_*|golden|test[-_]?data|(tests?|spec)/(data|resources))/"
+)
 _MANIFEST = re.compile(
     r"package\.json|pyproject\.toml|setup\.py|conf\.py|Cargo\.toml|go\.mod|pom\.xml|Makefile"
     r"|CMakeLists\.txt|build\.(gradle.*|sbt)|.*\.[cf]sproj|composer\.json|Gemfile|mix\.exs"
@@ -45,29 +53,62 @@ _CODE = re.compile(
 )
 _BYPRODUCT = re.compile(
     r".*\.(log|py[co]|[oad]|so|dll|dylib|exe|class|map|tmp|bak|orig|swp|pid|lock|out|prof|db"
-    r"|sqlite3?|tsbuildinfo|min\.\w+)|.*[-.]lock\.\w+|_version\.py|next-env\.d\.ts"
-    r"|\.?(coverage|junit|lcov|report|test-results)\b.*(?<!\.py)(?<![jt]s)|compile_commands\.json"
+    r"|sqlite3?|tsbuildinfo|min\.\w+)|.*[-.]lock\.(json|ya?ml|hcl)|_version\.py|next-env\.d\.ts"
+    r"|\.?(coverage|junit|lcov|report|test-results)\b.*\.(xml|json|html|info|txt|md)"
+    r"|\.coverage(\..*)?|compile_commands\.json"
 )
-# A compiler makes these from a source with the same name.
-_COMPILED = re.compile(r"(.*?)(\.d\.[cm]?ts|\.[cm]?js|\.css|\.html|\.c|\.cpp)")
-_COMPILES = re.compile(r"(.*)\.([cm]?[jt]sx?|vue|coffee|s[ac]ss|less|pyx|md|rst|[yl])")
+# By suffix: those of the sources from which a compiler makes a file with the same name.
+_SCRIPTS = "ts tsx mts cts js jsx mjs cjs vue coffee"
+_BUILT_FROM = {
+    **dict.fromkeys(("js", "mjs", "cjs", "d.ts", "d.mts", "d.cts"), _SCRIPTS),
+    **dict.fromkeys(("c", "cpp"), "pyx y l"),
+    "css": "css scss sass less",
+    "html": "html md rst pyx",
+}
+_COMPILED = re.compile(rf"(.*?)\.({'|'.join(map(re.escape, _BUILT_FROM))})")
 _GENERATED = re.compile(
-    rb"@generated|do not edit|auto-?generated|generated (by|from)", re.IGNORECASE
+    rb"@generated|do not edit|^\W*((this )?(file|code) (is |was |has been )?)?"
+    rb"(auto(matically)?[- ]?generated|generated (automatically|by|from|with))",
+    re.IGNORECASE | re.MULTILINE,
 )
 _SELDOM_BUILT = (".py", ".sh", ".rb", ".go", ".rs", ".ts", ".tsx", ".php")
 _MOST_BYTES = 1 << 20
 _HEAD_BYTES = 1000
+# A hidden folder that gains more files than this is taken for a tool's output.
+_MOST_HIDDEN_FILES = 20
 
 
 async def new_ignored_sources(git: Git, since_ns: int, checkout: Path) -> list[str]:
-    """Those written since then in git's worktree, which the user's `checkout` does not have."""
+    """Those written since then in git's worktree. `checkout` is the user's."""
     ignored = await git.ignored()
-    new = await trio.to_thread.run_sync(list, _new_files(git.cwd, ignored, since_ns))
-    if not (new := [path for path in new if not os.path.lexists(checkout / path)]):
+
+    def new_files() -> set[str]:
+        written = _new_files(git.cwd, ignored, since_ns)
+        return {name for name in written if _is_news_to(checkout / name, git.cwd / name)}
+
+    if not (ignored and (new := await trio.to_thread.run_sync(new_files))):
         return []
     others = await git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    classifier = _Classifier(git.cwd, others, since_ns)
-    return await trio.to_thread.run_sync(sorted, filter(classifier.is_source, set(new)))
+    return await trio.to_thread.run_sync(_Classifier(git.cwd, new, others, since_ns).sources)
+
+
+def editable_files(root: Path, paths: list[Path]) -> set[str]:
+    """The files at and below these paths that a person might edit, and no build writes."""
+    names = (str(path.relative_to(root)) for path in paths if path.is_relative_to(root))
+    files = _new_files(root, [name for name in names if not _may_be_output(name)], 0)
+    return {name for name in files if not _may_be_output(name)}
+
+
+def _may_be_output(name: str) -> bool:
+    return any(part == "dist" or _OUTPUT_FOLDER.fullmatch(part) for part in name.split("/"))
+
+
+def _is_news_to(users: Path, file: Path) -> bool:
+    """A file that the user has too is each checkout's own, as `.env` is, unless it is code."""
+    if not os.path.lexists(users):
+        return True
+    is_code = "".join(file.suffixes) in (*_SELDOM_BUILT, ".js", ".jsx")
+    return is_code and users.is_file() and not filecmp.cmp(users, file, shallow=False)
 
 
 def _new_files(root: Path, names: list[str], since_ns: int) -> Iterator[str]:
@@ -87,8 +128,10 @@ def _new_files(root: Path, names: list[str], since_ns: int) -> Iterator[str]:
                 continue
             if path.is_dir():
                 paths += [] if is_a_tools(path) else path.iterdir()
-            elif not _BYPRODUCT.fullmatch(path.name) and _is_small_and_new(path, since_ns):
-                yield str(path.relative_to(root))
+            elif _is_small_and_new(path, since_ns):
+                name = str(path.relative_to(root))
+                if _FIXTURES.search(name) or not _BYPRODUCT.fullmatch(path.name):
+                    yield name
 
 
 def _is_small_and_new(path: Path, since_ns: int) -> bool:
@@ -107,43 +150,63 @@ def _is_built_into(source: Path, output: Path) -> bool:
 
 
 class _Classifier:
-    def __init__(self, root: Path, others: list[str], since_ns: int) -> None:
+    def __init__(self, root: Path, new: set[str], others: list[str], since_ns: int) -> None:
         """`others` are the files that git does not ignore."""
         self._root, self._others, self._since_ns = root, others, since_ns
+        self._new = [Path(name) for name in new]
+        self._counts = Counter(folder for path in self._new for folder in path.parents[:-1])
 
-    def is_source(self, name: str) -> bool:
-        path = Path(name)
+    def sources(self) -> list[str]:
+        heads = {path: self._head(path) for path in self._new}
+        written = {p: h for p, h in heads.items() if h is not None and not self._is_built(p, h)}
+        code = {p for p, h in written.items() if h.startswith(b"#!") or _CODE.fullmatch(p.name)}
+        sources = {path for path in code if self._is_source(path, written[path])}
+        folders = {path.parent for path in sources} - self._with_other_files
+        sources |= {path for path in written.keys() - code if self._is_data(path, folders)}
+        return sorted(map(str, sources))
+
+    def _head(self, path: Path) -> bytes | None:
         try:
-            head = (self._root / name).read_bytes()[:_HEAD_BYTES]
+            with (self._root / path).open("rb") as file:
+                return file.read(_HEAD_BYTES)
         except OSError:
-            return False
-        if _GENERATED.search(head):
-            return False
-        is_script = head.startswith(b"#!")
-        if not (is_script or _CODE.fullmatch(path.name)):
-            # Data, such as a test's fixture, counts if the step's code names it.
-            is_named = bool(path.suffix) and os.fsencode(path.name) in self._changed_code
-            return is_named and not self._is_in_output_folder(path)
-        if self._is_compiled(path):
-            return self._is_imported(path)
-        if self._is_in_output_folder(path):
-            is_handwritten = is_script or "".join(path.suffixes) in _SELDOM_BUILT
-            return (is_handwritten and path.parent.parent in self._packages) or self._is_imported(
-                path
-            )
-        return True
+            return None
 
-    def _is_compiled(self, path: Path) -> bool:
+    def _is_source(self, path: Path, head: bytes) -> bool:
+        if not (output := self._output_folder(path)):
+            # An agent's CLI installs its own packages in such a place.
+            return not (path.name == "package.json" and path.parent.name.startswith("."))
+        is_script = head.startswith(b"#!") and not path.suffix
+        is_handwritten = is_script or "".join(path.suffixes) in _SELDOM_BUILT
+        return (is_handwritten and path.parent == output) or self._is_imported(path)
+
+    def _is_data(self, path: Path, source_folders: set[Path]) -> bool:
+        """It is a test's fixture, or lies among new sources, or the step's code names it."""
+        if self._output_folder(path):
+            return False
+        if _FIXTURES.search(str(path)):
+            return True
+        is_named = os.fsencode(path.name) in self._changed_code or self._is_imported(path)
+        return bool(path.suffix) and (is_named or path.parent in source_folders)
+
+    def _is_built(self, path: Path, head: bytes) -> bool:
         """Two files such as `index.js` may be strangers, so their folders must match too."""
+        if _GENERATED.search(head):
+            return True
         compiled = _COMPILED.fullmatch(path.name)
-        sources = self._compilable.get(compiled[1], ()) if compiled else ()
-        return any(_is_built_into(source.parent, path.parent) for source in sources)
-
-    def _is_in_output_folder(self, path: Path) -> bool:
-        return any(
-            _OUTPUT_FOLDER.fullmatch(folder.name) and folder.parent in self._packages
-            for folder in path.parents[:-1]
+        return compiled is not None and any(
+            _is_built_into(source.parent, path.parent)
+            for suffix in _BUILT_FROM[compiled[2]].split()
+            for source in map(Path, self._by_name.get(f"{compiled[1]}.{suffix}", ()))
         )
+
+    def _output_folder(self, path: Path) -> Path | None:
+        for folder in reversed(path.parents[:-1]):
+            is_at_top = _OUTPUT_FOLDER.fullmatch(folder.name) and folder.parent in self._packages
+            is_large = folder.name[0] == "." and self._counts[folder] > _MOST_HIDDEN_FILES
+            if is_at_top or is_large or folder.name == "dist":
+                return folder
+        return None
 
     def _is_imported(self, path: Path) -> bool:
         folder, stem = path.parent.name, path.stem
@@ -156,18 +219,21 @@ class _Classifier:
         return {Path(), *(Path(name).parent for name in manifests)}
 
     @cached_property
-    def _compilable(self) -> dict[str, list[Path]]:
-        found: dict[str, list[Path]] = {}
+    def _with_other_files(self) -> set[Path]:
+        return {Path(), *map(Path, {name.rpartition("/")[0] for name in self._others})}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
         for name in self._others:
-            if source := _COMPILES.fullmatch(name.rpartition("/")[2]):
-                found.setdefault(source[1], []).append(Path(name))
+            found.setdefault(name.rpartition("/")[2], []).append(name)
         return found
 
     @cached_property
     def _changed_code(self) -> bytes:
-        """What the step wrote, without the manifests, which name build products."""
+        """What the step wrote, without manifests and documents, which name build products."""
         names = (name for name in self._others if _CODE.fullmatch(name.rpartition("/")[2]))
-        paths = (self._root / name for name in names)
+        paths = (self._root / name for name in names if not name.endswith((".md", ".rst")))
         return b"\0".join(
             path.read_bytes()
             for path in paths

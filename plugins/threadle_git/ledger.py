@@ -57,7 +57,8 @@ class Ledger:
 
     async def note(self, repository: Repository, work: Work) -> None:
         """Its states are safe from then on, until the job is pruned."""
-        await self.keep(repository, *work.start.history, *work.result.history, work.start.staged)
+        trees = (*work.start.history, *work.result.history, *work.result.copies)
+        await self.keep(repository, *trees, work.start.staged)
         self.write_work(work)
 
     async def keep(self, repository: Repository, *trees: str) -> None:

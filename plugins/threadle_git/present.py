@@ -15,7 +15,7 @@ import trio
 
 from threadle_git.git import NO_MODE, SUBMODULE_MODE, Entry, Git, ignores_case
 from threadle_git.repository import Repository
-from threadle_git.submodules import checked_out_submodules
+from threadle_git.submodules import checked_out_submodules, within
 
 # Every other conversion changes a file's size.
 _MAY_KEEP_SIZE = ":(exclude,attr:!filter !working-tree-encoding)"
@@ -37,7 +37,9 @@ async def present_files(
     # The user's index spares git reading every file.
     with repository.git.scratch_index(repository.git_dir / "index") as git:
         adding = git.with_config(f"core.ignoreCase={ignores_case(root)}")
-        await adding("add", "--all", "--sparse", "--", ".", *await _excluding(git, without))
+        # It passes over what it cannot take, such as a nested repository with no commit yet.
+        add = ("add", "--all", "--sparse", "--ignore-errors")
+        await adding.ask(*add, "--", ".", *await _excluding(git, without))
         index, entries = await git.write_tree(), await git.entries()
         unsure = {*hidden.others, *await git.names("ls-files", "-z", "--", _MAY_KEEP_SIZE)}
         files = {
@@ -46,8 +48,10 @@ async def present_files(
             if entry.mode != SUBMODULE_MODE and path not in hidden.absent
         }
         unsure |= await _unlike_their_blobs(repository.git, files)
-        unsure = (unsure & files.keys()) | (set(ignored) - entries.keys())
         submodules = await checked_out_submodules(repository)
+        inner_folders = tuple(f"{path}/" for path in submodules)
+        outer = {path for path in ignored if not path.startswith(inner_folders)}
+        unsure = (unsure & files.keys()) | (outer - entries.keys())
         if not (unsure or submodules):
             return PresentFiles(index, index)
         exact = store.git.with_index(Path(git.env["GIT_INDEX_FILE"]))
@@ -56,7 +60,7 @@ async def present_files(
         await exact.set_entries(gone | await _read(repository, unsure))
         for path in submodules:
             inner = Repository(root / path)
-            tree = (await present_files(inner, without)).tree
+            tree = (await present_files(inner, without, within(path, ignored))).tree
             await store.copy_in(inner.store.git, [tree])
             await exact("read-tree", f"--prefix={path}/", tree)
         return PresentFiles(await exact.write_tree(), index)

@@ -102,6 +102,11 @@ class Repository:
     async def commit_of(self, name: str) -> str | None:
         return (await self.git.ask("rev-parse", "-q", "--verify", f"{name}^{{commit}}"))[1] or None
 
+    async def leads_to(self, commit: str, tip: str) -> bool:
+        if not await self.commit_of(commit):
+            return False
+        return (await self.git.ask("merge-base", "--is-ancestor", commit, tip))[0]
+
     async def empty_tree(self) -> str:
         return await self.git("mktree")
 

@@ -1,11 +1,16 @@
-"""Submodules. A state holds their files like any others, but a step may not change them."""
+"""Submodules. A state holds their files like any others, but not their commits."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from threadle_git.git import SUBMODULE_MODE, Git, is_repository
+from threadle import StepError
+from threadle_git.changes import Changes
+from threadle_git.git import SUBMODULE_MODE, Git, is_repository, listed
 from threadle_git.repository import ChangedFile, Repository
+
+_FIRST_HEAD = ".git/threadle-head"
 
 
 async def checked_out_submodules(repository: Repository) -> list[str]:
@@ -26,8 +31,39 @@ def _is_repository_within(root: Path, path: str) -> bool:
 async def nested_among(repository: Repository, changed: list[ChangedFile]) -> list[str]:
     """The submodules and nested repositories that these changes touch."""
     nested = [file.path for file in changed if SUBMODULE_MODE in (file.old.mode, file.new.mode)]
-    submodules = await checked_out_submodules(repository) if changed else []
-    return nested + [s for s in submodules if any(f.path.startswith(f"{s}/") for f in changed)]
+    return nested + await _edited(repository, [file.path for file in changed])
+
+
+async def _edited(repository: Repository, paths: list[str]) -> list[str]:
+    """The submodules, at any depth, that hold one of these files."""
+    found = []
+    for name in await checked_out_submodules(repository) if paths else ():
+        if inner := within(name, paths):
+            deeper = await _edited(Repository(repository.root / name), inner)
+            found += [name, *(f"{name}/{each}" for each in deeper)]
+    return found
+
+
+def within(folder: str, paths: Iterable[str]) -> list[str]:
+    """Those in the folder, named from there."""
+    return [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
+
+
+async def has_its_first_commit(submodule: Path) -> bool:
+    """Whether a worktree's submodule is still there, at the commit that we gave it."""
+    first = submodule / _FIRST_HEAD
+    return first.is_file() and first.read_text() == await Repository(submodule).commit_of("HEAD")
+
+
+async def refuse_in_a_commit(repository: Repository, states: list[Changes]) -> None:
+    for state in states if await checked_out_submodules(repository) else ():
+        changed = await repository.changed_files(state.base, state.tree)
+        if nested := await nested_among(repository, changed):
+            raise StepError(
+                f"the changes are in {listed(nested)}: a submodule, whose files a commit here "
+                'cannot hold. Take "branch" out of this node to apply them to your files.',
+                retry=False,
+            )
 
 
 async def attach_submodules(repository: Repository, worktree: Path) -> None:
@@ -44,4 +80,5 @@ async def attach_submodules(repository: Repository, worktree: Path) -> None:
             clone.rmdir()
             await Git(folder)("update-ref", "--no-deref", "HEAD", head)
             await Git(folder)("read-tree", head)
+            (folder / _FIRST_HEAD).write_text(head)
         await attach_submodules(source, folder)

@@ -9,7 +9,9 @@ from threadle_git import signing
 from threadle_git.changes import Changes
 from threadle_git.ledger import Ledger
 from threadle_git.merging import Target, merged
+from threadle_git.position import last_commit
 from threadle_git.repository import Repository
+from threadle_git.submodules import refuse_in_a_commit
 
 
 async def apply_to_branch(
@@ -22,18 +24,19 @@ async def apply_to_branch(
 ) -> tuple[str, str]:
     """Returns the tree before, and after. If they are equal, no commit has been made."""
     git, ref = repository.git, f"refs/heads/{branch}"
+    await refuse_in_a_commit(repository, states)
     async with repository.lock():
         tip = await repository.commit_of(ref)
         commits = ledger.read("commits") or []
         ours = [
             made
             for made in commits
-            if tip and made["branch"] == branch and await _leads_to(repository, made["commit"], tip)
+            if tip and made["branch"] == branch and await repository.leads_to(made["commit"], tip)
         ]
         if tip and not ours:
             raise StepError(taken(branch), retry=False)
         applied = [Changes.from_json(state) for made in ours for state in made["states"]]
-        parent = tip or await repository.commit_of("HEAD")
+        parent = tip or await last_commit(repository, ledger, states)
         before = await (
             git("rev-parse", f"{parent}^{{tree}}") if parent else repository.empty_tree()
         )
@@ -62,9 +65,3 @@ def taken(branch: str) -> str:
         f'the branch "{branch}" exists, and this job did not make it. Name another branch, or '
         "delete that one."
     )
-
-
-async def _leads_to(repository: Repository, commit: str, tip: str) -> bool:
-    if not await repository.commit_of(commit):
-        return False
-    return (await repository.git.ask("merge-base", "--is-ancestor", commit, tip))[0]

@@ -56,7 +56,7 @@ class Workshop:
 
     async def adopt(self, step: Step, state: Changes) -> None:
         """Keep another job's result for as long as this job is kept."""
-        start = state._replace(tree=state.base, via=(), ignored=(), private=())
+        start = state._replace(tree=state.base, via=(), ignored=(), private=(), copies=())
         work = Work(
             step.fingerprint, step.node.id, step.place, time.time(), None, True, start, state
         )
@@ -125,7 +125,8 @@ class Workshop:
             result = result._replace(by=step.identity, since=handed.by if handed else "")
             await self._note(work._replace(result=result, status="done"))
             dependencies.packages.end_at(result)
-            berth.holds = {result, *(each for each in berth.holds if each.tree == result.tree)}
+            files = (result.tree, result.copies)
+            berth.holds = {result, *(s for s in berth.holds if (s.tree, s.copies) == files)}
             berth.reserved_for, berth.is_dirty = None, not edits
             berth.has_products |= bool(step.products)
             if berth.has_products:
@@ -152,7 +153,8 @@ class Workshop:
             await worktree.start_over(state)
             directory.mkdir(parents=True, exist_ok=True)
             step.log(f"⎇ {step.title} works in {directory}")
-            await furnish(step, directory, self._settings)
+            copied = await furnish(step, directory, self._settings)
+            await worktree.copies.begin(copied, state.copies)
             await dependencies.lend()
             holds, berth.is_dirty = {state}, bool(self._settings.worktree_setup)
         if berth.is_dirty:

@@ -16,6 +16,7 @@ import trio
 from threadle import StepError, private_folder
 from threadle_git.changes import Changes
 from threadle_git.collecting import store_files
+from threadle_git.copies import Copies
 from threadle_git.git import (
     NO_MODE,
     SUBMODULE_MODE,
@@ -28,7 +29,7 @@ from threadle_git.git import (
 )
 from threadle_git.ignored_sources import new_ignored_sources
 from threadle_git.repository import NOBODY, ChangedFile, Repository
-from threadle_git.submodules import attach_submodules, nested_among
+from threadle_git.submodules import attach_submodules, has_its_first_commit, nested_among
 
 
 class Worktree:
@@ -43,6 +44,10 @@ class Worktree:
         self._index = self._folder / ".threadle-index"
         self._link = self._folder / ".threadle-gitdir"
         self._mark = self._folder / ".threadle-began"
+
+    @property
+    def copies(self) -> Copies:
+        return Copies(self._repository.store.git, self.path, self._folder / ".threadle-originals")
 
     @property
     def has_files(self) -> bool:
@@ -152,12 +157,14 @@ class Worktree:
         if self._mark.exists():
             since = self._mark.stat().st_mtime_ns
             new = await new_ignored_sources(git, since, self._repository.root)
+            new = [name for name in new if not self.copies.has(name)]
         state = start.moved_to(await store_files(git, self._index, updated, new))
         if ignored := {*so_far.ignored, *new}:
             listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
             ignored.intersection_update(await git.with_index(updated).names(*listing))
         private = await self._private_files(start, state, so_far)
-        return state._replace(ignored=tuple(sorted(ignored)), private=private)
+        copies = await self.copies.edits()
+        return state._replace(ignored=tuple(sorted(ignored)), private=private, copies=copies)
 
     async def _private_files(
         self, start: Changes, end: Changes, so_far: Changes
@@ -180,8 +187,9 @@ class Worktree:
     async def refuse_nested_changes(
         self, changed: list[ChangedFile], instead: str = "without isolation"
     ) -> None:
-        """A commit names another repository's commit, and holds none of its files."""
-        nested = await nested_among(self._repository, changed)
+        """A state holds the files of the user's submodules, but no other repository or commit."""
+        touched = await nested_among(self._repository, changed)
+        nested = [name for name in touched if not await has_its_first_commit(self.path / name)]
         entries = await self._own(self._repository.store.git)("ls-files", "--stage", "-z")
         for name in re.findall(f"\0{SUBMODULE_MODE} [^\t]*\t([^\0]*)", f"\0{entries}"):
             if await _has_changes(self.path / name):
@@ -189,7 +197,7 @@ class Worktree:
         if nested:
             raise StepError(
                 f"it changed {listed(sorted(set(nested)))}: a submodule or a nested repository, "
-                "whose changes a patch cannot carry. Make that the run's project folder (in a "
+                "whose commits a patch cannot carry. Make that the run's project folder (in a "
                 f"terminal: --dir), or {instead}.",
                 retry=False,
             )

@@ -232,10 +232,14 @@ def test_a_worktree_has_the_submodules_as_the_user_has_them(repo, flow, run, tmp
     assert repo.git("diff", "--name-only", "main", "b") == "both"
     repo.git("branch", "-D", "b")
     assert repo.own_state == own
-    flow.node("ask-a")["data"]["text"] = "echo more >> outer/inner/file"
+    flow.node("ask-a")["data"]["text"] = "echo more >> outer/inner/file; echo n > outer/new"
     failed = run(flow)
-    assert "it changed outer: a submodule" in failed.error
+    assert "the changes are in outer, outer/inner: a submodule" in failed.error
     assert "+more" in cli("diff", failed.job_id).out
+    flow.node("to")["data"]["branch"] = None
+    assert run(flow).error is None
+    assert repo.read("outer/inner/file").startswith("edited\nmore\n")
+    assert repo.read("outer/new") == "n\n"
 
 
 @pytest.mark.parametrize("kind", ["shallow", "sha256", "submodule", "separate git dir"])

@@ -37,6 +37,45 @@ def test_the_checkout_has_moved_on(repo, flow, run, scripted, resume, away, back
     assert (resume(failed).error, repo.read("a.txt"), len(scripted.requests)) == (None, lines(1), 1)
 
 
+def test_a_detached_head_may_gain_commits_but_not_move(repo, flow, run, scripted, resume):
+    repo.commit({"later": ""})
+    repo.git("switch", "-q", "--detach", "main~")
+    meanwhile(scripted, lambda: repo.git("switch", "-q", "--detach", "main"))
+    failed = run(editor(flow, "a", shout(1)).add("apply", "apply-patch", "a"))
+    assert "the project is now at" in failed.error
+    repo.git("switch", "-q", "--detach", "main~")
+    repo.commit({"mine": ""})
+    assert (resume(failed).error, repo.read("a.txt")) == (None, lines(1))
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase"])
+def test_work_may_begin_in_an_operation_that_then_ends(repo, flow, run, scripted, operation):
+    repo.git("switch", "-qc", "other")
+    repo.commit({"b.txt": "other\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit({"b.txt": "main\n"})
+    git = ["git", "-c", "user.name=A", "-c", "user.email=a@b", operation]
+    assert subprocess.run([*git, "other"], capture_output=True).returncode
+    meanwhile(scripted, lambda: repo.git(operation, "--abort"))
+    result = run(editor(flow, "a", shout(1)).add("apply", "apply-patch", "a"))
+    assert (result.error, repo.read("a.txt")) == (None, lines(1))
+
+
+def test_a_branch_starts_where_the_work_began(repo, flow, run, scripted):
+    meanwhile(scripted, lambda: (repo.git("switch", "-qc", "other"), repo.commit({"other": ""})))
+    assert (
+        run(editor(flow, "a", shout(1)).add("apply", "apply-patch", "a", branch="b")).error is None
+    )
+    assert repo.git("rev-parse", "b~") == repo.git("rev-parse", "main")
+
+
+def test_a_nested_repository_with_no_commit_is_passed_over(repo, flow, run):
+    repo.git("init", "-q", "scratch")
+    repo.write({"scratch/f": "", "z": "new\n"})
+    assert run(editor(flow, "a", "cp z y").add("apply", "apply-patch", "a")).error is None
+    assert (repo.read("y"), "scratch/f" in repo.files) == ("new\n", True)
+
+
 def test_a_pass_without_text_is_applied(repo, flow, run):
     editor(flow, "a", shout(1)).add("test", "command", "a", argv=["true"])
     assert run(flow.add("apply", "apply-patch", "test:pass")).error is None
@@ -116,6 +155,24 @@ def test_a_graph_may_decide_beforehand(repo, flow, run, answer):
     assert (run(flow).error, "src/lib/u.sh" in repo.files) == (None, answer == "apply")
 
 
+@pytest.mark.parametrize(("branch", "pick"), [(None, 1), (None, 2), ("b", 1)])
+def test_the_user_decides_on_an_edit_to_a_copied_file(
+    repo, flow, run, cli, resume, settings, branch, pick
+):
+    settings(worktreeFiles=[".env", "build"])
+    repo.write({".env": lines() + "SECRET\n", "build/a.js": ""})
+    editor(flow, "a", f"{shout(1, '.env')}; echo built > build/a.js; echo x > b.txt")
+    flow.add("test", "command", "a", argv=["sh", "-c", "grep -q LINE .env && test -e $HOME/go"])
+    failed = run(flow.add("apply", "apply-patch", "test", branch=branch))
+    repo.write({".env": lines(20) + "SECRET\n", Path.home() / "go": ""})
+    assert "from worktreeFiles: .env." in resume(failed).error
+    assert "SECRET" not in cli("diff", failed.job_id).out
+    cli("approve", failed.job_id, "--pick", pick)
+    assert resume(failed).error is None
+    assert repo.read(".env") == (lines(1, 20) if pick == 1 else lines(20)) + "SECRET\n"
+    assert repo.git("diff", "--name-only", branch or "HEAD") == "b.txt"
+
+
 def test_a_retry_keeps_the_ignored_source_of_the_first_try(repo, flow, run, monkeypatch):
     monkeypatch.setattr("threadle.engine.step_policy.BACKOFF_S", 0)
     repo.commit({".gitignore": "lib/\n"})
@@ -128,13 +185,18 @@ def test_sources_are_told_from_build_products(repo, flow, run, settings):
         *("lib/util.py", "lib/new.js", "src/build/config.ts", "settings.local.json"),
         *("data/named.csv", "build/imported.py", "lib/tool", ".github/ci.yml"),
         *("src/lib/index.js", "cache/__init__.py", "build/a/helper.js", ".env"),
+        *(".storybook/main.js", "dist/run.sh", "src/dist/normal.ts", "tests/fixtures/a.log"),
+        *("src/lib/report.go", "src/lib/file-lock.ts", "src/lib/page.txt", "src/index.css"),
+        *("lib/differs.py", "lib/parser.py"),
     ]
     products = [
         *("src/__pycache__/a.pyc", "node_modules/x/index.js", "dist/a.js", "build/lib/a.py"),
         *("target/debug/a.rs", "web/out/a.js", "lib/index.js", "lib/index.d.ts", "a.log"),
         *("coverage.xml", "package-lock.json", ".tox/a.py", "env/pyvenv.cfg", "env/a.py"),
         *("data/other.csv", "lib/a_pb2.py", "x.egg-info/a.py", "lib/mine.py", "src/_version.py"),
-        *("web/lib/esm/deep/b.js", "out/a.d.ts", "build/index.html"),
+        *("web/lib/esm/deep/b.js", "out/a.d.ts", "build/index.html", "dist/index.js"),
+        *(".next/a.js", ".opencode/package.json", "web/static/dist/app.js", "dist/cli.js"),
+        *(f".tool/{number}.json" for number in range(21)),
     ]
     repo.commit(
         {
@@ -145,9 +207,12 @@ def test_sources_are_told_from_build_products(repo, flow, run, settings):
         }
     )
     repo.commit({".gitignore": "".join(f"/{name}\n" for name in sources + products)})
-    repo.write({"lib/mine.py": ""})
+    repo.write({"lib/mine.py": "", "lib/differs.py": "mine"})
     script = f"for f in {' '.join(sources + products)}; do mkdir -p $(dirname $f); touch $f; done"
     script += "; echo '#!/bin/sh' > lib/tool; echo '# Generated by protoc' > lib/a_pb2.py"
+    script += "; echo '#!/bin/node' > dist/cli.js; echo 'Run dist/cli.js' > README.md"
+    script += "; echo '# Reads logs generated by nginx' > lib/parser.py"
+    script += "; echo 'import ../dist/index.js' > test.js"
     script += (
         '; echo \'import build.imported; # ./a/helper.js open("named.csv", "a.log")\' > main.py'
     )

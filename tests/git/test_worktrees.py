@@ -243,7 +243,7 @@ def test_an_ignored_project_is_refused(repo, flow, run):
     assert "ignores" in run(editor(flow, "a", "true"), directory="build").error
 
 
-def test_submodules_stay_and_changes_in_them_are_refused(
+def test_submodules_stay_and_a_change_of_their_commit_is_refused(
     repo, flow, run, tmp_path, settings, threadle_app
 ):
     library = Repo(tmp_path)
@@ -256,7 +256,8 @@ def test_submodules_stay_and_changes_in_them_are_refused(
     editor(flow, "a", shout(1)).add("apply", "apply-patch", "a")
     assert run(flow).status == "done"
     assert repo.git("status", "--porcelain") == "M a.txt"
-    flow.node("ask-a")["data"]["text"] = "echo x >> 'my lib/lib.txt'"
+    commit = "git -c user.name=A -c user.email=a@b commit -qam x"
+    flow.node("ask-a")["data"]["text"] = f"cd 'my lib'; echo x >> lib.txt; {commit}"
     assert "it changed my lib: a submodule" in run(flow).error
     settings(worktreeSetup=["git", *allow, "submodule", "update", "--init"])
     app = threadle_app.fresh()
