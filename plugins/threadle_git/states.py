@@ -66,7 +66,10 @@ class GitStates:
             listed = sorted({f"{repository.root}/{name}".rstrip("/") for name in names})
             kept = (path for path in listed if not f"{path}/".startswith(left_out))
             paths = await trio.to_thread.run_sync(lambda: list(filter(os.path.lexists, kept)))
-        contents, nested = await trio.to_thread.run_sync(_contents, directory, paths, left_out)
+        # Named from the project, so that its files are the same after a move.
+        contents, nested = await trio.to_thread.run_sync(
+            _contents, directory, paths, left_out, True
+        )
         inner = [(await self._files(repo, left_out)).encode() for repo in nested]
         return hashlib.sha256(b"\0".join([contents, *inner])).hexdigest()[:32]
 
@@ -82,15 +85,14 @@ class GitStates:
 
 
 def _contents(
-    directory: Path, paths: list[str] | None, left_out: tuple[str, ...]
+    directory: Path, paths: list[str] | None, left_out: tuple[str, ...], relative: bool = False
 ) -> tuple[bytes, list[Path]]:
     """A hash of these files, or of all in the directory, and the repositories among them."""
     if paths is None:
         paths = sorted(_walk(directory, left_out))
     digest, nested = hashlib.sha256(), []
     for name in paths:
-        # Relative, so that a project is the same after a move.
-        digest.update(os.fsencode(os.path.relpath(name, directory)) + b"\0")
+        digest.update(os.fsencode(os.path.relpath(name, directory) if relative else name) + b"\0")
         try:
             info = os.lstat(name)
         except (FileNotFoundError, NotADirectoryError):
