@@ -89,6 +89,22 @@ def test_two_gates_repeat_a_command_once(repo, flow, threadle_app, ready):
     assert ready.read_text() == "\n" * 2
 
 
+def test_one_answer_serves_a_frames_items(repo, flow, ready, run, cli):
+    flow.prompt("hosts", "a\nb").add(
+        "split", "iterator", "hosts", splitMode="lines", mode="parallel"
+    )
+    flow.add("each", "group", forEach=True)
+    flow.add("deploy", "command", "split", argv=sh(f"echo >>{ready}.count"), subOf="each")
+    job = run(flow.add("last", "command", "deploy", argv=["test", "-e", str(ready)])).job_id
+    ready.touch()
+    for text in ("other", "yet another"):
+        repo.write({"b.txt": text})
+        assert "not repeated unasked" in cli("resume", job).err
+    assert cli("approve", job, "deploy", "--pick", "1").code == 0
+    assert cli("resume", job).code == 0
+    assert ready.with_suffix(".count").read_text() == "\n" * 4
+
+
 @pytest.mark.parametrize(
     ("argv", "expected"),
     [

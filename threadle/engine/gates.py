@@ -99,13 +99,14 @@ async def next_message(step: Step, text: str, chat: list[dict[str, str]]) -> str
 
 async def choose(step: Step, question: str, choices: Mapping[str, str], about: object) -> str:
     """The label of the choice that the user picks. Raises if they refuse them all."""
-    key = digest(step.fingerprint, "choice", about)
+    key = digest(step.node.id, "choice", about)
     # With no text of their own, a client offers nothing to edit.
     candidates = [Candidate(label, Value("")) for label in choices]
     meanings = "\n".join(f"{label.capitalize()}: {meaning}" for label, meaning in choices.items())
     listed = ", or ".join(f"--pick {n} to {label}" for n, label in enumerate(choices, 1))
     how = f"`threadle approve {step.job_id} {shlex.quote(step.node.id)}` with {listed}"
-    gate = _gate(step, f"{question}\n\n{meanings}")._replace(attachments={})
+    title = str(step.node.data.get("label") or step.title)
+    gate = Gate(step.node.id, title, f"{question}\n\n{meanings}", None, {})
     if step.run.gatekeeper is None and _stored_answer(step, key) is None:
         await _open(step, key, gate, candidates)
         raise StepError(f"{question} Decide, and resume (in a terminal: {how}).", retry=False)

@@ -373,7 +373,7 @@ class Step:
         """Wait until the user picks one of `choices`, and return it. `--approve-all` picks none.
 
         A choice's key is a few words that follow "to", and its value says what it leads to. The
-        answer is stored, and holds for as long as the step's inputs and `about` are the same.
+        answer is stored, and holds for all items and rounds of the node while `about` is the same.
         """
         from threadle.engine.gates import choose
 
