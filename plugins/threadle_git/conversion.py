@@ -39,7 +39,7 @@ async def as_committed(repository: Repository, onto: str, tree: str, files: File
         ).scratch_index() as git:
             await git("read-tree", onto)
             await git.update_index("--force-remove", files.keys() - present)
-            await git.update_index("--add --replace", present)
+            await git.update_index("--replace --add", present)
             return await git.write_tree()
 
 

@@ -113,7 +113,7 @@ async def _read(repository: Repository, paths: set[str]) -> dict[str, Entry]:
     # These are often large and compressed already, and zlib would take most of the time.
     reading = store.git.with_config("core.ignoreCase=false", "core.looseCompression=0")
     with reading.scratch_index(cache) as git:
-        await git.update_index("--add --replace", found)
+        await git.update_index("--replace --add", found)
         entries = await git.entries()
         draft = cache.with_name(f"{cache.name}-{os.urandom(4).hex()}")
         with contextlib.suppress(FileNotFoundError):  # A prune has just emptied the cache.
