@@ -6,6 +6,8 @@ They may hold secrets, so they are in no state's tree, and thus in no diff, prom
 from __future__ import annotations
 
 import filecmp
+import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,18 +15,34 @@ import trio
 
 from threadle_git.git import Git
 from threadle_git.ignored_sources import editable_files
+from threadle_git.repository import Repository
 
 
 class Copies:
-    def __init__(self, store: Git, worktree: Path, originals: Path) -> None:
-        """The folder `originals` holds the files as they were before any step."""
-        self._store, self._worktree, self._originals = store, worktree, originals
+    def __init__(self, repository: Repository, worktree: Path) -> None:
+        self._repository, self._worktree = repository, worktree
+        # The files as they were before any step.
+        self._originals = worktree.with_name(".threadle-originals")
+        self._excludes = worktree.with_name(".threadle-excludes")
+
+    def ignored_by(self, git: Git) -> Git:
+        """Even if a step takes them out of `.gitignore`."""
+        has_any = self._excludes.exists()
+        return git.with_config(f"core.excludesFile={self._excludes}") if has_any else git
 
     async def begin(self, copied: list[Path], edits: tuple[str, ...]) -> None:
         """For a worktree that has just been set up. It gets the `edits` of earlier steps."""
-        await trio.to_thread.run_sync(self._keep_originals, copied)
+        root = self._worktree
+        names = [str(path.relative_to(root)) for path in copied if path.is_relative_to(root)]
+        shutil.rmtree(self._originals, ignore_errors=True)
+        self._excludes.unlink(missing_ok=True)
+        if names:
+            patterns = (b"/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(n)) for n in names)
+            users = await self._repository.own_excludes()
+            self._excludes.write_bytes(b"\n".join([users, *patterns]))
+            await trio.to_thread.run_sync(self._keep_originals, names)
         for tree, folder in zip(edits, (self._originals, self._worktree), strict=False):
-            with self._store.scratch_index() as git:
+            with self._repository.store.git.scratch_index() as git:
                 await git("read-tree", tree)
                 await git("checkout-index", "--all", "--force", f"--prefix={folder}/")
 
@@ -39,13 +57,12 @@ class Copies:
             return ()
         trees = []
         for folder in (self._originals, self._worktree):
-            with self._store.working_in(folder).scratch_index() as git:
+            with self._repository.store.git.working_in(folder).scratch_index() as git:
                 await git.update_index("--add", names)
                 trees.append(await git.write_tree())
         return tuple(trees)
 
-    def _keep_originals(self, copied: list[Path]) -> None:
-        shutil.rmtree(self._originals, ignore_errors=True)
+    def _keep_originals(self, copied: list[str]) -> None:
         for name in editable_files(self._worktree, copied):
             (self._originals / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self._worktree / name, self._originals / name)

@@ -31,22 +31,23 @@ async def furnish(step: Step, directory: Path, settings: WorktreeSettings) -> li
             "check-ignore", "-z", "--stdin", stdin=nul_joined(names)
         )
         for name in sorted(filter(None, ignored.split("\0"))):
-            await trio.to_thread.run_sync(_copy, project / name, directory / name)
-            copied.append(Path(os.path.normpath(directory / name)))
+            if await trio.to_thread.run_sync(_copy, project / name, directory / name):
+                copied.append(Path(os.path.normpath(directory / name)))
     if settings.worktree_setup:
         await _set_up(step, directory, settings.worktree_setup)
     return copied
 
 
-def _copy(source: Path, target: Path) -> None:
+def _copy(source: Path, target: Path) -> bool:
     """What a link leads to is copied, so that no step writes through it."""
     if target.exists() or not source.exists():
-        return
+        return False
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
         shutil.copytree(source, target, symlinks=True)
     else:
         shutil.copy2(source, target)
+    return True
 
 
 async def _set_up(step: Step, directory: Path, argv: list[str]) -> None:

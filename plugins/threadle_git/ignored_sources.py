@@ -14,6 +14,7 @@ from pathlib import Path
 import trio
 
 from threadle_git.git import Git
+from threadle_git.submodules import FIRST_HEAD
 
 _TOOL_FOLDER = re.compile(
     r"__pycache__|.*_(modules|components)|site-packages|htmlcov|Pods|.*\.(egg|dist)-info|CMakeFiles"
@@ -92,9 +93,8 @@ async def new_ignored_sources(git: Git, since_ns: int, checkout: Path) -> list[s
     return await trio.to_thread.run_sync(_Classifier(git.cwd, new, others, since_ns).sources)
 
 
-def editable_files(root: Path, paths: list[Path]) -> set[str]:
+def editable_files(root: Path, names: list[str]) -> set[str]:
     """The files at and below these paths that a person might edit, and no build writes."""
-    names = (str(path.relative_to(root)) for path in paths if path.is_relative_to(root))
     files = _new_files(root, [name for name in names if not _may_be_output(name)], 0)
     return {name for name in files if not _may_be_output(name)}
 
@@ -117,6 +117,7 @@ def _new_files(root: Path, names: list[str], since_ns: int) -> Iterator[str]:
         if folder == root:
             return False
         is_marked = any(os.path.lexists(folder / marker) for marker in _TOOL_MARKERS)
+        is_marked = is_marked and not (folder / FIRST_HEAD).exists()
         return is_marked or bool(_TOOL_FOLDER.fullmatch(folder.name)) or is_a_tools(folder.parent)
 
     paths = [root / name for name in names]

@@ -10,7 +10,8 @@ from threadle_git.changes import Changes
 from threadle_git.git import SUBMODULE_MODE, Git, is_repository, listed
 from threadle_git.repository import ChangedFile, Repository
 
-_FIRST_HEAD = ".git/threadle-head"
+FIRST_HEAD = ".git/threadle-head"
+"""In a worktree's submodule: the commit that it was given."""
 
 
 async def checked_out_submodules(repository: Repository) -> list[str]:
@@ -51,7 +52,7 @@ def within(folder: str, paths: Iterable[str]) -> list[str]:
 
 async def has_its_first_commit(submodule: Path) -> bool:
     """Whether a worktree's submodule is still there, at the commit that we gave it."""
-    first = submodule / _FIRST_HEAD
+    first = submodule / FIRST_HEAD
     return first.is_file() and first.read_text() == await Repository(submodule).commit_of("HEAD")
 
 
@@ -80,5 +81,5 @@ async def attach_submodules(repository: Repository, worktree: Path) -> None:
             clone.rmdir()
             await Git(folder)("update-ref", "--no-deref", "HEAD", head)
             await Git(folder)("read-tree", head)
-            (folder / _FIRST_HEAD).write_text(head)
+            (folder / FIRST_HEAD).write_text(head)
         await attach_submodules(source, folder)

@@ -44,10 +44,7 @@ class Worktree:
         self._index = self._folder / ".threadle-index"
         self._link = self._folder / ".threadle-gitdir"
         self._mark = self._folder / ".threadle-began"
-
-    @property
-    def copies(self) -> Copies:
-        return Copies(self._repository.store.git, self.path, self._folder / ".threadle-originals")
+        self.copies = Copies(repository, self.path)
 
     @property
     def has_files(self) -> bool:
@@ -229,7 +226,7 @@ class Worktree:
 
     def _own(self, git: Git) -> Git:
         git = git.with_config(f"core.ignoreCase={ignores_case(self.path)}")
-        return git.working_in(self.path).with_index(self._index)
+        return self.copies.ignored_by(git).working_in(self.path).with_index(self._index)
 
 
 def _is_private(path: Path) -> bool:

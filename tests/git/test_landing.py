@@ -173,6 +173,23 @@ def test_the_user_decides_on_an_edit_to_a_copied_file(
     assert repo.git("diff", "--name-only", branch or "HEAD") == "b.txt"
 
 
+def test_a_copied_file_is_not_committed_once_git_no_longer_ignores_it(repo, flow, run, settings):
+    settings(worktreeFiles=[".env", "build/*"])
+    repo.write({".env": "SECRET\n", "build/[a] b": "", Path.home() / ".config/git/ignore": "*.x"})
+    editor(flow, "a", "echo > .gitignore; touch a.x").add("apply", "apply-patch", "a", branch="b")
+    assert run(flow).error is None
+    assert repo.git("diff", "--name-only", "main", "b") == ".gitignore"
+
+
+def test_an_ignored_source_in_a_submodule(repo, flow, run):
+    repo.commit({".gitignore": "lib/\n"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", repo.path, "sub")
+    editor(flow, "a", f"cd sub; {NEW_SOURCE}").add(
+        "apply", "apply-patch", "a", ignoredFiles="apply"
+    )
+    assert (run(flow).error, repo.read("sub/src/lib/u.sh")) == (None, "true\n")
+
+
 def test_a_retry_keeps_the_ignored_source_of_the_first_try(repo, flow, run, monkeypatch):
     monkeypatch.setattr("threadle.engine.step_policy.BACKOFF_S", 0)
     repo.commit({".gitignore": "lib/\n"})
