@@ -240,7 +240,8 @@ def test_the_ceiling_holds_through_the_parents_crash_and_resume(cli):
 def test_a_nested_run_that_crashed_is_ended_with_its_parent(cli):
     agents("inner", HANG)
     runner = cli.start("run", commands("outer", f"{THREADLE} run inner.json"), "--json")
-    psutil.Process(pid := hanging()).parent().kill()
+    parents = psutil.Process(pid := hanging()).parents()
+    next(parent for parent in parents if "inner.json" in parent.cmdline()).kill()
     assert json.loads(runner.communicate()[0])["spend"]["usd"] == 0.1
     assert (is_alive(pid), jobs(cli)[1]["status"]) == (False, "cancelled")
 
