@@ -15,6 +15,7 @@ import trio
 from threadle import Step, ThreadleError, Value
 from threadle.sdk.own_logs import own_logs
 from threadle_reuse.index import UNFINISHED, Entry, Index
+from threadle_reuse.nested import Siblings
 from threadle_reuse.validity import still_holds, way_to
 from threadle_reuse.watch import Watch
 
@@ -149,11 +150,15 @@ class Notes:
                     self.lost_products[step.fingerprint] = (step, value, path.name)
                     return
 
-    def take(self, step: Step, now: Entry) -> Value | None:
+    def take(self, step: Step, now: Entry, siblings: Siblings | None = None) -> Value | None:
+        """With `siblings`, only from a run that was cut off, and only once."""
         why = "no earlier results can be read"
         with self._guarded(step):
             keys = (_on_these_files(now.key, now.before), now.key)
             found = [e for key in keys for e in self._index.with_key(key)] if self._index else []
+            if siblings:
+                is_taken = any(e.job in siblings.current for e in found)
+                found = [e for e in found if e.job in siblings.cut_off and not is_taken]
             for entry in found:
                 way = way_to(now.before, entry, self._changes(entry.job))
                 if way is None:
@@ -168,7 +173,8 @@ class Notes:
                     return value
             if self._index:
                 why = _why_not(now, found[0] if found else self._index.last_at(now.place), step)
-        step.explain(why)
+        if not siblings:
+            step.explain(why)
         return None
 
     def began(self, step: Step, entry: Entry) -> None:

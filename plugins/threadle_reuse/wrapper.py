@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from threadle import Step, ThreadleError, Value
+from threadle_reuse.nested import siblings_of
 from threadle_reuse.notes import Notes, entry_for, is_isolated
 from threadle_reuse.rechecking import needs_asking, rebuild_for
 
@@ -14,10 +15,11 @@ async def reuse(step: Step, proceed: Callable[[Step], Awaitable[Value | None]]) 
         return await proceed(step)
     notes = Notes.of(step)
     is_repeat = step.fingerprint in notes.repeating
-    wanted = step.options.extra.get("reuse") and not is_repeat
-    if wanted:
+    wanted = step.options.extra.get("reuse")
+    siblings = siblings_of(step) if step.agent and not wanted else None
+    if (wanted or siblings) and not is_repeat:
         try:
-            earlier = notes.take(step, entry_for(step, await notes.watch.state()))
+            earlier = notes.take(step, entry_for(step, await notes.watch.state()), siblings)
         except ThreadleError as error:
             step.explain(f"its files cannot be compared: {error}")
         else:
