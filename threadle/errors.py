@@ -118,6 +118,10 @@ class StepError(ThreadleError):
         self.abort = abort
 
 
+class PauseExpired(StepError):
+    """An agent was ended after a long pause with no runner. Its session can be continued."""
+
+
 class FatalError(StepError):
     """Fails the run at once, whatever the node's policy for errors."""
 

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import signal
-import time
 from collections.abc import Mapping
 
-import trio
-
-from threadle import Step, StepError, Value, as_bytes, parse_json, run_piped, utf16_length
+from threadle import Step, StepError, Value, as_bytes, parse_json, utf16_length
 from threadle_custom_nodes import protocol
 from threadle_custom_nodes.class_fields import learn_manifest
 from threadle_custom_nodes.content import whole_digest
@@ -38,20 +35,20 @@ async def run(prepared: Prepared, step: Step) -> Value | None:
         stdin = protocol.stdin_for(node.id, manifest, step.inputs)
         params = param_values(node.id, manifest, prepared.params, step.fill)
         env = environment(node, manifest, params, step)
-        started = time.perf_counter()
-        answer = await _call(prepared, step, "run", env, stdin, manifest.timeout_ms, MAX_CHARS)
-        took = (time.perf_counter() - started) * 1000
+        answer, took = await _call(
+            prepared, step, "run", env, stdin, manifest.timeout_ms, MAX_CHARS
+        )
     value = protocol.value_from(node.id, manifest, answer, prepared.wired_outputs)
     if answer:
         step.log(f"⌁ {node.id}: {answer[:500]}", "stdout")
-    step.log(f"⌁ {node.id} finished in {took:.0f}ms ({utf16_length(answer)} chars)")
+    step.log(f"⌁ {node.id} finished in {took * 1000:.0f}ms ({utf16_length(answer)} chars)")
     return value
 
 
 async def _ask_its_class(prepared: Prepared, step: Step) -> Manifest:
     node = prepared.node
     env = environment(node, node.manifest, {}, step)
-    answer = await _call(prepared, step, "describe", env, "", _DESCRIBE_MS, _DESCRIBE_CHARS)
+    answer, _ = await _call(prepared, step, "describe", env, "", _DESCRIBE_MS, _DESCRIBE_CHARS)
     try:
         fields = dict(parse_json(answer))
     except (TypeError, ValueError):
@@ -69,7 +66,8 @@ async def _call(
     stdin: str,
     timeout_ms: int,
     limit: int,
-) -> str:
+) -> tuple[str, float]:
+    """Returns its answer, and the seconds that it took."""
     node, launch = prepared.node, prepared.launch
 
     def logged(lane: str) -> Stream:
@@ -77,25 +75,24 @@ async def _call(
 
     stdout = logged("stdout") if launch.is_class else Stream(f"{node.id}: its stdout")
     stderr, result = logged("stderr"), Stream(f"{node.id}: its result", limit=limit)
-    code = None
     try:
-        with prepared.loose.watching(), step.interruptible(), trio.move_on_after(timeout_ms / 1000):
-            code = await run_piped(
+        with prepared.loose.watching(), step.interruptible():
+            outcome = await step.run.programs.run(
+                step,
                 [*launch.argv, mode] if launch.is_class else launch.argv_for(step),
+                [stdout.take, stderr.take, result.take if launch.is_class else None],
                 cwd=str(node.path),
                 env=env,
                 stdin=as_bytes(stdin),
-                owner=step.job_id,
-                stdout=stdout.take,
-                stderr=stderr.take,
-                result=result.take if launch.is_class else None,
+                timeout_s=timeout_ms / 1000,
             )
     finally:
         stdout.close()
         stderr.close()
+    code = None if outcome.cause == "timeout" else outcome.code
     if code == 0:
         # A class that returns nothing answers with what it printed, as a command does.
-        return (stdout if result.is_empty else result).text
+        return (stdout if result.is_empty else result).text, outcome.seconds
     if code is None:
         what = f"timed out after {timeout_ms} milliseconds"
     elif code < 0:

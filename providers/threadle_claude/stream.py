@@ -66,6 +66,13 @@ class ClaudeStream(StreamParser):
         # Between the answer and the result, the user's Stop hooks run and may ask for more.
         return self.answered and self._result is not None
 
+    @property
+    def pause_at(self) -> dict[str, int]:
+        # A subagent's requests are not announced. Nor are any in old versions, hence the messages.
+        is_waiting = self._requested and not self._stop_reason
+        words = {'"requesting"': 1 if is_waiting else 2, '"task_started"': 1}
+        return {} if self._subagents else {**words, '"type":"assistant"': 3}
+
     def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
         match record:
             case {"type": "stream_event", "event": event} if not record.get("parent_tool_use_id"):

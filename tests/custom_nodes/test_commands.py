@@ -156,8 +156,7 @@ def test_no_grandchild_outlives_the_run(shelf, run):
 
 @pytest.mark.parametrize("ending", ["signal", "stop", "crash, stop", "crash, resume"])
 def test_nothing_outlives_a_stop_or_a_crash(shelf, cli, ending):
-    script = DAEMON.replace("env -i ", "") if "crash" in ending else DAEMON
-    folder = shelf.shell("daemon", f"[ -e again ] && exec echo done; touch again; {script}")
+    folder = shelf.shell("daemon", f"{DAEMON}echo done")
     running = cli.start("run", through("daemon").save())
     try:
         wait_for(lambda: {"sleep 61", "sleep 62"} <= set(working_in(folder)))
@@ -168,6 +167,7 @@ def test_nothing_outlives_a_stop_or_a_crash(shelf, cli, ending):
         if ending.endswith("stop"):
             assert cli("stop", job).code == 0
         elif ending.endswith("resume"):
+            (folder / "go").touch()
             assert cli("resume", job, "--json").json["outputs"] == {"out": "done"}
         assert working_in(folder) == []
     finally:

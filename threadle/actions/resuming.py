@@ -22,6 +22,7 @@ from threadle.actions.targets import Target, linked
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
+from threadle.engine.programs import end_unwanted
 from threadle.engine.result import RunResult
 from threadle.errors import Conflict, Refused
 from threadle.graph.model import ERROR, parse_graph
@@ -59,7 +60,7 @@ async def resume_job(
         await clear_to_run(app, target, plan, frontend)
         if target.file and not (plan.options.ephemeral or plan.stand_in):
             await frontend.aside(copies.keep_copy, app, target)
-        await _end_leftovers(job)
+        await _end_leftovers(journal, job, plan)
         if job.status == "failed":
             journal.give_second_chances(job)
         standing = _errors_that_stand(journal, job, plan)
@@ -92,7 +93,7 @@ async def adopt_job(app: App, job_id: str, frontend: Frontend) -> RunResult:
         # With other code, finished steps would have to run again on the way to the gate.
         if start["code"] != code_of(plan):
             raise Refused("the code of one of its nodes has changed")
-        await _end_leftovers(job)
+        await _end_leftovers(journal, job, plan)
         started, standing = Started(job, target, plan, True), journal.records(job, "error")
         return await execute_job(app, journal, started, frontend, standing, adopted=True)
 
@@ -107,11 +108,9 @@ async def _taken_over(
         yield journal, journal.job(job_id)
 
 
-async def _end_leftovers(job: Job) -> None:
+async def _end_leftovers(journal: Journal, job: Job, plan: Plan) -> None:
     if job.status != "done":
-        from threadle.process.tree import end_piped
-
-        await end_piped(job.id)
+        await end_unwanted(journal.folder(job.id), plan, journal.records(job, "step"))
 
 
 def _errors_that_stand(journal: Journal, job: Job, plan: Plan) -> dict[str, Any]:
@@ -147,6 +146,7 @@ def _changed(options: RunOptions, changes: Mapping[str, Any]) -> RunOptions:
     new = options._replace(**changes)
     return new._replace(
         params=changes.get("params", {}),
+        first_directory=options.first_directory or options.directory,
         extra={**options.extra, **new.extra},
         allowed_tools=[*dict.fromkeys([*options.allowed_tools, *new.allowed_tools])],
         lifts_ceiling=options.lifts_ceiling or "max_spend" in changes,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import trio
@@ -14,7 +14,9 @@ from threadle.errors import StepError
 from threadle.process.short import capture
 
 
-async def changed_since(directory: str, since: float, *, named: Iterable[Path], ours: Path) -> bool:
+async def changed_since(
+    directory: str, since: float, *, named: Iterable[Path], ours: Sequence[Path]
+) -> bool:
     """In a repository a commit counts, and an ignored file only if it is `named`.
 
     Running tests writes caches, and that is no work. Nor is what we write ourselves, in `ours`.
@@ -30,7 +32,9 @@ async def changed_since(directory: str, since: float, *, named: Iterable[Path], 
         in_project = _listed(root, listed) if reflog else _below(root)
         files = filter(os.path.isfile, [*named, root / reflog.removesuffix("\n")])
         paths = itertools.chain(files, in_project)
-        return any(_changed(path, since) for path in paths if not path.is_relative_to(ours))
+        return any(
+            _changed(path, since) for path in paths if not any(map(path.is_relative_to, ours))
+        )
 
     return await trio.to_thread.run_sync(search)
 

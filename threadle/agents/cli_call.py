@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
+import math
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -21,10 +23,11 @@ from threadle.agents.contract import (
     Said,
     SessionKnown,
     Spent,
+    Usage,
 )
 from threadle.agents.denials import SHELL_TOOLS
-from threadle.errors import StepError, UnknownSession
-from threadle.process.file_backed import FileBackedProcess
+from threadle.errors import PauseExpired, StepError, UnknownSession
+from threadle.process.file_backed import Cause, FileBackedProcess, Terms
 from threadle.store.files import private_folder
 
 T = TypeVar("T")
@@ -36,6 +39,7 @@ MAX_LINES = 1_000_000
 MAX_STREAM_BYTES = 2 << 30
 _POLL_S = 0.05
 _STORE_POLL_S = 0.25
+_LONGEST_GAP_S = 1.0
 _FILE_CLOCK_LAG_S = 0.02
 _CHUNK_BYTES = 1 << 20
 _MISREAD = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -48,7 +52,7 @@ async def call_cli(provider: CliProvider, request: AgentRequest, emit: Emit) -> 
         stream = _Stream(provider, request, emit, process, files)
         try:
             if not process.started:
-                await _start(provider, request, emit, process)
+                await _start(provider, request, emit, process, stream.terms)
             await stream.follow()
         except BaseException as interruption:
             await stream.close(interrupted=True)
@@ -62,8 +66,21 @@ async def call_cli(provider: CliProvider, request: AgentRequest, emit: Emit) -> 
     return stream.answer()
 
 
+def usage_so_far(provider: CliProvider, request: AgentRequest) -> Sequence[Usage]:
+    """Of a call that no runner follows."""
+    process = FileBackedProcess(Path(request.folder))
+    with contextlib.suppress(OSError), contextlib.ExitStack() as files:
+        if spent := _Stream(provider, request, lambda event: None, process, files).look():
+            return spent.usage
+    return ()
+
+
 async def _start(
-    provider: CliProvider, request: AgentRequest, emit: Emit, process: FileBackedProcess
+    provider: CliProvider,
+    request: AgentRequest,
+    emit: Emit,
+    process: FileBackedProcess,
+    terms: Terms,
 ) -> None:
     program = provider.needed_program()
     if problems := list(provider.check(request)):
@@ -82,6 +99,7 @@ async def _start(
         cwd=request.directory,
         env={**launch.env, **request.env},
         owner=request.job_id,
+        terms=terms,
     )
 
 
@@ -94,6 +112,11 @@ class _Lines:
         self._file: BinaryIO | None = None
         self._partial = bytearray()
         self._pieces = self.size = 0
+
+    @property
+    def taken(self) -> int:
+        """The bytes of the lines that have been read whole."""
+        return self.size - len(self._partial)
 
     def read(self, *, final: bool) -> Iterator[str]:
         """Whole lines from the next chunk; with `final`, from all the rest."""
@@ -148,18 +171,37 @@ class _Stream:
         self._denied_commands: list[Denied] = []
         self._last_stderr = ""
 
+    @property
+    def terms(self) -> Terms:
+        request = self._request
+        return Terms(request.timeout_s, request.metered, self._stdout.taken, self.parser.pause_at)
+
+    def look(self) -> Spent | None:
+        """Read what is there now, and leave the CLI alone."""
+        self._read(final=True)
+        self.parser.ended_at = (self._process.ended_at or math.inf) + _FILE_CLOCK_LAG_S
+        self._ask(functools.partial(self._provider.read_store, self._request), self.parser)
+        self._ask(self.parser.closing_events, self._process.exit_code)
+        return self._spent
+
     async def follow(self) -> None:
         """Return when the CLI has ended or has to be ended."""
-        heard = unfinished = store_read = trio.current_time()
-        pause = 0.0
+        now = heard = unfinished = store_read = pause = 0.0
+        looked = trio.current_time()
         while not self.failure and not await self._process.ended(within=pause):
             size, spent = self._stdout.size, self._spent
             self._read(final=False)
-            now = trio.current_time()
+            # While this process was suspended the CLI may have been paused, which is no silence.
+            now += min(trio.current_time() - looked, _LONGEST_GAP_S)
+            looked = trio.current_time()
             pause = 0.0 if self._stdout.size - size >= _CHUNK_BYTES else _POLL_S
-            if now - store_read > _STORE_POLL_S:
+            # All that a paused call has spent must be counted before it is woken.
+            if now - store_read > _STORE_POLL_S or (pause and self._process.is_paused):
                 store_read = now
                 await self._read_store()
+            if pause and not self.failure:
+                await trio.lowlevel.checkpoint_if_cancelled()
+                self._process.heartbeat(self.terms)
             # Some CLIs print nothing while a subagent works, and only its spend moves.
             if self._stdout.size > size or self._spent != spent:
                 heard = now
@@ -181,13 +223,18 @@ class _Stream:
                 await self._process.end()
             else:
                 await self._process.ended(within=1)
-            if not self._process.started:
+            outcome = self._process.outcome
+            if outcome and outcome.cause == "error":
+                self.failure = StepError(outcome.message, retry=False)
+            if not self._process.started or (outcome and outcome.cause == "error"):
                 self._report([Spent(())])
                 return
             if ended_at := self._process.ended_at:
                 self.parser.ended_at = ended_at + _FILE_CLOCK_LAG_S
             self._read(final=True)
             await self._read_store()
+            if outcome and not self.parser.answered:
+                self.failure = self.failure or self._why_ended(outcome.cause)
             self._ask(self.parser.closing_events, self._process.exit_code)
             if self._denied_commands and self._provider.access(self._request) != "read":
                 await self._report_denied_writes()
@@ -207,7 +254,7 @@ class _Stream:
             request.directory,
             request.work_started or request.started,
             named=[path for paths in writes.values() for path in paths],
-            ours=Path(request.folder),
+            ours=[Path(request.folder)],
         ):
             self._report([denied._replace(is_edit=True) for denied in writes])
 
@@ -222,6 +269,16 @@ class _Stream:
                 f"{self._process.stdout}. If the CLI is new, upgrade threadle.",
                 retry=False,
             ) from error
+
+    def _why_ended(self, cause: Cause) -> StepError | None:
+        if cause == "timeout":
+            return StepError(
+                f"{self._provider.id} was ended at its time limit of "
+                f"{self._request.timeout_s or 0:g} s. Raise the node's timeoutMs."
+            )
+        if cause == "pause-expired":
+            return PauseExpired(f"{self._provider.id} was ended after an hour's pause")
+        return None
 
     def _silence(self) -> StepError:
         return StepError(

@@ -57,6 +57,15 @@ class StreamParser(abc.ABC):
         return self.answered
 
     @property
+    def pause_at(self) -> Mapping[str, int]:
+        """Lets a response that is under way arrive if the runner dies now, in a job with a limit.
+
+        The CLI is paused once it has printed one of these words so many times more. Between them
+        they must announce every further request to a model. With none, it is paused at once.
+        """
+        return {}
+
+    @property
     def now(self) -> float:
         """The time from which to count a message's "try again in 2 hours"."""
         return min(time.time(), self.ended_at)

@@ -57,6 +57,10 @@ class AgentRequest:
     """More environment for the agent's process."""
     silence_s: float = 900
     settings: Mapping[str, Any] = attrs.field(factory=dict)
+    timeout_s: float | None = None
+    """The node's time limit. A CLI's supervisor enforces it; the run does for other providers."""
+    metered: bool = False
+    """The job has a limit, so a CLI is paused whenever no runner is counting its spend."""
 
 
 class Usage(NamedTuple):

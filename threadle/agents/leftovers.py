@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import attrs
 import trio
 
 from threadle.agents.call import Call
@@ -46,18 +48,27 @@ class Leftover:
                 await self.call.collect(self._provider, values)
                 return
             left = self._timeout_s - (time.time() - record["request"]["started"])
+            left = math.inf if self._process.takes_terms else max(left, 2)
+            request = attrs.evolve(
+                self.call.request(values), timeout_s=self._timeout_s, metered=run.has_limits
+            )
             with self._scope:
-                request = self.call.request(values)
-                await self.call.follow(self._provider, request, self._timeout_s, max(left, 2))
+                await self.call.follow(self._provider, request, self._timeout_s, left)
         except Exception as error:
             self.error = error
-            exit_code = self._process.exit_code
-            was_killed = exit_code is None or exit_code > 128
-            if was_killed and not self.call.was_ended and isinstance(error, StepError):
+            if self._was_killed and not self.call.was_ended and isinstance(error, StepError):
                 self.error = None
                 self.call.died()
         finally:
             self.ended.set()
+
+    @property
+    def _was_killed(self) -> bool:
+        """From outside, and so through no fault of its own."""
+        outcome, exit_code = self._process.outcome, self._process.exit_code
+        if outcome and outcome.cause in ("timeout", "pause-expired"):
+            return outcome.cause == "pause-expired"
+        return exit_code is None or exit_code > 128
 
 
 async def take_up_all(

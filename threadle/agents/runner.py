@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,6 +15,7 @@ import trio
 
 from threadle.agents.ask import Ask, Record
 from threadle.agents.call import Call
+from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider
 from threadle.agents.earlier_calls import EarlierCalls
 from threadle.agents.pauses import Pauses
@@ -24,7 +26,7 @@ from threadle.agents.unheard import UnheardCalls
 from threadle.engine.events import Spend
 from threadle.engine.run import POLL_S, Halted, Run
 from threadle.engine.workplaces import deliver, deliver_unfinished
-from threadle.errors import StepError, UnknownSession, UsageLimit
+from threadle.errors import PauseExpired, StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
 from threadle.sites import ContactLost, Workplace
 from threadle.store.files import private_folder
@@ -92,7 +94,7 @@ class AgentRunner:
         tokens = sum(model["input"] + model["output"] for model in record["usage"] or ())
         total = tokens + (session.tokens if session else 0)
         known = Session(record["provider"], record["session"], total) if record["session"] else None
-        return Value(record["answer"], session=known)
+        return Value(record["answer"], session=known, last_reply=record.get("last_reply"))
 
     def forget(self, step: Step) -> None:
         """The step failed despite these answers, so a resume must not take them again."""
@@ -190,6 +192,8 @@ class AgentRunner:
             output_schema=schema,
             env={} if away else dict(step.env),
             max_usd=run.shared_budget.usd_left,
+            timeout_s=agent.timeout_s,
+            metered=run.has_limits,
         )
         record = Call.new_record(number, agent.provider, request, node=step.node.id, key=ask.key)
         record.update(identity=step.identity, scope=step.scope, settings=step.settings_digest)
@@ -207,8 +211,13 @@ class AgentRunner:
         request = call.request({} if away else run.app.settings.values)
         if not provider.reports_dollars:
             self._pricer.table.expect_use()
+        # A supervisor times what the CLI did, where we could time only when we noticed.
+        is_supervised = isinstance(provider, CliProvider) and not away
         try:
-            await call.follow(provider, request, agent.timeout_s)
+            await call.follow(provider, request, agent.timeout_s, math.inf if is_supervised else 0)
+        except PauseExpired as error:
+            step.log(f"↻ {step.title}: {error}")
+            call.died()
         except Exception:
             if not run.stopping:
                 raise

@@ -26,6 +26,7 @@ from threadle.engine.events import (
     SpendChanged,
 )
 from threadle.engine.plan import Plan
+from threadle.engine.programs import Programs
 from threadle.engine.result import UNFINISHED
 from threadle.engine.shared_budget import PARENT_JOB, PARENT_NODE, SharedBudget, inherited_parent
 from threadle.engine.within import WITHIN, Within
@@ -97,7 +98,8 @@ class Run:
         self.inputs_digest = InputsDigester()
         self.failures = set(journal.records(job, "failure"))
         self.calls: dict[str, dict[str, Any]] = journal.records(job, "call")
-        self.inherits_calls = self.has_children = bool(self.calls)
+        self.programs = Programs(journal.folder(job.id))
+        self.inherits_calls = self.has_children = bool(self.calls or self.programs.earlier)
         self.budget = Budget(Limits(plan.ceiling, plan.options.max_tokens, plan.options.max_calls))
         self.shared_budget = SharedBudget(
             journal.folder(job.id), self.budget, is_rehearsal=plan.stand_in is not None
@@ -127,6 +129,11 @@ class Run:
     def elapsed_s(self) -> float:
         """Over the first run and all resumes."""
         return trio.current_time() - self._began
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether an agent that nobody watched could take this job, or a parent, past a limit."""
+        return self.shared_budget.limits_spend or self.plan.options.timeout_s is not None
 
     @property
     def stopping(self) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile, Parent
 from threadle.engine.events import Spend
+from threadle.process.supervisor import NESTED_RUNNERS
 from threadle.process.variables import inherited_variable
 from threadle.store.files import locked
 from threadle.store.journal.jobs import Job
@@ -103,6 +104,10 @@ class SharedBudget:
         self.file.append(*lines, create=True)
         for each in self._ancestors:
             each.file.append({"joined": self._id, "folder": each.file.relative(self.file.folder)})
+            # So that this process is not paused along with an agent that has started it.
+            with contextlib.suppress(FileNotFoundError):
+                (runners := each.file.folder / NESTED_RUNNERS).mkdir(exist_ok=True)
+                (runners / str(os.getpid())).touch()
 
     def report(self, record: Mapping[str, Any]) -> None:
         """Tell the parents and the nested runs what one of the job's own calls has used."""
@@ -138,6 +143,12 @@ class SharedBudget:
     def usd_left(self) -> float | None:
         left = (budget.usd_left for budget in [self._budget, *(a.budget for a in self._binding)])
         return min((usd for usd in left if usd is not None), default=None)
+
+    @property
+    def limits_spend(self) -> bool:
+        """Whether dollars or tokens are limited, here or in a parent."""
+        budgets = [self._budget, *(each.budget for each in self._binding)]
+        return any(limit is not None for budget in budgets for limit in budget.limits[:2])
 
     def refuse_a_call(self) -> str | None:
         """Why no call may start. A parent whose limit is the cause is told, and fails too."""

@@ -61,12 +61,18 @@ async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
     run.writer.record("step", step.fingerprint, record)
     if node.costly:
         await run.flush()
+    run.programs.discard(step)
+    if step.taken_up and value and node.type.failure_ports:
+        await run.checks.replayed(step, value)
     return value
 
 
 async def run_again(step: Step) -> Value | None:
     step.directory, step.env, step.reused = step.options.directory, {}, False
-    return await _attempts(step.run, step, Tally(), _wrapped(step.run))
+    step.taken_up, step.discard_edits = False, None
+    value = await _attempts(step.run, step, Tally(), _wrapped(step.run))
+    step.run.programs.discard(step)
+    return value
 
 
 async def _attempts(
@@ -88,6 +94,7 @@ async def _attempts(
             if run.stopping:
                 raise Halted from None
             run.forget_calls(step)
+            run.programs.discard(step)
             if attempt == allowed or not error.retry or run.ending:
                 raise error from None
             step.log(f"⟳ {step.title} failed (attempt {attempt}/{allowed}) — retrying: {error}")
@@ -142,6 +149,8 @@ async def _run(step: Step) -> Value | None:
         check_length(len(value.text))
     if not node.costly and any(each.value.printed for each in step.inputs):
         value = value._replace(printed=printed_in([value, *(each.value for each in step.inputs)]))
+    if not node.costly and step.inputs and (reply := step.inputs[-1].value.last_reply):
+        value = value._replace(last_reply=reply)
     if value.attachments is None and (passed := step.attachments):
         return value._replace(attachments=passed)
     return value

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
+import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -16,6 +18,7 @@ from threadle.sites import Need, Workplace
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step
+    from threadle.process.file_backed import Outcome
     from threadle.process.piped import Sink
 
 
@@ -28,16 +31,32 @@ class RunProgram(Protocol):
         stdin: bytes,
         stdout: Sink,
         stderr: Sink,
-    ) -> int:
-        """Returns the exit code. `env` is added to the environment of the machine that runs it."""
+        timeout_s: float | None,
+    ) -> Outcome:
+        """`env` is added to the environment of the machine that runs it."""
 
 
 class ProgramPlace(NamedTuple):
-    run: RunProgram
+    run_timed: RunProgram
     directory: str
     """As the program sees it."""
     machine: str | None = None
     """None is this one."""
+
+    async def run(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str],
+        stdin: bytes,
+        stdout: Sink,
+        stderr: Sink,
+    ) -> int:
+        """As `run_timed`, with no time limit. Returns the exit code."""
+        outcome = await self.run_timed(
+            argv, env=env, stdin=stdin, stdout=stdout, stderr=stderr, timeout_s=None
+        )
+        return outcome.code
 
 
 @contextlib.asynccontextmanager
@@ -48,7 +67,8 @@ async def program_place(step: Step, program: str | None) -> AsyncIterator[Progra
     folder = step.run.journal.folder(step.job_id) / f"command-{os.urandom(4).hex()}"
     try:
         async with workplace_away(step, Need(program=program)) as place:
-            yield ProgramPlace(functools.partial(place.run, folder), place.directory, place.name)
+            run = functools.partial(_run_away, place, folder)
+            yield ProgramPlace(run, place.directory, place.name)
     except BaseException:
         await deliver_unfinished(step, folder)
         raise
@@ -95,15 +115,35 @@ async def _run_here(
     stdin: bytes,
     stdout: Sink,
     stderr: Sink,
-) -> int:
-    from threadle.process.piped import run_piped
-
-    return await run_piped(
+    timeout_s: float | None,
+) -> Outcome:
+    env = {**os.environ, **step.env, **env}
+    return await step.run.programs.run(
+        step,
         argv,
+        [stdout, stderr, None],
         cwd=step.directory,
-        env={**os.environ, **step.env, **env},
+        env=env,
         stdin=stdin,
-        owner=step.job_id,
-        stdout=stdout,
-        stderr=stderr,
+        timeout_s=timeout_s,
     )
+
+
+async def _run_away(
+    place: Workplace,
+    folder: Path,
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    stdin: bytes,
+    stdout: Sink,
+    stderr: Sink,
+    timeout_s: float | None,
+) -> Outcome:
+    from threadle.process.file_backed import Outcome
+
+    began = trio.current_time()
+    with trio.move_on_after(timeout_s or math.inf):
+        code = await place.run(folder, argv, env=env, stdin=stdin, stdout=stdout, stderr=stderr)
+        return Outcome(code, trio.current_time() - began, "exited", "")
+    return Outcome(-signal.SIGTERM, trio.current_time() - began, "timeout", "")

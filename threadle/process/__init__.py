@@ -1,5 +1,6 @@
 """The only place that starts or ends a child process.
 
-Each child gets a process session of its own and marks in its environment. Its descendants
-inherit the marks, so one that has called `setsid` and lost its parent is still found.
+Agents, commands and custom nodes each run under a supervisor, which knows all of their descendants.
+Every child also gets marks in its environment. They find what has no supervisor: an MCP server, a
+short program, or the descendants of a supervisor that was killed.
 """

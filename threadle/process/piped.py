@@ -1,20 +1,22 @@
-"""A program whose output is taken as it comes."""
+"""A supervised program whose output is handed on as it comes."""
 
 from __future__ import annotations
 
 import contextlib
-import io
 import os
+import signal
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import trio
 
-from threadle.process.spawning import MARK, reap, spawn
-from threadle.process.tree import TERMINATION, end_tree, end_with, in_session
+from threadle.errors import StepError
+from threadle.process.file_backed import FileBackedProcess, Outcome, Terms
+from threadle.process.spawning import MARK
 
-# A helper of the program, such as `tee`, may write a little later; a daemon never closes the pipe.
-_DRAIN_S = 0.5
-_LARGEST_PIPE = 1 << 20
+_POLL_S = 0.05
+_CHUNK_BYTES = 1 << 16
 
 Sink = Callable[[bytes], None]
 
@@ -33,96 +35,82 @@ async def run_piped(
     """Run a program, handing its output to the sinks as it comes, and return its exit code.
 
     With `result` it gets a third pipe, whose descriptor is in `$THREADLE_RESULT_FD`. On a cancel,
-    or if a sink raises, its whole tree is ended. What it leaves running on a normal exit is
-    ended with `owner`, a job's id.
+    if a sink raises or if this process dies, its whole tree is ended. What it leaves running on a
+    normal exit is ended with `owner`, a job's id.
     """
-    mark = os.urandom(8).hex()
+    with tempfile.TemporaryDirectory(prefix="threadle-", ignore_cleanup_errors=True) as folder:
+        outcome = await run_or_attach(
+            FileBackedProcess(Path(folder)),
+            argv,
+            [stdout, stderr, result],
+            cwd=cwd,
+            env=env,
+            stdin=stdin,
+            owner=owner,
+            temporary=True,
+        )
+    return outcome.code
+
+
+async def run_or_attach(
+    process: FileBackedProcess,
+    argv: Sequence[str],
+    sinks: Sequence[Sink | None],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    stdin: bytes,
+    owner: str,
+    timeout_s: float | None = None,
+    temporary: bool = False,
+) -> Outcome:
+    """As `run_piped`, but a program that the folder already holds is read from its start."""
+    wanted = {
+        n: sink for n, sink in zip(("stdout", "stderr", "result"), sinks, strict=True) if sink
+    }
     env = {**env, **{name: "1" for name in os.environ if name.startswith(MARK)}}
-    failures: list[Exception] = []
-
-    async def drain(descriptor: int, sink: Sink) -> None:
-        try:
-            try:
-                while chunk := await _read(descriptor):
-                    sink(chunk)
-            except trio.Cancelled:
-                # On a busy machine the time to drain can pass before this task has had a turn.
-                os.set_blocking(descriptor, False)
-                with contextlib.suppress(BlockingIOError):
-                    if rest := os.read(descriptor, _LARGEST_PIPE):
-                        sink(rest)
-                raise
-        except Exception as error:
-            failures.append(error)
-            everything.cancel_scope.cancel()
-
-    with contextlib.ExitStack() as ours:
-        with contextlib.ExitStack() as theirs:
-            source, feeder = _pipe(reader=theirs, writer=ours)
-            os.set_blocking(feeder.fileno(), False)
-            # Most input fits in the pipe, and then needs no task.
-            unsent = _send(feeder, memoryview(stdin))
-            sinks = [stdout, stderr, *([result] if result else [])]
-            pipes = [_pipe(reader=ours, writer=theirs) for _ in sinks]
-            out, err, *third = (writer.fileno() for _, writer in pipes)
-            if third:
-                env["THREADLE_RESULT_FD"] = str(third[0])
-            marks = (owner, f"{owner}-piped", mark)
-            child = await spawn(
-                argv, cwd, env, marks, stdin=source, stdout=out, stderr=err, pass_fds=third
-            )
-        try:
-            async with trio.open_nursery() as everything:
-                if unsent:
-                    everything.start_soon(_feed, feeder, unsent)
-                async with trio.open_nursery() as readers:
-                    for (reader, _), sink in zip(pipes, sinks, strict=True):
-                        readers.start_soon(drain, reader.fileno(), sink)
-                    await child.wait()
-                    readers.cancel_scope.relative_deadline = _DRAIN_S
-                everything.cancel_scope.cancel()
-        finally:
-            if failures or child.returncode is None:
-                await end_tree(mark, in_session(child.pid), TERMINATION)
-                await reap(child)
-            elif _has_group(child.pid):
-                end_with(owner, child.pid)
-    if failures:
-        raise failures[0]
-    return await child.wait()
-
-
-def _pipe(
-    *, reader: contextlib.ExitStack, writer: contextlib.ExitStack
-) -> tuple[io.FileIO, io.FileIO]:
-    """The two ends, each closed with its stack."""
-    ends = os.pipe()
-    return reader.enter_context(io.FileIO(ends[0])), writer.enter_context(io.FileIO(ends[1], "w"))
-
-
-async def _read(descriptor: int) -> bytes:
-    await trio.lowlevel.wait_readable(descriptor)
-    return os.read(descriptor, 1 << 16)
-
-
-def _send(pipe: io.FileIO, content: memoryview) -> memoryview:
-    """Returns what did not fit; if that is nothing, the pipe is closed."""
-    if not (rest := content[pipe.write(content) or 0 :]):
-        pipe.close()
-    return rest
-
-
-async def _feed(pipe: io.FileIO, content: memoryview) -> None:
-    """A program need not read its input."""
-    with contextlib.suppress(BrokenPipeError):
-        while content:
-            await trio.lowlevel.wait_writable(pipe)
-            content = _send(pipe, content)
-
-
-def _has_group(leader: int) -> bool:
+    if "result" in wanted:
+        env["THREADLE_RESULT_FD"] = "3"
+    await trio.lowlevel.checkpoint_if_cancelled()
     try:
-        os.killpg(leader, 0)
-    except OSError:
-        return False
-    return True
+        if process.started:
+            process.heartbeat(Terms(timeout_s))
+        else:
+            await process.start(
+                argv,
+                stdin=stdin,
+                cwd=cwd,
+                env=env,
+                owner=owner,
+                terms=Terms(timeout_s),
+                piped=True,
+                with_result="result" in wanted,
+                temporary=temporary,
+            )
+        await _follow(process, wanted)
+    except BaseException:
+        await process.end()
+        raise
+    if (outcome := process.outcome) is None:
+        # Its supervisor was killed, and with that went the program's pipes.
+        await process.end()
+        return Outcome(-signal.SIGKILL, 0, "stopped", "")
+    if outcome.cause == "error":
+        raise StepError(outcome.message, retry=False)
+    return outcome
+
+
+async def _follow(process: FileBackedProcess, sinks: Mapping[str, Sink]) -> None:
+    with contextlib.ExitStack() as stack:
+        files = {name: stack.enter_context((process.folder / name).open("rb")) for name in sinks}
+        has_ended = has_more = False
+        while has_more or not has_ended:
+            if has_more:
+                await trio.lowlevel.checkpoint()
+            else:
+                has_ended = await process.ended(within=_POLL_S)
+            has_more = False
+            for name, file in files.items():
+                if chunk := file.read(_CHUNK_BYTES):
+                    sinks[name](chunk)
+                    has_more |= len(chunk) == _CHUNK_BYTES

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import trio
 
@@ -14,24 +16,44 @@ from threadle.errors import StepError
 from threadle.process.variables import PASSED_ON
 
 MARK = "THREADLE_MARK_"
+SUPERVISOR = (
+    *("-I", "-S", "-c"),
+    # An import, since Python would compile a script anew each time.
+    "import sys; sys.path.append(sys.argv[1]); import supervisor; supervisor.main()",
+    str(Path(__file__).parent),
+)
+"""Python's arguments for a supervisor. Its marks follow, since macOS may hide an environment."""
+
+# SIGINT comes first because agent CLIs answer it by reporting their cost and saving the session.
+# SIGKILL comes twice for what was forked between the listing and the signal.
+INTERRUPTION = ((signal.SIGINT, 2.0), (signal.SIGTERM, 1.5), *[(signal.SIGKILL, 1.0)] * 2)
+TERMINATION = ((signal.SIGTERM, 5.0), *INTERRUPTION[2:])
 _PR_SET_CHILD_SUBREAPER = 36
 
 _adopting = False
+_unreaped: list[trio.Process] = []
 
 
 async def spawn(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], marks: Iterable[str], **stdio: object
 ) -> trio.Process:
-    # Some programs trust $PWD over their real directory.
-    marked = {**env, "PWD": cwd, **{mark_variable(mark): "1" for mark in marks}}
-    marked.update(PASSED_ON.get())
     try:
         child: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
-            argv, cwd=cwd, env=marked, start_new_session=True, **stdio
+            argv, cwd=cwd, env=marked(env, cwd, marks), start_new_session=True, **stdio
         )
     except (OSError, ValueError) as error:
         raise StepError(f"cannot start {argv[0]}: {error}", retry=False) from error
     return child
+
+
+def marked(env: Mapping[str, str], cwd: str, marks: Iterable[str]) -> dict[str, str]:
+    # Some programs trust $PWD over their real directory.
+    return {**env, "PWD": cwd, **{mark_variable(mark): "1" for mark in marks}, **PASSED_ON.get()}
+
+
+def reap_later(*children: trio.Process) -> None:
+    """Take over children that go on for now, and reap those that have ended since the last call."""
+    _unreaped[:] = [child for child in (*_unreaped, *children) if child.poll() is None]
 
 
 async def reap(child: trio.Process | None) -> None:

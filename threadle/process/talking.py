@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 
 import trio
 
-from threadle.process.spawning import MARK, reap, spawn
-from threadle.process.tree import TERMINATION, end_tree, in_session
+from threadle.process.spawning import MARK, TERMINATION, reap, spawn
+from threadle.process.tree import end_tree, in_session
 
 _GRACE_S = 1.0
 

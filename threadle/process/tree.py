@@ -5,20 +5,22 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import psutil
 import trio
 
-from threadle.process.spawning import is_adopting, mark_variable
+from threadle.process.spawning import (
+    INTERRUPTION,
+    SUPERVISOR,
+    TERMINATION,
+    is_adopting,
+    mark_variable,
+    reap_later,
+)
 
-# SIGINT comes first because agent CLIs answer it by reporting their cost and saving the session.
-# SIGKILL comes twice for what was forked between the listing and the signal.
-_ESCALATION = ((signal.SIGINT, 2.0), (signal.SIGTERM, 1.5), *[(signal.SIGKILL, 1.0)] * 2)
-TERMINATION = ((signal.SIGTERM, 5.0), *_ESCALATION[2:])
-
-_left_running: dict[str, list[psutil.Process]] = {}
-"""By owner: what was still in a piped program's session when it ended, marked or not."""
+_SUPERVISOR_GRACE_S = 8.0
+"""Longer than any escalation."""
 
 
 async def end_owned(owner: str) -> None:
@@ -29,40 +31,55 @@ async def end_owned(owner: str) -> None:
             # A child in our own session came from the user's shell, as `tee` does in `>(tee)`.
             if os.getsid(child.pid) != os.getsid(0):
                 orphans.append(child)
-    # Background jobs of a shell ignore SIGINT, so as roots they would use up its grace.
-    if left := _left_running.pop(owner, None):
-        await end_tree(f"{owner}-piped", left, TERMINATION)
     await end_tree(owner, orphans)
 
 
-async def end_piped(owner: str) -> None:
-    """End the piped programs that a crashed runner left. Unlike agent calls, they are of no use."""
-    await end_tree(f"{owner}-piped", [], TERMINATION)
+async def end_piped(owner: str, *, but: Iterable[str] = ()) -> None:
+    """End the programs other than agents that a crashed runner left, except those with a mark."""
+    await end_tree(f"{owner}-piped", [], TERMINATION, but)
 
 
 async def end_tree(
-    mark: str, roots: list[psutil.Process], escalation: Sequence[tuple[int, float]] = _ESCALATION
+    mark: str,
+    roots: list[psutil.Process],
+    escalation: Sequence[tuple[int, float]] = INTERRUPTION,
+    but: Iterable[str] = (),
 ) -> None:
+    """Supervisors end their own descendants. The signals are for whatever is left then."""
     with trio.CancelScope(shield=True):
-        doomed = set(roots)
-        for number, grace in escalation:
+        spared = {mark_variable(each) for each in but}
+        doomed = _family(mark, set(roots), spared)
+        supervisors = [process for process in doomed if _supervised_marks(process)]
+        _signal(supervisors, signal.SIGTERM)
+        _signal(supervisors, signal.SIGCONT)
+        await _wait_for(supervisors, _SUPERVISOR_GRACE_S)
+        reap_later()
+        for number, grace in escalation if doomed else ():
             # List before signalling: once a parent is gone, nothing links to its children.
-            doomed = _family(mark, doomed)
+            doomed = _family(mark, doomed, spared)
             if not doomed:
                 return
-            for process in doomed:
-                with contextlib.suppress(psutil.Error):
-                    process.send_signal(number)
+            _signal(doomed, number)
+            _signal(doomed, signal.SIGCONT)
             # A shell's background jobs ignore SIGINT, so only the roots are waited for then.
-            awaited = roots if roots and number == signal.SIGINT else doomed
-            with trio.move_on_after(grace):
-                while any(map(_alive, awaited)):
-                    await trio.sleep(0.01)
+            await _wait_for(roots if roots and number == signal.SIGINT else doomed, grace)
+
+
+def _signal(processes: Iterable[psutil.Process], number: int) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.send_signal(number)
+
+
+async def _wait_for(processes: Collection[psutil.Process], seconds: float) -> None:
+    with trio.move_on_after(seconds):
+        while any(map(_alive, processes)):
+            await trio.sleep(0.01)
 
 
 def has_processes(owner: str) -> bool:
     """Whether anything that was started for `owner` still runs."""
-    return bool(_family(owner, set()))
+    return bool(_family(owner, set(), set()))
 
 
 def in_session(leader: int) -> list[psutil.Process]:
@@ -74,13 +91,14 @@ def in_session(leader: int) -> list[psutil.Process]:
     return members
 
 
-def _family(mark: str, known: set[psutil.Process]) -> set[psutil.Process]:
+def _family(mark: str, known: set[psutil.Process], spared: set[str]) -> set[psutil.Process]:
     """The living among `known`, those that carry the mark, and all their descendants."""
     variable = mark_variable(mark)
     found = set(known)
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if variable in (process := psutil.Process(pid)).environ():
+            marks = _supervised_marks(process := psutil.Process(pid)) or process.environ()
+            if variable in marks and spared.isdisjoint(marks):
                 found.add(process)
     for process in list(found):
         with contextlib.suppress(psutil.Error):
@@ -88,16 +106,20 @@ def _family(mark: str, known: set[psutil.Process]) -> set[psutil.Process]:
     return {process for process in found if process.pid != os.getpid() and _alive(process)}
 
 
+def _supervised_marks(process: psutil.Process) -> list[str]:
+    """Nothing unless it is a supervisor."""
+    with contextlib.suppress(psutil.Error, OSError):
+        # The path that follows may be another installation's.
+        if tuple((words := process.cmdline())[1 : len(SUPERVISOR)]) == SUPERVISOR[:-1]:
+            return words[len(SUPERVISOR) + 1 :]
+    return []
+
+
 def _alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
-
-
-def end_with(owner: str, leader: int) -> None:
-    """Leave what is still in a session to be ended with `owner`."""
-    _left_running.setdefault(owner, []).extend(in_session(leader))
 
 
 def with_argument(pid: int, argument: str) -> list[psutil.Process]:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import shlex
 import signal
-import time
 from pathlib import Path
 from typing import Any
-
-import trio
 
 from threadle import (
     BLANK_LINE,
@@ -74,24 +71,25 @@ async def run(config: CommandConfig, step: Step) -> Value:
     shown = shortened(shlex.join(argv), _SHOWN_CHARS)
     _refuse_program_left_behind(step, argv[0])
 
-    code, streams = None, Streams()
+    streams = Streams()
     async with step.slot(), step.workplace(_on_path(config, argv)) as place:
         tree = None if place.directory == step.options.directory else place.directory
         step.log(f"▸ {step.title}{f' on {place.machine}' if place.machine else ''}: {shown}")
-        started = time.perf_counter()
-        with step.interruptible(), trio.move_on_after(config.timeout_ms / 1000):
-            code = await place.run(
+        with step.interruptible():
+            outcome = await place.run_timed(
                 argv,
                 env=env,
                 stdin=stdin_of(step) if config.stdin else b"",
                 stdout=streams.take_stdout,
                 stderr=streams.take_stderr,
+                timeout_s=config.timeout_ms / 1000,
             )
+    code = None if outcome.cause == "timeout" else outcome.code
     stdout, stderr = streams.texts(tree)
     limit, ending = config.max_output_chars, _ending(code, config.timeout_ms)
     if said := brief(stdout, stderr, min(limit, _BRIEF_CHARS)):
         step.log(f"{step.title}: {said}", "stdout")
-    step.log(f"⌁ {step.title} {ending} after {time.perf_counter() - started:.1f} s")
+    step.log(f"⌁ {step.title} {ending} after {outcome.seconds:.1f} s")
     facts = {
         "argv": [shortened(word, _SHOWN_CHARS) for word in argv],
         "exitCode": code,
