@@ -10,6 +10,7 @@ from typing import Any
 
 import trio
 
+from threadle.actions.left_running import NOTHING_LEFT, LeftRunning
 from threadle.app import App
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile
@@ -26,11 +27,10 @@ from threadle.store.journal.writer import JobWriter
 
 _POLL_S = 0.05
 _STOP_WITHIN_S = 12
-_STOPPED = {"status": "idle", "reason": "stopped"}
 _STOPPABLE = (*ACTIVE, "interrupted")
 
 
-def describe(journal: Journal, job: Job) -> dict[str, Any]:
+def describe(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> dict[str, Any]:
     """A job as `threadle jobs --json` gives it."""
     data = job.data
     gates = open_gates(journal, job) if job.status not in ("done", "running") else {}
@@ -41,7 +41,8 @@ def describe(journal: Journal, job: Job) -> dict[str, Any]:
         **{key: data[key] for key in ("directory", "rehearsal")},
         **{"detached": data.get("detached", False), "live": live},
         "elapsedMs": round(data.get("elapsedS", 0) * 1000),
-        "spend": spend_of(journal.folder(job.id), job).public(),
+        "spend": spend_of(journal.folder(job.id), job).plus(left.unrecorded()).public(),
+        "leftRunning": [{"node": each.node, "state": each.state} for each in left.processes],
         "waitingFor": data.get("waitingFor", []) if job.status == "waiting" else [],
         "gates": [{"key": key, **gate.public()} for key, gate in gates.items()],
         "next": _next_command(job, live, list(gates.values())),
@@ -61,14 +62,15 @@ def _next_command(job: Job, live: bool, gates: list[Gate]) -> str | None:
     return f"threadle {'attach' if live else 'resume'} {job.id}"
 
 
-def result_of(journal: Journal, job: Job) -> RunResult:
+def result_of(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> RunResult:
     states: dict[str, NodeState] = {}
     items: dict[str, dict[int, ItemState]] = {}
     starts = [event.id for event in journal.events(job, kind="job") if event.data["starts"]]
     for kind in ("node", "item"):
         for stored in journal.events(job, kind=kind, after=max(starts, default=0)):
             cut_off = stored.data["status"] in UNFINISHED and job.status not in ACTIVE
-            state = event_from(kind, stored.data | (_STOPPED if cut_off else {}))
+            now = left.status_of(stored.data.get("node")) if cut_off else {}
+            state = event_from(kind, stored.data | now)
             if isinstance(state, NodeState) and state.item is None:
                 states[state.node] = state
             elif isinstance(state, ItemState):
@@ -78,7 +80,7 @@ def result_of(journal: Journal, job: Job) -> RunResult:
     return RunResult(
         *(job.id, job.graph_id, job.status, job.data.get("error")),
         all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
-        spend_of(journal.folder(job.id), job),
+        spend_of(journal.folder(job.id), job).plus(left.unrecorded()),
         denials_of(journal.records(job, "call").values()),
         job.data["rehearsal"],
         {frame: list(each.values()) for frame, each in items.items()},

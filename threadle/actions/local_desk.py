@@ -8,6 +8,7 @@ import trio
 
 from threadle.actions import jobs
 from threadle.actions.desk import RECENT_JOBS, JobFilter, Row
+from threadle.actions.left_running import left_running
 from threadle.app import App
 from threadle.errors import JournalError
 from threadle.store.journal.jobs import Journal, StoredEvent
@@ -30,15 +31,19 @@ class LocalDesk:
                 found = [job for job in journal.active_jobs() if graph_id in (None, job.graph_id)]
             else:
                 found = journal.recent_jobs(RECENT_JOBS if which == "recent" else -1, graph_id)
-            return [jobs.describe(journal, job) for job in found]
+            return [
+                jobs.describe(journal, job, left_running(self._app, journal, job)) for job in found
+            ]
 
     def job(self, job_id: str) -> Row:
         with Journal(self._app.home) as journal:
-            return jobs.describe(journal, journal.job(job_id))
+            job = journal.job(job_id)
+            return jobs.describe(journal, job, left_running(self._app, journal, job))
 
     def result(self, job_id: str) -> Row:
         with Journal(self._app.home) as journal:
-            return jobs.result_of(journal, journal.job(job_id)).to_json()
+            job = journal.job(job_id)
+            return jobs.result_of(journal, job, left_running(self._app, journal, job)).to_json()
 
     def outputs(self, job_id: str) -> dict[str, Row]:
         """The value of every node that has one."""

@@ -6,6 +6,7 @@ import hashlib
 from typing import Any
 
 from threadle.actions.jobs import snapshot_of
+from threadle.actions.left_running import left_running
 from threadle.app import App
 from threadle.engine.events import Spend
 from threadle.engine.options import RunOptions
@@ -40,6 +41,7 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
             inputs = [_input(*came) for came in past.inputs(node, item_of(chosen, node))]
             labels = _labels(outline, node)
         calls = sorted(journal.records(job, "call").values(), key=lambda call: call["number"])
+        unrecorded = {p.call: p.unrecorded for p in left_running(app, journal, job).processes}
     return {
         "passes": [
             {"id": event.id, "status": event.data["status"], "label": labels.get(event.id)}
@@ -49,7 +51,11 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
         "at": chosen and chosen.id,
         "inputs": inputs,
         "output": output and _shown(output),
-        "calls": [_call(call) for call in calls if call["node"] == node_id],
+        "calls": [
+            _call(call, unrecorded.get(call["number"], Spend()))
+            for call in calls
+            if call["node"] == node_id
+        ],
     }
 
 
@@ -113,7 +119,7 @@ def _shown(value: Value) -> Row:
     }
 
 
-def _call(record: Row) -> Row:
+def _call(record: Row, unrecorded: Spend) -> Row:
     request = record["request"]
     return {
         **{key: record[key] for key in ("number", "provider", "state", "session", "error")},
@@ -122,7 +128,7 @@ def _call(record: Row) -> Row:
         "answer": None if record["answer"] is None else _excerpt(record["answer"]),
         "tools": record["tools"],
         "denials": [f"{tool}: {detail}" for tool, detail, _ in record["denials"]],
-        "spend": Spend(**record["spend"]).public(),
+        "spend": Spend(**record["spend"]).plus(unrecorded).public(),
     }
 
 

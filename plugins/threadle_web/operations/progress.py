@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
+from threadle.actions.left_running import LeftRunning, left_running
 from threadle.app import App
-from threadle.engine.events import ItemState
+from threadle.engine.events import ItemState, Spend
 from threadle.engine.result import UNFINISHED
 from threadle.store.journal.jobs import ACTIVE, Journal, StoredEvent
 
@@ -26,6 +27,7 @@ def progress_of(app: App, job_id: str) -> Progress:
         job, cursor = journal.job(job_id), journal.last_event_id()
         lines = journal.latest_events("log", _LINES_SEARCHED, job, cursor + 1)
         events = [event for event in journal.outline(job) if event.id <= cursor]
+        left = left_running(app, journal, job)
     start = max((event.id for event in events if _starts(event)), default=0)
     latest: dict[tuple[object, ...], StoredEvent] = {}
     for event in (*events, *lines):
@@ -36,7 +38,8 @@ def progress_of(app: App, job_id: str) -> Progress:
         if event.kind == "spend" or event.id >= start:
             latest[event.kind, *map(data.get, _ABOUT)] = event
     found = sorted(latest.values(), key=lambda event: event.id)
-    return Progress(cursor, found if job.status in ACTIVE else [*map(_cut_off, found)])
+    has_ended = job.status not in ACTIVE
+    return Progress(cursor, [_as_of_now(event, left, has_ended) for event in found])
 
 
 def timeline_of(app: App, job_id: str) -> dict[str, Any]:
@@ -44,6 +47,7 @@ def timeline_of(app: App, job_id: str) -> dict[str, Any]:
     with Journal(app.home) as journal:
         job = journal.job(job_id)
         events = journal.outline(job)
+        left = left_running(app, journal, job)
     spans: list[dict[str, Any]] = []
     under_way: dict[str, dict[str, Any]] = {}
     resumes: list[float] = []
@@ -77,6 +81,8 @@ def timeline_of(app: App, job_id: str) -> dict[str, Any]:
             )
     if events and job.status in ACTIVE:
         now = max(now, round(time.time() * 1000 - origin, 1))
+    for node in {each.node for each in left.processes if each.state != "ended"} & under_way.keys():
+        under_way.pop(node).update(end=now, outcome=None)
     cut_off(None if job.status in ACTIVE else "stopped")
     return {"spans": spans, "resumes": resumes[1:], "length": now}
 
@@ -85,8 +91,13 @@ def _starts(event: StoredEvent) -> bool:
     return event.kind == "job" and event.data["starts"]
 
 
-def _cut_off(event: StoredEvent) -> StoredEvent:
-    """A killed process had no time to say that its nodes run no longer."""
-    if event.kind in ("node", "item") and event.data["status"] in UNFINISHED:
-        return event._replace(data=event.data | {"status": "idle", "reason": "stopped"})
+def _as_of_now(event: StoredEvent, left: LeftRunning, has_ended: bool) -> StoredEvent:
+    """A killed process had no time to say what has become of its nodes."""
+    data = event.data
+    if has_ended and event.kind in ("node", "item") and data["status"] in UNFINISHED:
+        return event._replace(data=data | left.status_of(data.get("node")))
+    if event.kind == "spend" and left.processes:
+        more = {"of_node": left.unrecorded(data["node"]), "of_run": left.unrecorded()}
+        sums = {key: Spend(**data[key]).plus(spend)._asdict() for key, spend in more.items()}
+        return event._replace(data=data | sums)
     return event

@@ -65,6 +65,12 @@ class OpenGate:
 
 
 @config
+class LeftProcess:
+    node: str
+    state: Literal["running", "paused", "ended"]
+
+
+@config
 class Job:
     id: str
     graph_id: str
@@ -82,6 +88,8 @@ class Job:
     elapsed_ms: int
     """Over its first run and all resumes, as last noted."""
     spend: JobSpend
+    left_running: list[LeftProcess]
+    """The agents and programs that have outlived its runner. `spend` includes theirs."""
     ceiling: float | None
     """In dollars."""
     waiting_for: list[str]

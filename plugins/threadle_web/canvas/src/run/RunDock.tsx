@@ -101,6 +101,16 @@ function Trouble({ job }: { job: Job }) {
     );
   }
   if (job.status === "interrupted" || (job.status === "waiting" && !job.live)) {
+    const states = job.leftRunning.map(({ state }) => state);
+    if (states.includes("running") || states.includes("paused")) {
+      return (
+        <Callout tone="warning">
+          The process that ran this job has died, and the work that it had begun is{" "}
+          {states.includes("running") ? "still going on" : "paused"}. Resume goes on with it, and
+          Stop ends it.
+        </Callout>
+      );
+    }
     return (
       <Callout tone="warning">
         No process runs this job now. Resume keeps all that it has finished.

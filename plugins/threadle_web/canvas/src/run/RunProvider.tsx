@@ -54,7 +54,7 @@ function Following({ pinned, graphId }: { pinned?: string; graphId?: string }) {
     }
   });
 
-  const killed = job?.status === "interrupted";
+  const killed = job?.status === "interrupted" && JSON.stringify([job.leftRunning, job.spend]);
   // Only a new look tells what has become of a killed job's nodes.
   useEffect(() => {
     if (!jobId) return;

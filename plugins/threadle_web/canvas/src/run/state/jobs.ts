@@ -11,6 +11,10 @@ const LOOK_MS = 2500;
 export const isActive = (job: Job | undefined) =>
   job?.status === "running" || job?.status === "waiting";
 
+/** Its agents or programs may still change, though no runner sends events for them. */
+const mayChange = (job: Job | undefined) =>
+  isActive(job) || (job?.leftRunning.some(({ state }) => state !== "ended") ?? false);
+
 export const canResume = (job: Job | undefined) =>
   job !== undefined && job.status !== "done" && !(isActive(job) && job.live);
 
@@ -30,7 +34,7 @@ export function useJobs(which: "recent" | "all" | "unfinished", graphId?: string
   return useQuery({
     queryKey: ["jobs", which, graphId],
     queryFn: () => unwrap(api.GET("/api/jobs", { params: { query: { which, graphId } } })),
-    refetchInterval: ({ state }) => (state.data?.some(isActive) ? LOOK_MS : false),
+    refetchInterval: ({ state }) => (state.data?.some(mayChange) ? LOOK_MS : false),
     enabled,
   });
 }
@@ -41,7 +45,7 @@ export function useJob(jobId: string | undefined) {
     queryFn: jobId
       ? () => unwrap(api.GET("/api/jobs/{job_id}", { params: ofJob(jobId) }))
       : skipToken,
-    refetchInterval: ({ state }) => (isActive(state.data) ? LOOK_MS : false),
+    refetchInterval: ({ state }) => (mayChange(state.data) ? LOOK_MS : false),
   });
 }
 
