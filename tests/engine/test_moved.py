@@ -69,3 +69,17 @@ def test_serial_items_go_on_in_a_moved_project(flow, cli, real_cli, mock_model, 
     resumed = cli("resume", first["jobId"], "--max-calls", "9", "--json", cwd=new)
     assert resumed.json["status"] == "done", resumed.err
     assert [request.prompt for request in mock_model.requests] == ["one", "two"]
+
+
+def test_a_skill_of_the_project_is_not_invoked_again(flow, cli, real_cli, mock_model, project):
+    real_cli("claude-code")
+    (folder := Path(".claude/skills/tidy")).mkdir(parents=True)
+    (folder / "SKILL.md").write_text("Tidy up, as notes.md says.")
+    (folder / "notes.md").write_text("Gently.")
+    flow.add("s", "skill", name="tidy", mode="invoke", model="default")
+    file = flow.add("last", "command", "s", argv=["false"]).save()
+    job = cli("run", file, "--json").json["jobId"]
+    for name in ("second", "third"):
+        project = project.rename(project.with_name(name))
+        assert 'node "last"' in cli("resume", job, "--json", cwd=project).json["error"]
+    assert len(mock_model.requests) == 1
