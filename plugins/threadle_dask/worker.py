@@ -11,6 +11,7 @@ import attrs
 import trio
 
 from threadle import AgentRequest, Emit, LastWords, Need, Origin, Sink, Snapshot
+from threadle.process.variables import PASSED_ON
 from threadle_dask.delivery import leave
 from threadle_dask.link import Link
 from threadle_dask.messages import (
@@ -109,7 +110,8 @@ class Checkout:
         self._snapshot = snapshot
 
     async def call(self, provider: str, request: AgentRequest, emit: Emit) -> str:
-        bare = attrs.evolve(request, directory="", folder="", settings={})
+        env = _with_parent(request.env)
+        bare = attrs.evolve(request, directory="", folder="", settings={}, env=env)
         folder = Path(request.folder)
         work = CallAgent(self._number, provider, bare, folder.name)
         self._worker.link.unheard.add(work.name)
@@ -127,7 +129,7 @@ class Checkout:
         stderr: Sink,
     ) -> int:
         sinks = {"stdout": stdout, "stderr": stderr}
-        work = RunProgram(self._number, argv, env, stdin)
+        work = RunProgram(self._number, argv, _with_parent(env), stdin)
         code: int = await self._do(work, lambda said: sinks[said.stream](said.chunk), folder)
         return code
 
@@ -152,3 +154,8 @@ async def _value_of(outcome: Outcome) -> Any:
     if outcome.error:
         raise outcome.error
     return outcome.value
+
+
+def _with_parent(env: Mapping[str, str]) -> dict[str, str]:
+    """A run that the step starts is then nested in this job, if it can reach the job's folder."""
+    return {**PASSED_ON.get(), **env}
