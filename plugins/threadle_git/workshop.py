@@ -68,8 +68,7 @@ class Workshop:
     ) -> Value | None:
         repository = await self._repository()
         earlier = self._works.get(step.fingerprint)
-        # An agent that was cut short is told to carry on, so it must find what it had done.
-        if step.agent and earlier and earlier.worktree and earlier.status != "failed":
+        if earlier and earlier.worktree and self._goes_on(step, repository, earlier):
             start, state, insist = earlier.start, earlier.result, True
         else:
             before = _item_before(step, handed) if edits or step.agent else None
@@ -135,6 +134,17 @@ class Workshop:
             return None
         attachments = {**(value.attachments or {}), **report, KEY: result.to_json()}
         return value._replace(attachments=attachments)
+
+    def _goes_on(self, step: Step, repository: Repository, earlier: Work) -> bool:
+        """Whether the step must find its files as an earlier run of the job has left them."""
+        # An agent that was cut short is told to carry on.
+        if step.agent:
+            return earlier.status != "failed"
+        # A program that has outlived a crash is collected, with all that it wrote.
+        is_there = earlier.worktree and self._ledger.worktree(repository, earlier.worktree).exists
+        return bool(
+            is_there and earlier.status == "working" and step.run.programs.has_earlier(step)
+        )
 
     async def _prepare(
         self,
