@@ -256,14 +256,25 @@ def test_a_resume_by_hand_keeps_the_parents_ceiling_until_a_flag_replaces_it(cli
     assert [job["spend"]["usd"] for job in jobs(cli)] == [1.2, 1.2]
 
 
-def test_with_reuse_a_resumed_parent_pays_only_for_what_was_missing(cli):
+@pytest.mark.parametrize("flag", ["", "--reuse"])
+def test_a_resumed_parent_pays_only_for_what_was_missing(cli, flag):
     Path(".gitignore").write_text("calls\n")
     subprocess.run(["git", "init", "-q"], check=True)
     agents("inner", count=3)
-    outer = commands("outer", f"{THREADLE} run inner.json --reuse")
+    outer = commands("outer", f"{THREADLE} run inner.json {flag}")
     job = cli("run", outer, "--max-calls", 2, "--json").json["jobId"]
     result = cli("resume", job, "--max-calls", 3, "--json").json
     assert (result["status"], result["spend"]["usd"], len(calls())) == ("done", 1.2, 3)
+
+
+def test_a_finished_nested_run_stands_for_one_new_run(cli):
+    Path(".gitignore").write_text("calls\ngo\n")
+    subprocess.run(["git", "init", "-q"], check=True)
+    agents("inner")
+    nested = f"{THREADLE} run inner.json"
+    job = cli("run", commands("outer", f"{nested}; test -e go && {nested}"), "--json").json["jobId"]
+    Path("go").touch()
+    assert (cli("resume", job).code, len(calls())) == (0, 2)
 
 
 def test_a_job_that_another_resumes_counts_there_from_then_on(cli):
