@@ -38,7 +38,12 @@ class ShellAgent(threadle.Provider):
         code = await threadle.run_piped(
             ["sh", "-c", request.prompt.rpartition("#!")[2].partition("\n")[0]],
             cwd=request.directory,
-            env={**os.environ, "SESSION": session, "SETTINGS": repr(dict(request.settings))},
+            env={
+                **os.environ,
+                **request.env,
+                "SESSION": session,
+                "SETTINGS": repr(dict(request.settings)),
+            },
             stdin=b"",
             owner=request.job_id,
             stdout=answer.extend,
