@@ -234,7 +234,7 @@ class _Stream:
             self._read(final=True)
             await self._read_store()
             if outcome and not self.parser.answered:
-                self.failure = self.failure or self._why_ended(outcome.cause)
+                self.failure = self._why_ended(outcome.cause) or self.failure
             self._ask(self.parser.closing_events, self._process.exit_code)
             if self._denied_commands and self._provider.access(self._request) != "read":
                 await self._report_denied_writes()

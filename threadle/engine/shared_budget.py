@@ -105,7 +105,7 @@ class SharedBudget:
         for each in self._ancestors:
             each.file.append({"joined": self._id, "folder": each.file.relative(self.file.folder)})
             # So that this process is not paused along with an agent that has started it.
-            with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(OSError):
                 (runners := each.file.folder / NESTED_RUNNERS).mkdir(exist_ok=True)
                 (runners / str(os.getpid())).touch()
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Any
 
 from threadle.actions.desk import RECENT_JOBS, JobFilter
@@ -13,6 +14,21 @@ def _spend(row: dict[str, Any]) -> str:
     return f"{'≈' * spend['estimate']}${spend['usd']:.4f}" if spend["calls"] else ""
 
 
+def _left_running(row: dict[str, Any]) -> str:
+    states = Counter(process["state"] for process in row["leftRunning"])
+    words = {"running": "still running", "paused": "paused", "ended": "to collect"}
+    return ", ".join(f"{states[state]} {word}" for state, word in words.items() if states[state])
+
+
+def _status(row: dict[str, Any]) -> str:
+    return f"{row['status']} ({left})" if (left := _left_running(row)) else str(row["status"])
+
+
+def _interruption(row: dict[str, Any]) -> str:
+    spent = f", and has spent {_spend(row)}" if row["leftRunning"] and _spend(row) else ""
+    return f"{row['id']} was {_status(row)}{spent}: resume or stop it"
+
+
 class Jobs(Command):
     words: Words = (flag("all", f"Every job, not only the last {RECENT_JOBS}."), PORT, JSON)
 
@@ -22,11 +38,10 @@ class Jobs(Command):
     def list_jobs(self, which: JobFilter) -> None:
         rows = self.desk.jobs(which)[::-1]
         if which == "unfinished":
-            interrupted = [row["id"] for row in rows if row["status"] == "interrupted"]
-            self.warn([f"{job_id} was interrupted: resume or stop it" for job_id in interrupted])
+            self.warn([_interruption(row) for row in rows if row["status"] == "interrupted"])
             rows = [row for row in rows if row["status"] in ("running", "waiting")]
         columns = {
-            "status": "status",
+            "status": _status,
             "kind": lambda row: "rehearsal" if row["rehearsal"] else row["kind"],
             "age": lambda row: time_since(row["createdAt"]),
             "spend": _spend,

@@ -116,7 +116,9 @@ function Jobs() {
 function JobRow({ job }: { job: Job }) {
   const note = job.waitingFor.length
     ? `waits for ${job.waitingFor.join("; ")}`
-    : job.status === "failed" && job.error;
+    : job.status === "failed"
+      ? job.error
+      : job.leftRunning.map(({ node, state }) => `${node}: ${state}`).join(", ");
   return (
     <tr>
       <td>
