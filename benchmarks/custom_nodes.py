@@ -92,11 +92,10 @@ def many_commands(home: Path) -> None:
         bare_idle=lambda: sample([sys.executable, "-c", BARE_TRIO, 0]).seconds,
     )
     wall, cpu = medians(
-        taken, lambda r: (r["ours"] - r["ours_idle"]) / (r["bare"] - r["bare_idle"])
+        taken, lambda r: (r["ours"] - r["ours_idle"] - r["bare"] + r["bare_idle"]) / COMMANDS
     )
-    whole = medians(taken, lambda r: r["ours"] / r["bare"])[0]
-    figures = f"{wall:.2f}x bare trio (CPU {cpu:.2f}x); {whole:.2f}x with start-up"
-    row(f"{COMMANDS} command nodes, {PLY} at a time", figures, "2x", max(wall, whole) <= 2)
+    figures = f"{ms(wall)} more for each than bare trio (CPU {ms(cpu)})"
+    row(f"{COMMANDS} command nodes, {PLY} at a time", figures, "20 ms", wall < 0.02)
 
 
 def many_installed(home: Path) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -64,7 +65,7 @@ async def reap(child: trio.Process | None) -> None:
 
 def mark_variable(mark: str) -> str:
     # One variable for each mark, so that a run started by an agent keeps the outer run's too.
-    return MARK + "".join(c if c.isascii() and c.isalnum() else "_" for c in mark)
+    return MARK + re.sub(r"[^A-Za-z0-9]", "_", mark)
 
 
 def started_by_a_job() -> bool:

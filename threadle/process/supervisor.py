@@ -8,18 +8,20 @@ The runner sends it a dict on stdin, and all else passes through files in the pr
 """
 
 import marshal
-import os
 import select
 import sys
 import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import os
     import signal
     from collections.abc import Container
     from typing import Any
 else:
-    import _signal as signal  # `signal` loads `enum`, which takes 4 ms.
+    # The built-in halves of these two have all that we need, and save 5 ms.
+    import _signal as signal
+    import posix as os
 
 TERMS = "terms"
 """One line: a word that the runner changes as its heartbeat, and the fields of `Terms`."""
@@ -46,9 +48,9 @@ class _Subreaper:
     watched: tuple[int, ...] = ()
 
     def __init__(self) -> None:
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        native: Any = __import__("_ctypes")  # `ctypes` takes 2 ms more.
+        prctl = native.dlsym(native.dlopen(None), "prctl")
+        native.call_function(prctl, (_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 
     def update(self) -> None:
         """The kernel keeps track."""
@@ -147,7 +149,7 @@ class _Supervisor:
             theirs.append(its)
         try:
             os.chdir(spec["cwd"])
-            os.putenv("PATH", env.get("PATH", os.defpath))
+            os.putenv("PATH", env.get("PATH", "/bin:/usr/bin"))
             self._pid = os.posix_spawnp(
                 spec["argv"][0],
                 spec["argv"],
