@@ -9,7 +9,7 @@ from threadle_git.apply_node import ApplyConfig
 from threadle_git.changes import KEY, Changes
 from threadle_git.diffs import summary
 from threadle_git.git import listed
-from threadle_git.handed import all_handed, edited_copies
+from threadle_git.handed import all_handed
 from threadle_git.ledger import Ledger
 from threadle_git.reports import REPORT
 from threadle_git.repository import Repository
@@ -19,7 +19,7 @@ from threadle_git.to_files import apply_to_files
 
 async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     step.reusable = "no"
-    states, copies = all_handed(step), edited_copies(step)
+    states = all_handed(step)
     if not states and any(each.value.items != () for each in step.inputs):
         raise StepError(
             'no worktree reaches it. Set "isolation": "worktree" in the data of the agent whose '
@@ -27,7 +27,9 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             retry=False,
         )
     task = step.fill(config.task or "").strip()
-    if task not in ("", config.except_task) and all(s.tree == s.base for s in states + copies):
+    if task not in ("", config.except_task) and all(
+        s.tree == s.base and not s.copies for s in states
+    ):
         raise StepError(
             "the task was not done: no file was changed. "
             f"`threadle logs {step.job_id}` shows what the agent said. Reword the task, and run "
@@ -38,7 +40,7 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     ledger = Ledger(step.app, step.job_id)
     skipped = await _skipped_files(config, step, states, branch)
     repository = await Repository.around(Path(step.options.directory))
-    copies = await _wanted_copies(config, step, repository, copies)
+    copies = await _wanted_copies(config, step, repository, states)
     async with step.slot():
         try:
             if branch:
@@ -85,14 +87,16 @@ async def _skipped_files(
 
 
 async def _wanted_copies(
-    config: ApplyConfig, step: Step, repository: Repository, copies: list[Changes]
+    config: ApplyConfig, step: Step, repository: Repository, states: list[Changes]
 ) -> list[Changes]:
-    if not copies or config.ignored_files == "skip":
+    """The edits to files from `worktreeFiles`, as states that hold no other files."""
+    pairs = dict.fromkeys((s.copies[0], s.copies[-1]) for s in states if s.copies)
+    if not pairs or config.ignored_files == "skip":
         return []
     named = []
-    for each in copies:
-        changed = await repository.changed_files(each.base, each.tree)
-        named.append(each._replace(ignored=tuple(file.path for file in changed)))
+    for before, after in pairs:
+        names = tuple(file.path for file in await repository.changed_files(before, after))
+        named.append(Changes("", before, after, staged=before, ignored=names))
     if config.ignored_files == "ask":
         paths = sorted({path for each in named for path in each.ignored})
         choices = {

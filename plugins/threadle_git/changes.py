@@ -36,7 +36,8 @@ class Changes(NamedTuple):
     private: tuple[str, ...] = ()
     """Changed files that a step has closed to all but their owner, which no tree can say."""
     copies: tuple[str, ...] = ()
-    """If steps have edited files from `worktreeFiles`: two trees of those, before and after."""
+    """If steps have edited files from `worktreeFiles`: trees of just those, from before all
+    edits and then after each."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
@@ -85,6 +86,12 @@ def in_value(value: Value | None) -> Iterator[Changes]:
 
 def newest(states: Iterable[Changes]) -> list[Changes]:
     """Those that no other descends from, in their order. Of equal ones, the last."""
+    states = list(states)
     by_history = {state.history: state for state in states}
     passed = {history[:length] for history in by_history for length in range(1, len(history))}
-    return [state for history, state in by_history.items() if history not in passed]
+    found = [state for history, state in by_history.items() if history not in passed]
+    # Edits to copied files are in no history, so another state may seem to hold them.
+    for state in sorted((s for s in states if s.copies), key=lambda s: -len(s.copies)):
+        if not any(state.copies[-1] in other.copies[1:] for other in found):
+            found.append(state)
+    return found

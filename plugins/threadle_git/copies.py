@@ -41,7 +41,8 @@ class Copies:
             users = await self._repository.own_excludes()
             self._excludes.write_bytes(b"\n".join([users, *patterns]))
             await trio.to_thread.run_sync(self._keep_originals, names)
-        for tree, folder in zip(edits, (self._originals, self._worktree), strict=False):
+        folders = (self._originals, self._worktree)
+        for tree, folder in zip(edits[:1] + edits[-1:], folders, strict=False):
             with self._repository.store.git.scratch_index() as git:
                 await git("read-tree", tree)
                 await git("checkout-index", "--all", "--force", f"--prefix={folder}/")
@@ -49,8 +50,8 @@ class Copies:
     def has(self, name: str) -> bool:
         return (self._originals / name).exists()
 
-    async def edits(self) -> tuple[str, ...]:
-        """Two trees of just the edited files, before and after. Empty if there are none."""
+    async def edits(self, so_far: tuple[str, ...]) -> tuple[str, ...]:
+        """The next value of `Changes.copies`."""
         if not (
             self._originals.exists() and (names := await trio.to_thread.run_sync(self._edited))
         ):
@@ -60,7 +61,8 @@ class Copies:
             with self._repository.store.git.working_in(folder).scratch_index() as git:
                 await git.update_index("--add", names)
                 trees.append(await git.write_tree())
-        return tuple(trees)
+        before, after = trees
+        return (before, *(tree for tree in so_far[1:] if tree != after), after)
 
     def _keep_originals(self, copied: list[str]) -> None:
         for name in editable_files(self._worktree, copied):

@@ -11,13 +11,6 @@ def all_handed(step: Step) -> list[Changes]:
     return newest(state for each in _deciding(step) for state in in_value(each.value))
 
 
-def edited_copies(step: Step) -> list[Changes]:
-    """The edits to files from `worktreeFiles`, as states that hold no other files."""
-    states = (state for each in _deciding(step) for state in in_value(each.value))
-    pairs = dict.fromkeys(each.copies for each in newest(s for s in states if s.copies))
-    return [Changes("", before, after, staged=before) for before, after in pairs]
-
-
 def the_one_handed(step: Step) -> Changes | None:
     states = all_handed(step)
     if len(states) > 1:

@@ -19,7 +19,7 @@ _NO_LOSS = re.compile(
 async def made_by_agents(step: Step, worktree: Worktree, before: list[str]) -> list[str]:
     """This step's, and those of the agents before it. `before` is what was ignored as it began."""
     present = {name for name in await worktree.ignored() if not _NO_LOSS.search(name)}
-    if new := sorted(present.difference(before)):
+    if new := sorted(name for name in present.difference(before) if not worktree.copies.has(name)):
         step.log(f"⚠ {step.title} made {listed(new)}, which git ignores and no diff holds")
     arrived = step.attachments
     reports = each_attached(arrived[REPORT]) if REPORT in arrived else []

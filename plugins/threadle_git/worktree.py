@@ -160,7 +160,7 @@ class Worktree:
             listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
             ignored.intersection_update(await git.with_index(updated).names(*listing))
         private = await self._private_files(start, state, so_far)
-        copies = await self.copies.edits()
+        copies = await self.copies.edits(start.copies)
         return state._replace(ignored=tuple(sorted(ignored)), private=private, copies=copies)
 
     async def _private_files(

@@ -173,6 +173,19 @@ def test_the_user_decides_on_an_edit_to_a_copied_file(
     assert repo.git("diff", "--name-only", branch or "HEAD") == "b.txt"
 
 
+def test_edits_to_a_copied_file_from_several_lines_of_work(repo, flow, run, settings):
+    settings(worktreeFiles=[".env"])
+    repo.write({".env": lines()})
+    editor(editor(flow, "a", shout(1, ".env")), "then", shout(2, ".env"), "a")
+    editor(flow, "b", f"{shout(20, '.env')}; {shout(1)}")
+    result = run(flow.add("apply", "apply-patch", "a", "then", "b", ignoredFiles="apply"))
+    assert (result.error, repo.read(".env"), repo.read("a.txt")) == (
+        None,
+        lines(1, 2, 20),
+        lines(1),
+    )
+
+
 def test_a_copied_file_is_not_committed_once_git_no_longer_ignores_it(repo, flow, run, settings):
     settings(worktreeFiles=[".env", "build/*"])
     repo.write({".env": "SECRET\n", "build/[a] b": "", Path.home() / ".config/git/ignore": "*.x"})
