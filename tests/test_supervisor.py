@@ -15,6 +15,7 @@ from threadle.process import file_backed
 from threadle.process.file_backed import FileBackedProcess, Terms
 from threadle.process.macos_descendants import Lineage
 from threadle.process.supervisor import NESTED_RUNNERS
+from threadle.process.talking import talking_to
 from threadle.process.tree import end_owned, has_processes
 
 # It leaves its parent and its session, and has no environment that could show whose it is.
@@ -123,6 +124,18 @@ async def test_another_runner_can_send_more_input(start):
     assert process.stdout.read_bytes() == b"one\n" + much
     with pytest.raises(StepError, match="input is closed"):
         other.send(b"three\n")
+
+
+async def test_a_program_that_is_talked_to_leaves_no_daemon(tmp_path):
+    argv = ["sh", "-c", f"{DAEMON}; read line; echo $line; exit 3"]
+    async with talking_to(argv, cwd=str(tmp_path), env=os.environ, owner=None) as child:
+        await child.stdin.send_all(b"hello\n")
+        assert (await child.stdout.receive_some(), await child.wait()) == (b"hello\n", 3)
+        await until(lambda: "sleep 61" in working_in(tmp_path))
+    assert working_in(tmp_path) == []
+    with pytest.raises(StepError, match="cannot start absent"):
+        async with talking_to(["absent"], cwd=str(tmp_path), env={}, owner=None):
+            pass
 
 
 async def piped(argv, cwd):

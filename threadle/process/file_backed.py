@@ -137,12 +137,14 @@ class FileBackedProcess:
         piped: bool = False,
         with_result: bool = False,
         temporary: bool = False,
+        stdio: Sequence[int] = (),
     ) -> None:
         """Start the program under a supervisor.
 
         A `piped` one is no agent. It gets pipes, since opening /dev/stdout would empty a file, and
         no SIGINT. `with_result` adds an output, `result`, as descriptor 3. A `temporary` one is
-        ended, and its folder removed, if this process dies.
+        ended, and its folder removed, if this process dies. `stdio` has three descriptors of the
+        caller's, in place of the files; the start is then awaited, so `outcome` tells if it failed.
         """
         mark = os.urandom(8).hex()
         marks = [owner, mark, *([f"{owner}-piped"] if piped else [])]
@@ -153,6 +155,7 @@ class FileBackedProcess:
             "escalation": [
                 (int(n), grace) for n, grace in (TERMINATION if piped else INTERRUPTION)
             ],
+            "stdio": list(stdio),
             "longest_pause_s": LONGEST_PAUSE_S,
             "only_for": os.getpid() if temporary else None,
         }
@@ -167,6 +170,7 @@ class FileBackedProcess:
                 stdin=pipe,
                 stdout=pipe,
                 stderr=subprocess.DEVNULL,
+                pass_fds=stdio,
             )
             assert child.stdin is not None
             async with child.stdin:
@@ -181,6 +185,8 @@ class FileBackedProcess:
                     await child.stdin.send_all(marshal.dumps(spec))
                 except trio.BrokenResourceError:
                     raise StepError(f"cannot start {argv[0]}: its supervisor has died") from None
+            if stdio and child.stdout:
+                await child.stdout.receive_some(1)
 
     def heartbeat(self, terms: Terms) -> None:
         """Renew its terms, and say that all it has spent is counted. This wakes a paused one."""

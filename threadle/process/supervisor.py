@@ -107,6 +107,8 @@ class _Supervisor:
     def run(self, signals: int) -> None:
         try:
             self._start()
+            if self._spec["stdio"]:
+                self._tell_runner()
         except (OSError, ValueError) as error:
             self._code, self._cause = 127, "error"
             self._message = f"cannot start {self._spec['argv'][0]}: {error}"
@@ -121,12 +123,14 @@ class _Supervisor:
             self._reap()
             if self._code is None and self._signals is None:
                 self._enforce_terms()
+            if self._is_abandoned:
+                self._end("stopped")
             is_over = self._is_over()
             is_ending = self._signals is not None
             if not self._is_recorded and (is_over or (self._is_drained and not is_ending)):
                 self._record()
                 if not is_over:
-                    self._tell_runner_that_we_stay()
+                    self._tell_runner()
             if is_over:
                 break
             self._wait(signals)
@@ -135,8 +139,13 @@ class _Supervisor:
                 self._remove(name)
             os.rmdir(self._spec["folder"])
 
-    def _start(self) -> None:
-        spec, env = self._spec, self._spec["env"]
+    def _connect(self) -> list[int]:
+        """Returns the program's descriptors, in order."""
+        spec = self._spec
+        if spec["stdio"]:
+            for descriptor in spec["stdio"]:
+                os.set_inheritable(descriptor, False)
+            return list(spec["stdio"])
         theirs = [self._stdin]
         if spec["pipes"] or self._exists(STDIN_OPEN):
             theirs[0], self._stdin_pipe = os.pipe()
@@ -147,6 +156,10 @@ class _Supervisor:
                 ours, its = os.pipe()
                 self._outputs[ours] = file
             theirs.append(its)
+        return theirs
+
+    def _start(self) -> None:
+        spec, env, theirs = self._spec, self._spec["env"], self._connect()
         try:
             os.chdir(spec["cwd"])
             os.putenv("PATH", env.get("PATH", "/bin:/usr/bin"))
@@ -166,7 +179,7 @@ class _Supervisor:
     def _wait(self, signals: int) -> None:
         has_input = self._has_input()
         if self._is_recorded and self._signals is None:
-            timeout = None
+            timeout = _IDLE_TICK_S if self._spec["only_for"] else None
         elif self._is_metered or self._stdin_pipe or self._last_signal or not self._pid:
             timeout = _TICK_S
         else:
@@ -199,8 +212,6 @@ class _Supervisor:
         self._read_terms()
         if self._ran >= self._limit:
             self._end("timeout")
-        elif self._is_abandoned:
-            self._end("stopped")
         elif not self._is_metered or self._now - self._heard_at < _HEARTBEAT_TIMEOUT_S:
             self._wake()
         elif self._paused_at is None and self._is_within_last_response():
@@ -346,7 +357,8 @@ class _Supervisor:
         self._write("exit", f"{128 - code if code < 0 else code}\n")
         self._write(OUTCOME, f"{code} {self._ran:.3f} {self._cause} {self._message}\n")
 
-    def _tell_runner_that_we_stay(self) -> None:
+    def _tell_runner(self) -> None:
+        """That the program has started, if it waits for that; then, that we outlive the program."""
         try:
             os.write(1, b"\n")
         except BrokenPipeError:

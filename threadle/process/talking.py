@@ -1,65 +1,79 @@
-"""A program that is talked to over its pipes, for as long as we need it."""
+"""A supervised program that is talked to over its pipes, for as long as we need it."""
 
 from __future__ import annotations
 
 import contextlib
+import math
 import os
-import subprocess
+import signal
+import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
 
 import trio
 
-from threadle.process.spawning import MARK, TERMINATION, reap, spawn
-from threadle.process.tree import end_tree, in_session
+from threadle.errors import StepError
+from threadle.process.file_backed import FileBackedProcess
+from threadle.process.spawning import MARK
 
 _GRACE_S = 1.0
 
-# Its input ends only when we die. A program that hangs would not notice the end of its own.
-_GUARD = """
-read -r group || exit
-read -r never
-kill -s TERM -- "-$group" && sleep 2 && kill -s KILL -- "-$group"
-"""
+
+class PipedProcess:
+    """The parts of `trio.Process` that a conversation needs."""
+
+    def __init__(self, process: FileBackedProcess, descriptors: Sequence[int]) -> None:
+        self.stdin, self.stdout, self.stderr = map(trio.lowlevel.FdStream, descriptors)
+        self.returncode: int | None = None
+        self._process = process
+        self._waiting = trio.Lock()
+
+    async def wait(self) -> int:
+        async with self._waiting:
+            if self.returncode is None:
+                await self._process.ended(within=math.inf)
+                outcome = self._process.outcome
+                self.returncode = outcome.code if outcome else -signal.SIGKILL
+        return self.returncode
 
 
 @contextlib.asynccontextmanager
 async def talking_to(
     argv: Sequence[str], *, cwd: str, env: Mapping[str, str], owner: str | None
-) -> AsyncIterator[trio.Process]:
+) -> AsyncIterator[PipedProcess]:
     """Yields the program with three pipes. `owner` is a job's id, if there is a job.
 
     On leaving, its input is closed, and a moment later its whole tree is ended. If this process
-    crashes instead, a guard ends the program's process group.
+    crashes instead, the supervisor ends it.
     """
-    mark = os.urandom(8).hex()
-    marks = (owner, f"{owner}-piped", mark) if owner else (mark,)
     env = {**env, **{name: "1" for name in os.environ if name.startswith(MARK)}}
-    pipe, null = subprocess.PIPE, subprocess.DEVNULL
-    guard = child = None
-    try:
-        with trio.CancelScope(shield=True):
-            script, path = ["/bin/sh", "-c", _GUARD], {"PATH": os.defpath}
-            guard = await spawn(script, "/", path, (), stdin=pipe, stdout=null, stderr=null)
-            child = await spawn(argv, cwd, env, marks, stdin=pipe, stdout=pipe, stderr=pipe)
-            assert guard.stdin is not None
-            await guard.stdin.send_all(b"%d\n" % child.pid)
-        assert child is not None
-        yield child
-    finally:
-        with trio.CancelScope(shield=True):
-            if child:
-                await _close(child.stdin)
+    with tempfile.TemporaryDirectory(prefix="threadle-", ignore_cleanup_errors=True) as folder:
+        process = FileBackedProcess(Path(folder))
+        theirs, ours = zip(os.pipe(), os.pipe()[::-1], os.pipe()[::-1], strict=True)
+        child = PipedProcess(process, ours)
+        try:
+            try:
+                await process.start(
+                    argv,
+                    stdin=b"",
+                    cwd=cwd,
+                    env=env,
+                    owner=owner or "no-job",
+                    piped=True,
+                    temporary=True,
+                    stdio=theirs,
+                )
+            finally:
+                for descriptor in theirs:
+                    os.close(descriptor)
+            if (outcome := process.outcome) and outcome.cause == "error":
+                raise StepError(outcome.message, retry=False)
+            yield child
+        finally:
+            with trio.CancelScope(shield=True):
+                await child.stdin.aclose()
                 with trio.move_on_after(_GRACE_S):
                     await child.wait()
-                await end_tree(mark, in_session(child.pid), TERMINATION)
-                await reap(child)
-                await _close(child.stdout, child.stderr)
-            if guard:
-                guard.kill()
-                await reap(guard)
-                await _close(guard.stdin)
-
-
-async def _close(*pipes: trio.abc.AsyncResource | None) -> None:
-    for pipe in filter(None, pipes):
-        await pipe.aclose()
+                await process.end()
+                await child.stdout.aclose()
+                await child.stderr.aclose()

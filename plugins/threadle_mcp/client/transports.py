@@ -20,7 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from threadle import talking_to
+from threadle.process.talking import PipedProcess, talking_to
 from threadle_mcp.client.definitions import Definition
 
 MAX_MESSAGE_BYTES = 64 << 20
@@ -143,7 +143,7 @@ class Link:
                 yield SessionMessage(message)
 
 
-async def _end_with(child: trio.Process, reading: trio.CancelScope) -> None:
+async def _end_with(child: PipedProcess, reading: trio.CancelScope) -> None:
     """A helper that the server left running may hold its stdout open."""
     await child.wait()
     reading.relative_deadline = _LAST_WORDS_S
