@@ -183,6 +183,6 @@ async def test_edit_access_denies_writes_outside_the_project(cursor):
     patterns = [rule[6:-1] for rule in rules if rule.startswith("Write(/")]
     outside = [Path.home() / ".bashrc", "/etc/new/a", f"{project}-too/b", project.with_name("new")]
     for path in outside:
-        assert globmatch(str(path), patterns, flags=GLOBSTAR | DOTGLOB), path
+        assert globmatch(str(path), patterns, flags=GLOBSTAR | DOTGLOB, limit=0), path
     # Not even if a single star crosses folders.
     assert not any(fnmatchcase(f"{project}/src/a.py", pattern) for pattern in patterns)
