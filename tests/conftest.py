@@ -15,6 +15,12 @@ pytest_plugins = ["threadle.testing", "tests.agent_fixtures"]
 
 THREADLE = [sys.executable, "-m", "threadle"]
 AGENT_VARIABLES = ("ANTHROPIC", "CLAUDE", "CODEX", "CURSOR", "OPENAI", "OPENCODE", "XDG_")
+# `scripts/test --quick` leaves these out, and whatever else is marked `slow`.
+SLOW_FOLDERS = {
+    *("authors", "canvas", "cluster", "custom_nodes", "examples", "fuzz", "git", "install"),
+    *("mcp_plugin", "stored", "triggers", "web"),
+}
+SLOW_FIXTURES = {"cli", "real_cli", "serve"}
 
 
 @pytest.hookimpl(wrapper=True)
@@ -23,6 +29,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)

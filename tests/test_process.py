@@ -11,6 +11,8 @@ from threadle import StepError, capture
 from threadle.process.file_backed import FileBackedProcess
 from threadle.process.tree import end_owned
 
+pytestmark = pytest.mark.slow
+
 
 async def start(place, script, *, stdin=b"", owner=None):
     place.mkdir(exist_ok=True)

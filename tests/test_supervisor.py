@@ -18,6 +18,8 @@ from threadle.process.supervisor import NESTED_RUNNERS
 from threadle.process.talking import talking_to
 from threadle.process.tree import end_owned, has_processes
 
+pytestmark = pytest.mark.slow
+
 # It leaves its parent and its session, and has no environment that could show whose it is.
 _DETACH = 'import os; os.setsid(); os.execve("/bin/sleep", ["sleep", "61"], {})'
 DAEMON = f"({sys.executable} -c '{_DETACH}' &)"

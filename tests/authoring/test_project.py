@@ -10,6 +10,8 @@ import pytest
 
 from tests.graphs import Flow
 
+pytestmark = pytest.mark.slow
+
 DOCS = (Path(__file__).parents[2] / "docs/sharing.md").read_text(encoding="utf-8")
 
 

@@ -11,6 +11,8 @@ from tests.examples.bundled import ENTRIES, document
 from tests.graphs import Flow
 from threadle.sdk.schemas import file_schema
 
+pytestmark = pytest.mark.slow
+
 
 def validator(schema):
     jsonschema.Draft7Validator.check_schema(schema)

@@ -7,6 +7,8 @@ import pytest
 from tests.graphs import Flow
 from threadle_authoring.subworkflows import save_subworkflow
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def chain():

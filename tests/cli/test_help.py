@@ -1,4 +1,8 @@
+import pytest
+
 import threadle
+
+pytestmark = pytest.mark.slow
 
 
 def test_version(cli):

@@ -14,6 +14,8 @@ import pytest
 from tests.conftest import THREADLE
 from tests.graphs import wait_for
 
+pytestmark = pytest.mark.slow
+
 # Makes the terminal the command's own, so that Ctrl-C reaches it as a signal.
 LOGIN = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
 QUESTION = "[a]pprove, [e]dit or [r]eject? "

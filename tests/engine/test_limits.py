@@ -9,6 +9,8 @@ import threadle
 from threadle import JobChanged, Spent, UsageLimit
 from threadle.testing.mock_model import Reply
 
+pytestmark = pytest.mark.slow
+
 
 def limited_for(seconds, scripted):
     """Returns the times at which calls came."""

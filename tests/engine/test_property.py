@@ -13,6 +13,8 @@ from tests.graphs import Flow
 from threadle.engine.events import event_from
 from threadle.store.journal.jobs import Journal
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(300)
 ENDED = {"idle", "success", "error"}
 KINDS = {"agent-def": 6, "prompt-convert": 3, "judge": 2, "iterator": 2, "until": 4, "knot": 2}

@@ -9,6 +9,8 @@ import pytest
 
 import threadle
 
+pytestmark = pytest.mark.slow
+
 PATHS = [f"src/some/package/module_{n:05}.py" for n in range(1, 5001)]
 LIST_PATHS = ["seq", "-f", "src/some/package/module_%05g.py", "5000"]
 

@@ -12,6 +12,8 @@ from threadle import Denied, Said, ToolCalled, UnknownSession, Usage, UsageLimit
 from threadle.agents import cli_call
 from threadle_cursor.provider import Cursor
 
+pytestmark = pytest.mark.slow
+
 INIT = {"type": "system", "subtype": "init", "session_id": "s", "model": "Auto"}
 
 
