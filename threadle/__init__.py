@@ -1,4 +1,4 @@
-"""All that a plugin or a script may import. `__init__.pyi` is the list.
+"""The names that a third-party plugin or a script may import. `__init__.pyi` is the list.
 
 Names load on first use, so that a command pays only for what it touches.
 """

@@ -2,19 +2,8 @@ from typing import Annotated, Any, Literal, get_args
 
 import attrs
 
-from threadle import (
-    SEPARATOR,
-    Above,
-    AgentSpec,
-    Look,
-    NodeType,
-    Picker,
-    Session,
-    Setup,
-    Step,
-    Value,
-    config,
-)
+from threadle import Above, AgentSpec, Look, NodeType, Picker, Session, Setup, Step, Value, config
+from threadle.graph.values import SEPARATOR
 
 _Access = Literal["read", "ask", "edit", "full"]
 _ACCESS_OF: dict[str, _Access] = {

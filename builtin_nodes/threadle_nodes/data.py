@@ -1,15 +1,6 @@
-from threadle import (
-    BLANK_LINE,
-    Keeps,
-    Look,
-    NodeType,
-    Step,
-    StepError,
-    ValueType,
-    Wires,
-    canonical_text,
-    config,
-)
+from threadle import BLANK_LINE, Look, NodeType, Step, StepError, canonical_text, config
+from threadle.graph.value_types import ValueType
+from threadle.nodes import Keeps, Wires
 
 
 @config

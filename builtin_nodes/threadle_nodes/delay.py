@@ -1,6 +1,7 @@
 from typing import Annotated
 
-from threadle import BLANK_LINE, Between, Look, NodeType, Step, Wires, config
+from threadle import BLANK_LINE, Between, Look, NodeType, Step, config
+from threadle.nodes import Wires
 
 
 @config

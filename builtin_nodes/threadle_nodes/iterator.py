@@ -8,12 +8,12 @@ from threadle import (
     Step,
     StepError,
     Value,
-    Wires,
     compact_json,
     config,
-    js_trim,
     parse_json,
 )
+from threadle.graph.value_types import js_trim
+from threadle.nodes import Wires
 
 MAX_ITEMS = 200_000
 

@@ -1,6 +1,9 @@
 from typing import Any, Literal
 
-from threadle import SEPARATOR, Look, NodeType, Setup, Step, Value, Wires, config, js_trim
+from threadle import Look, NodeType, Setup, Step, Value, config
+from threadle.graph.value_types import js_trim
+from threadle.graph.values import SEPARATOR
+from threadle.nodes import Wires
 
 
 @config

@@ -1,4 +1,5 @@
-from threadle import Look, NodeType, Wires, config
+from threadle import Look, NodeType, config
+from threadle.nodes import Wires
 
 
 @config

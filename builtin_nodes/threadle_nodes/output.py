@@ -2,7 +2,8 @@ from typing import Literal
 
 import trio
 
-from threadle import Keeps, Look, NodeType, Session, Step, StepError, Wires, config
+from threadle import Look, NodeType, Session, Step, StepError, config
+from threadle.nodes import Keeps, Wires
 
 
 @config
@@ -11,7 +12,7 @@ class OutputConfig:
 
 
 def _last_reply(step: Step, session: Session) -> str | None:
-    from threadle import KeptSession
+    from threadle.agents.kept_session import KeptSession
 
     if kept := KeptSession.find(step.app, session):
         return kept.last_reply()

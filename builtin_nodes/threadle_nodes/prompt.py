@@ -1,4 +1,6 @@
-from threadle import Look, NodeType, Step, StepError, ValueType, Wires, canonical_text, config
+from threadle import Look, NodeType, Step, StepError, canonical_text, config
+from threadle.graph.value_types import ValueType
+from threadle.nodes import Wires
 
 
 @config

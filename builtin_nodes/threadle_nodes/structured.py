@@ -10,9 +10,9 @@ from threadle import (
     StepError,
     Value,
     compact_json,
-    js_trim,
     parse_json,
 )
+from threadle.graph.value_types import js_trim
 from threadle_nodes.validation import Schema, Validator
 
 _ONLY_JSON = "Your final answer must be JSON alone, valid against this JSON Schema:"

@@ -1,7 +1,6 @@
 from typing import Any, Literal, NamedTuple
 
 from threadle import (
-    SEPARATOR,
     Look,
     NodeType,
     Refused,
@@ -11,12 +10,11 @@ from threadle import (
     StepError,
     Tripwire,
     Value,
-    Variants,
-    Wires,
     config,
-    structure,
-    unknown_name,
 )
+from threadle.graph.values import SEPARATOR
+from threadle.nodes import Variants, Wires
+from threadle.structuring import structure, unknown_name
 
 
 @config

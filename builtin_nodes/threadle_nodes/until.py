@@ -1,18 +1,9 @@
 from typing import Annotated, Literal
 
-from threadle import (
-    SEPARATOR,
-    Between,
-    Look,
-    NodeType,
-    Setup,
-    Step,
-    StepError,
-    Value,
-    Wires,
-    config,
-    last_part,
-)
+from threadle import Between, Look, NodeType, Setup, Step, StepError, Value, config
+from threadle.graph.values import SEPARATOR
+from threadle.nodes import Wires
+from threadle.shortening import last_part
 
 
 @config

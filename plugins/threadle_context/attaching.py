@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from threadle import App, NotFound, UsageError, open_graph, save_graph
+from threadle import App, NotFound, UsageError
+from threadle.sdk.editing import open_graph, save_graph
 from threadle_context.library import Library
 
 

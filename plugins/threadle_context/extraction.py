@@ -10,7 +10,6 @@ import trio
 from threadle import (
     BLANK_LINE,
     App,
-    KeptSession,
     Message,
     MessageBlock,
     Problem,
@@ -20,6 +19,7 @@ from threadle import (
     StepError,
     Value,
 )
+from threadle.agents.kept_session import KeptSession
 from threadle_context.excerpt import both_ends, excerpt
 from threadle_context.library import Library, Row, new_payload
 from threadle_context.node_types import ATTACHMENT, Extraction, Kind

@@ -22,13 +22,12 @@ from threadle import (
     config,
     json_bytes,
     locked,
-    parse_json_file,
     private_folder,
-    structure,
-    utf16_length,
-    version_problem,
     write_atomically,
 )
+from threadle.graph.json_file import parse_json_file, version_problem
+from threadle.graph.value_types import utf16_length
+from threadle.structuring import structure
 from threadle_context.node_types import HASH, Kind
 
 VERSION = 1

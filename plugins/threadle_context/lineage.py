@@ -9,18 +9,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadle import (
-    App,
-    Refused,
-    Session,
-    call_usage_since,
-    config,
-    json_bytes,
-    private_folder,
-    structure,
-    version_problem,
-    write_atomically,
-)
+from threadle import App, Refused, Session, config, json_bytes, private_folder, write_atomically
+from threadle.graph.json_file import version_problem
+from threadle.sdk.spending import call_usage_since
+from threadle.structuring import structure
 from threadle_context.library import VERSION, Row, SessionName, named
 
 

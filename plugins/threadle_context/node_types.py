@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 import attrs
 
-from threadle import Above, Between, Keeps, Look, Matches, NodeType, Picker, Wires, config
+from threadle import Above, Between, Look, Matches, NodeType, Picker, config
+from threadle.nodes import Keeps, Wires
 
 Kind = Literal["distilled-summary", "transcript-excerpt", "files"]
 Role = Literal["user", "assistant", "system", "tool"]

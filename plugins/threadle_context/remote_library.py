@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from threadle import ServerClient, Session
+from threadle import Session
+from threadle.services import ServerClient
 from threadle_context.library import Listed, Row, is_wanted, retagged
 
 

@@ -9,7 +9,6 @@ import trio
 
 from threadle import (
     App,
-    Ok,
     Route,
     RunOptions,
     Session,
@@ -18,6 +17,7 @@ from threadle import (
     detached_jobs,
     project_directory,
 )
+from threadle.sdk.routes import Ok
 from threadle_context import graphs
 from threadle_context.extraction import check_range, extract
 from threadle_context.handing_off import fitting_kind, project_of

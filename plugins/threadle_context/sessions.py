@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from threadle import (
-    App,
-    KeptSession,
-    NotFound,
-    Refused,
-    Session,
-    Sessions,
-    Setup,
-    UsageError,
-    unknown_provider,
-)
+from threadle import App, NotFound, Refused, Session, Setup, UsageError
+from threadle.agents.contract import unknown_provider
+from threadle.agents.kept_session import KeptSession
+from threadle.services import Sessions
 
 _NEVER_HAVE_A_SESSION = ("prompt", "prompt-convert", "data", "delay", "iterator", "knot", "rules")
 

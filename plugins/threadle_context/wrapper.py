@@ -28,7 +28,7 @@ async def follow_context(
 
 
 def _stamp(step: Step, session: Session) -> str:
-    from threadle import KeptSession
+    from threadle.agents.kept_session import KeptSession
 
     kept = KeptSession.find(step.app, session)
     return kept.source.stamp if kept else step.job_id

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from threadle import Refused, parse_json_file
+from threadle import Refused
+from threadle.graph.json_file import parse_json_file
 from threadle_custom_nodes.manifest import Manifest, clean_id, manifest_from
 
 DEFAULT_ENTRIES = ("node.ts", "node.mts", "node.js", "node.mjs", "node.py")

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle import App, Missing, Refused, Step, compact_json
+from threadle import App, Refused, Step, compact_json
+from threadle.errors import Missing
 from threadle_custom_nodes.folder import NodeFolder
 from threadle_custom_nodes.library import own_folder
 from threadle_custom_nodes.manifest import Manifest

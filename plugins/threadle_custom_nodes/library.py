@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from threadle import App, Missing, Refused, suggest
+from threadle import App, Refused, suggest
+from threadle.errors import Missing
 from threadle_custom_nodes.folder import NodeFolder, folders_in, read_json
 from threadle_custom_nodes.manifest import clean_id
 

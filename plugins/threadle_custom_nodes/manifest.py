@@ -7,17 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from threadle import (
-    Between,
-    Matches,
-    Port,
-    Refused,
-    ValueType,
-    canonical_text,
-    compact_json,
-    config,
-    structure,
-)
+from threadle import Between, Matches, Port, Refused, canonical_text, compact_json, config
+from threadle.graph.value_types import ValueType
+from threadle.structuring import structure
 
 _NAME = Matches("[a-zA-Z][a-zA-Z0-9_-]*", "a letter and then letters, digits, _ or -")
 _WORD = Matches(r"[^\x00]+", "text that is not empty")

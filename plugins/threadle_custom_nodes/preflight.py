@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadle import App, Port, Setup, Stranger
+from threadle import App, Port, Setup
+from threadle.engine.plan import Stranger
 from threadle_custom_nodes.class_fields import known_manifest
 from threadle_custom_nodes.content import code_and_loose_files, whole_digest
 from threadle_custom_nodes.folder import NodeFolder

@@ -4,17 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from threadle import (
-    BLANK_LINE,
-    Input,
-    Port,
-    StepError,
-    Value,
-    canonical_text,
-    compact_json,
-    js_trim,
-    parse_json,
-)
+from threadle import BLANK_LINE, Port, StepError, Value, canonical_text, compact_json, parse_json
+from threadle.graph.value_types import js_trim
+from threadle.graph.values import Input
 from threadle_custom_nodes.manifest import Manifest, as_text
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import signal
 from collections.abc import Mapping
 
-from threadle import Step, StepError, Value, as_bytes, parse_json, utf16_length
+from threadle import Step, StepError, Value, parse_json
+from threadle.graph.value_types import utf16_length
+from threadle.graph.values import as_bytes
 from threadle_custom_nodes import protocol
 from threadle_custom_nodes.class_fields import learn_manifest
 from threadle_custom_nodes.content import whole_digest

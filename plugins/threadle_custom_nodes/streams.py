@@ -5,7 +5,8 @@ from __future__ import annotations
 import codecs
 from collections.abc import Callable
 
-from threadle import StepError, last_part
+from threadle import StepError
+from threadle.shortening import last_part
 
 MAX_CHARS = 4_194_304
 _LOGGED_CHARS = 100_000

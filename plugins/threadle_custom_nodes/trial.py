@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from threadle import App, Frontend, RunOptions, Value, run_target
+from threadle import App, RunOptions, Value, run_target
+from threadle.actions.running import Frontend
 
 _NODE = "test"
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import attrs
 import trio
 
-from threadle import AgentEvent, StepError, private_folder, run_piped
+from threadle import StepError, private_folder, run_piped
+from threadle.agents.contract import AgentEvent
 from threadle_dask.messages import (
     CallAgent,
     CheckOut,

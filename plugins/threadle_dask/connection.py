@@ -12,7 +12,8 @@ import pickle
 from typing import Any
 
 import threadle
-from threadle import Missing, Refused, ThreadleError
+from threadle import Refused, ThreadleError
+from threadle.errors import Missing
 from threadle_dask.address import is_private
 from threadle_dask.messages import Describe, ForJob, Trouble
 from threadle_dask.relay import threadle_exchange

@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from threadle import Origin, Step, StepError, ThreadleError, private_folder, write_atomically
+from threadle import Step, StepError, ThreadleError, private_folder, write_atomically
+from threadle.sdk.mirrors import Origin
 
 _PREFIX, _SUFFIX = "against-", ".patch"
 

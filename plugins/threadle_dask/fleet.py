@@ -15,13 +15,13 @@ import trio
 from threadle import (
     ContactLost,
     LastWords,
-    Need,
     Step,
     StepError,
     ThreadleError,
     UnknownSession,
     Workplace,
 )
+from threadle.sites import Need
 from threadle_dask.connection import Connection
 from threadle_dask.link import Link
 from threadle_dask.seat import mirrors_of

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import trio
 
-from threadle import App, CliProvider, why_missing
+from threadle import App, CliProvider
+from threadle.agents.contract import why_missing
 from threadle_dask.frames import Frames, frame
 from threadle_dask.messages import Close, Describe, ForJob, Offer, Open, Trouble
 from threadle_dask.seat import Seat, taking_seat

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import trio
 
-from threadle import AgentEvent, Denied, Said, ToolCalled, private_folder, write_atomically
+from threadle import Denied, Said, ToolCalled, private_folder, write_atomically
+from threadle.agents.contract import AgentEvent
 from threadle_dask.messages import Kept
 
 KEPT_S = 7 * 86400

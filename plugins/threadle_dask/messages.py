@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from threadle import AgentEvent, AgentRequest, Snapshot, ThreadleError
+from threadle import AgentRequest, ThreadleError
+from threadle.agents.contract import AgentEvent
+from threadle.sdk.mirrors import Snapshot
 
 
 class Describe(NamedTuple):

@@ -10,16 +10,9 @@ from pathlib import Path
 
 import trio
 
-from threadle import (
-    App,
-    Mirrors,
-    Missing,
-    Refused,
-    end_owned,
-    locked,
-    private_folder,
-    write_atomically,
-)
+from threadle import App, Mirrors, Refused, locked, private_folder, write_atomically
+from threadle.errors import Missing
+from threadle.process.tree import end_owned
 from threadle_dask.keep import Keep
 
 

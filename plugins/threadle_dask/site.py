@@ -7,7 +7,9 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from threadle import App, LastWords, Missing, Need, Refused, Step, ThreadleError, Workplace
+from threadle import App, LastWords, Refused, Step, ThreadleError, Workplace
+from threadle.errors import Missing
+from threadle.sites import Need
 from threadle_dask.address import scheduler_address
 from threadle_dask.connection import Connection, Silent, Unfit
 from threadle_dask.delivery import deliver

@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 import attrs
 import trio
 
-from threadle import AgentRequest, Emit, LastWords, Need, Origin, Sink, Snapshot
+from threadle import AgentRequest, Emit, LastWords
+from threadle.process.piped import Sink
 from threadle.process.variables import PASSED_ON
+from threadle.sdk.mirrors import Origin, Snapshot
+from threadle.sites import Need
 from threadle_dask.delivery import leave
 from threadle_dask.link import Link
 from threadle_dask.messages import (

@@ -20,7 +20,8 @@ from threadle import (
 )
 
 if TYPE_CHECKING:
-    from threadle import App, Evidence, Mirror, NodeType, Origin, Route
+    from threadle import App, Evidence, NodeType, Route
+    from threadle.sdk.mirrors import Mirror, Origin
     from threadle_git.repository import Repository
 
 
@@ -116,7 +117,8 @@ def threadle_routes() -> Iterable[Route]:
 
 @hookimpl
 def threadle_services() -> Iterable[Service]:
-    from threadle import Mirrors, Patches, ProjectStates
+    from threadle import Mirrors, Patches
+    from threadle.sdk.services import ProjectStates
 
     return [
         Service(ProjectStates, _States()),

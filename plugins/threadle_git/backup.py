@@ -5,18 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from threadle import (
-    App,
-    BackupPart,
-    Matches,
-    Refused,
-    ThreadleError,
-    config,
-    json_bytes,
-    parse_json_file,
-    structure,
-    version_problem,
-)
+from threadle import App, BackupPart, Matches, Refused, ThreadleError, config, json_bytes
+from threadle.graph.json_file import parse_json_file, version_problem
+from threadle.structuring import structure
 from threadle_git.changes import Changes
 from threadle_git.ledger import Ledger, Work
 from threadle_git.places import jobs_folder

@@ -4,7 +4,8 @@ from urllib.parse import quote
 
 import trio
 
-from threadle import JSON, PORT, Command, argument, flag
+from threadle import JSON, Command, argument, flag
+from threadle.cli.command import PORT
 from threadle_git.routes import WhichNode, job_diff
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}

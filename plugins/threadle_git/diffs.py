@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import trio
 
-from threadle import App, Evidence, Journal, NotFound, Value, suggest
+from threadle import App, Evidence, NotFound, Value, suggest
+from threadle.store.journal.jobs import Journal
 from threadle_git.changes import Changes, in_value, newest
 from threadle_git.git import listed
 from threadle_git.ledger import Ledger, Work

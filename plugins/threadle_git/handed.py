@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from threadle import Input, Step, StepError
+from threadle import Step, StepError
+from threadle.graph.values import Input
 from threadle_git.changes import Changes, in_value, newest
 from threadle_git.git import listed
 

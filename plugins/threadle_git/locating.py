@@ -6,7 +6,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadle import App, Journal, NotFound
+from threadle import App, NotFound
+from threadle.store.journal.jobs import Journal
 from threadle_git.changes import Changes
 from threadle_git.git import GitFailed, root_of
 from threadle_git.repository import Repository

@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from threadle import Missing, Refused, Setup
+from threadle import Refused, Setup
+from threadle.errors import Missing
 from threadle_git.apply_node import ApplyConfig
 from threadle_git.git import Git, root_of
 from threadle_git.repository import not_in_git

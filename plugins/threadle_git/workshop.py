@@ -10,7 +10,8 @@ from pathlib import Path
 
 import trio
 
-from threadle import Halted, Step, StepError, ThreadleError, Value
+from threadle import Step, StepError, ThreadleError, Value
+from threadle.engine.run import Halted
 from threadle_git.changes import KEY, Changes, in_value
 from threadle_git.dependencies import Dependencies
 from threadle_git.furnishing import furnish

@@ -9,15 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from threadle import (
-    App,
-    BackupPart,
-    Refused,
-    json_bytes,
-    parse_json_file,
-    private_folder,
-    write_atomically,
-)
+from threadle import App, BackupPart, Refused, json_bytes, private_folder, write_atomically
+from threadle.graph.json_file import parse_json_file
 from threadle_mcp.client.config_files import (
     OWN_FILE,
     RESTORED_FILE,

@@ -9,19 +9,11 @@ from typing import Any
 
 import trio
 
-from threadle import (
-    DIRECTORY,
-    JSON,
-    Command,
-    Frontend,
-    RunOptions,
-    UsageError,
-    argument,
-    ask_to_run,
-    flag,
-    mark_trusted,
-    one_line,
-)
+from threadle import JSON, Command, RunOptions, UsageError, argument, flag, one_line
+from threadle.actions.running import Frontend
+from threadle.actions.trust import mark_trusted
+from threadle.cli.command import DIRECTORY
+from threadle.cli.keyboard import ask_to_run
 from threadle_mcp.client.servers import Servers
 from threadle_mcp.client.tools import list_tools
 from threadle_mcp.server.publishing import offer, publish, published, unpublish

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import attrs
 
-from threadle import Above, Look, NodeType, Picker, Wires, compact_json, config
+from threadle import Above, Look, NodeType, Picker, compact_json, config
+from threadle.nodes import Wires
 
 if TYPE_CHECKING:
     from threadle import Setup, Step

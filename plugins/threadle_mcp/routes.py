@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 import trio
 
-from threadle import App, Conflict, InProject, Route, config, mark_trusted, project_directory
+from threadle import App, Conflict, InProject, Route, config, project_directory
+from threadle.actions.trust import mark_trusted
 from threadle_mcp.client.config_files import Origin
 from threadle_mcp.client.definitions import Transport
 from threadle_mcp.client.servers import Servers, Status

@@ -10,13 +10,11 @@ from pathlib import Path
 import attrs
 
 from threadle import (
-    AgentEvent,
     AgentRequest,
     App,
     CliProvider,
     Denied,
     Emit,
-    FatalError,
     Patches,
     Provider,
     Said,
@@ -26,6 +24,8 @@ from threadle import (
     ThreadleError,
     Usage,
 )
+from threadle.agents.contract import AgentEvent
+from threadle.errors import FatalError
 from threadle_replay.recording import PATCH, STREAMS, RecordedCall, read_recording, streams_folder
 
 _DIFF_LINES = 60

@@ -12,17 +12,10 @@ from typing import Any, Literal
 import attrs
 import trio
 
-from threadle import (
-    Access,
-    App,
-    Patches,
-    Refused,
-    ThreadleError,
-    agent_calls,
-    config,
-    parse_json,
-    structure,
-)
+from threadle import App, Patches, Refused, ThreadleError, config, parse_json
+from threadle.agents.contract import Access
+from threadle.sdk.calls import agent_calls
+from threadle.structuring import structure
 
 LISTING = "recording.json"
 SCHEMA = "threadle/recording@1"

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle import open_database
+from threadle.store.sqlite import open_database
 
 VERSION = 1
 _TABLES = 3

@@ -2,19 +2,9 @@ from typing import Any
 
 import trio
 
-from threadle import (
-    CHOICE_FLAGS,
-    JSON,
-    PLACE_FLAGS,
-    Command,
-    RunOptions,
-    Spend,
-    argument,
-    flag,
-    forecast,
-    option_fields,
-    value,
-)
+from threadle import JSON, Command, RunOptions, Spend, argument, flag, value
+from threadle.cli.run_flags import CHOICE_FLAGS, PLACE_FLAGS, option_fields
+from threadle.sdk.forecast import forecast
 
 
 class Plan(Command):

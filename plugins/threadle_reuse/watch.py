@@ -8,7 +8,8 @@ from pathlib import Path
 
 import trio
 
-from threadle import ProjectStates, Step, ThreadleError
+from threadle import Step, ThreadleError
+from threadle.sdk.services import ProjectStates
 
 _FRESH_S = 0.5
 

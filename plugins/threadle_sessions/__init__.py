@@ -25,7 +25,7 @@ def threadle_commands() -> Iterable[CommandEntry]:
 
 @hookimpl
 def threadle_services() -> Iterable[Service]:
-    from threadle import Sessions
+    from threadle.services import Sessions
     from threadle_sessions.service import SessionIndex
 
     return [Service(Sessions, SessionIndex())]

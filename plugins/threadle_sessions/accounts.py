@@ -10,7 +10,9 @@ from __future__ import annotations
 import json
 import sqlite3
 
-from threadle import App, CallUsage, Pricer, Usage, call_usage_since
+from threadle import App, Usage
+from threadle.agents.pricing import Pricer
+from threadle.sdk.spending import CallUsage, call_usage_since
 from threadle_sessions.database import storable, writing
 from threadle_sessions.schema import SLOT_MS, USAGE
 from threadle_sessions.totals import APART, SUMS

@@ -13,7 +13,8 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
-from threadle import Bookmark, SessionReader, Source, ThreadleError, locked
+from threadle import SessionReader, Source, ThreadleError, locked
+from threadle.agents.stored import Bookmark
 
 T = TypeVar("T")
 Progress = Callable[[str, float | None], None]

@@ -8,7 +8,9 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from threadle import App, BackupPart, CallUsage, Refused, Usage, version_problem
+from threadle import App, BackupPart, Refused, Usage
+from threadle.graph.json_file import version_problem
+from threadle.sdk.spending import CallUsage
 from threadle_sessions.accounts import TOKENS, settle, store_call, take_in_calls
 from threadle_sessions.backlog import quietly, turn
 from threadle_sessions.database import lock_folder, writing

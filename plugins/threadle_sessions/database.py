@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle import App, ThreadleError, locked, open_database
+from threadle import App, ThreadleError, locked
+from threadle.store.sqlite import open_database
 
 _BUSY_S = 60
 

@@ -8,7 +8,8 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-from threadle import App, LiveStatus, SessionReader, ThreadleError, UsageError, suggest
+from threadle import App, SessionReader, ThreadleError, UsageError, suggest
+from threadle.agents.stored import LiveStatus
 from threadle_sessions import accounts, scanning
 from threadle_sessions.backlog import (
     Outcome,

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
-from threadle import Pricer
+from threadle.agents.pricing import Pricer
 from threadle_sessions.database import storable
 from threadle_sessions.index import Index
 from threadle_sessions.totals import APART, SUMS, totals

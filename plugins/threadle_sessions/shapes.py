@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from threadle import Between, LiveStatus, config
+from threadle import Between, config
+from threadle.agents.stored import LiveStatus
 from threadle_sessions.usage import By
 
 Role = Literal["user", "assistant", "system", "tool"]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from threadle import Pricer, Usage
+from threadle import Usage
+from threadle.agents.pricing import Pricer
 
 SUMS = (
     "model, sum(input), sum(output), sum(cache_read), sum(cache_write), sum(usd), "

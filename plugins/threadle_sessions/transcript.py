@@ -8,7 +8,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from threadle import Bookmark, Message, NotFound, Source, ThreadleError, TranscriptPage
+from threadle import Message, NotFound, Source, ThreadleError, TranscriptPage
+from threadle.agents.stored import Bookmark
 from threadle_sessions.backlog import why
 from threadle_sessions.index import Index
 

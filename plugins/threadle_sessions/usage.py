@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 from typing import Any, Literal
 
-from threadle import App, Pricer, UsageError, suggest
+from threadle import App, UsageError, suggest
+from threadle.agents.pricing import Pricer
 from threadle_sessions.backlog import Progress, quietly
 from threadle_sessions.index import Index
 from threadle_sessions.schema import SLOT_MS, USAGE

@@ -6,7 +6,7 @@ import csv
 import io
 from typing import Any
 
-from threadle import harmless
+from threadle.cli.output import harmless
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 from threadle import (
-    DIRECTORY,
     JSON,
     Command,
     Conflict,
@@ -19,6 +18,7 @@ from threadle import (
     value,
     write_atomically,
 )
+from threadle.cli.command import DIRECTORY
 from threadle_skills.artifact import Kind, Scope, read_capped, supporting_files, text_of
 from threadle_skills.discovery import SKILL_FILE, file_in
 from threadle_skills.manage import (

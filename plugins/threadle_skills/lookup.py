@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from threadle import NotFound, Refused, unknown_name
+from threadle import NotFound, Refused
+from threadle.structuring import unknown_name
 from threadle_skills.artifact import Artifact, Kind
 from threadle_skills.front_matter import FrontMatter
 

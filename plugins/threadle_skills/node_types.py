@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import attrs
 
-from threadle import Above, Look, NodeType, Picker, Wires, config
+from threadle import Above, Look, NodeType, Picker, config
+from threadle.nodes import Wires
 
 if TYPE_CHECKING:
     from threadle import Setup, Step, Value

@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from threadle import App, up_to_repository_root
+from threadle import App
+from threadle.sdk.repositories import up_to_repository_root
 from threadle_skills.artifact import Origin
 
 Location = Literal["claude", "agents", "cursor", "opencode", "threadle-custom", "threadle-imported"]

@@ -10,7 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle import AgentSpec, Missing, NotFound, Refused, Setup, Stranger, ToolRule
+from threadle import AgentSpec, NotFound, Refused, Setup
+from threadle.agents.tool_rules import ToolRule
+from threadle.engine.plan import Stranger
+from threadle.errors import Missing
 from threadle_skills.artifact import Artifact, Kind, supporting_files
 from threadle_skills.discovery import discover
 from threadle_skills.front_matter import FrontMatter

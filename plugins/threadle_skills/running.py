@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from threadle import Step, StepError, Value, agent_calls
+from threadle import Step, StepError, Value
+from threadle.sdk.calls import agent_calls
 from threadle_skills.preflight import Prepared
 from threadle_skills.prompts import injection, inline_commands, invocation
 

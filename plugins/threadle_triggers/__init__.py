@@ -12,7 +12,6 @@ if TYPE_CHECKING:
         App,
         BackupSection,
         FileSchema,
-        ForegroundCommand,
         JobNews,
         Route,
         RunOptions,
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
         Value,
         Watcher,
     )
+    from threadle.cli.foreground import ForegroundCommand
     from threadle_triggers.changes import Changes
 
 LABEL = "trigger:"

@@ -5,15 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from threadle import (
-    App,
-    BackupPart,
-    Refused,
-    json_bytes,
-    parse_json_file,
-    version_problem,
-    write_stored,
-)
+from threadle import App, BackupPart, Refused, json_bytes, write_stored
+from threadle.graph.json_file import parse_json_file, version_problem
 from threadle_triggers.file import MOST_TRIGGERS, file_path, read_document, triggers_in
 
 

@@ -8,20 +8,10 @@ from typing import Any
 
 import trio
 
-from threadle import (
-    CHOICE_FLAGS,
-    DIRECTORY,
-    JSON,
-    PORT,
-    Command,
-    Refused,
-    Unconfirmed,
-    UsageError,
-    argument,
-    flag,
-    option_fields,
-    value,
-)
+from threadle import JSON, Command, Refused, UsageError, argument, flag, value
+from threadle.cli.command import DIRECTORY, PORT
+from threadle.cli.run_flags import CHOICE_FLAGS, option_fields
+from threadle.errors import Unconfirmed
 from threadle_triggers import manage
 from threadle_triggers.file import read_triggers
 from threadle_triggers.listing import Row, list_triggers

@@ -6,7 +6,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from threadle import KeptSession, Session, Step, ThreadleError, Value, agent_calls
+from threadle import Session, Step, ThreadleError, Value
+from threadle.agents.kept_session import KeptSession
+from threadle.sdk.calls import agent_calls
 
 _READING = ("Glob", "Grep", "Read", "WebFetch", "WebSearch")
 

@@ -8,19 +8,11 @@ from collections.abc import AsyncIterator
 
 import trio
 
-from threadle import (
-    App,
-    Busy,
-    Conflict,
-    Journal,
-    Refused,
-    ThreadleError,
-    Unconfirmed,
-    detached_jobs,
-    has_processes,
-    locked,
-    stop_job,
-)
+from threadle import App, Busy, Conflict, Refused, ThreadleError, detached_jobs, locked
+from threadle.actions.jobs import stop_job
+from threadle.errors import Unconfirmed
+from threadle.process.tree import has_processes
+from threadle.store.journal.jobs import Journal
 from threadle_triggers import LABEL
 from threadle_triggers.ledger import Firing, editing_ledger, firing_lock, read_ledger
 from threadle_triggers.schedule import Clock

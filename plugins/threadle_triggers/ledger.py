@@ -11,19 +11,9 @@ from typing import Any
 
 import attrs
 
-from threadle import (
-    App,
-    Job,
-    Journal,
-    NotFound,
-    Refused,
-    config,
-    json_keys,
-    locked,
-    read_stored,
-    structure,
-    write_stored,
-)
+from threadle import App, NotFound, Refused, config, locked, read_stored, write_stored
+from threadle.store.journal.jobs import Job, Journal
+from threadle.structuring import json_keys, structure
 from threadle_triggers.file import own_folder
 from threadle_triggers.trigger import NAME
 

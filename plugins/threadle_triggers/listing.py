@@ -5,7 +5,9 @@ from __future__ import annotations
 import time
 from typing import Any, Literal
 
-from threadle import App, Journal, ThreadleError, config, json_keys
+from threadle import App, ThreadleError, config
+from threadle.store.journal.jobs import Journal
+from threadle.structuring import json_keys
 from threadle_triggers.file import Entry, file_path, read_triggers
 from threadle_triggers.ledger import Firing, job_of, read_ledger
 from threadle_triggers.trigger import Kind, Trigger

@@ -5,16 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from threadle import (
-    App,
-    ProjectStates,
-    ThreadleError,
-    capture,
-    find_target,
-    graph_digest,
-    up_to_repository_root,
-)
+from threadle import App, ThreadleError, capture, find_target
+from threadle.graph.portable import graph_digest
 from threadle.sdk.own_logs import own_logs
+from threadle.sdk.repositories import up_to_repository_root
+from threadle.sdk.services import ProjectStates
 from threadle_triggers.contents import Contents, State
 from threadle_triggers.globs import Globs
 

@@ -9,8 +9,6 @@ from pathlib import Path
 import trio
 
 from threadle import (
-    ForegroundCommand,
-    Frontend,
     RunOptions,
     RunResult,
     Spend,
@@ -20,6 +18,8 @@ from threadle import (
     first_few,
     run_target,
 )
+from threadle.actions.running import Frontend
+from threadle.cli.foreground import ForegroundCommand
 from threadle_triggers.changes import MOST_LAPS, Changes
 from threadle_triggers.contents import Lookout, State
 from threadle_triggers.project import GRAPH, Project

@@ -6,18 +6,8 @@ from typing import Annotated, Any
 
 import trio
 
-from threadle import (
-    App,
-    Busy,
-    Conflict,
-    Ok,
-    RawRequest,
-    Refused,
-    Route,
-    ThreadleError,
-    config,
-    detached_jobs,
-)
+from threadle import App, Busy, Conflict, Refused, Route, ThreadleError, config, detached_jobs
+from threadle.sdk.routes import Ok, RawRequest
 from threadle_triggers import manage
 from threadle_triggers.file import read_triggers
 from threadle_triggers.firing import fire

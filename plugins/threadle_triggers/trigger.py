@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 import attrs
 
-from threadle import Above, Matches, Refused, config, json_keys, structure, suggest
+from threadle import Above, Matches, Refused, config, suggest
+from threadle.structuring import json_keys, structure
 from threadle_triggers.globs import Globs
 from threadle_triggers.notifiers import Notifier
 from threadle_triggers.schedule import Schedule

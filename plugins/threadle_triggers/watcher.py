@@ -11,7 +11,8 @@ from typing import Any
 
 import trio
 
-from threadle import App, Job, ThreadleError, detached_jobs, locked
+from threadle import App, ThreadleError, detached_jobs, locked
+from threadle.store.journal.jobs import Job
 from threadle_triggers import LABEL, WATCHES
 from threadle_triggers.changes import MOST_LAPS, Changes, Due
 from threadle_triggers.contents import Contents, Lookout

@@ -8,7 +8,8 @@ import re
 import secrets
 from pathlib import Path
 
-from threadle import App, RawRequest, locked, write_atomically
+from threadle import App, locked, write_atomically
+from threadle.sdk.routes import RawRequest
 from threadle_triggers.file import own_folder
 from threadle_triggers.trigger import NAME
 

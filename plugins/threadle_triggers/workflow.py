@@ -5,17 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from threadle import (
-    App,
-    Refused,
-    RunOptions,
-    Target,
-    bundled_target,
-    project_workflows,
-    read_graph,
-    saved_target,
-    suggest,
-)
+from threadle import App, Refused, RunOptions, suggest
+from threadle.actions.targets import Target, project_workflows
+from threadle.sdk.catalog import bundled_target
+from threadle.sdk.editing import saved_target
+from threadle.store.graphs import read_graph
 from threadle_triggers import LABEL
 from threadle_triggers.trigger import Trigger
 

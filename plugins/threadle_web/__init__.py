@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from threadle import CommandEntry, Service, SettingsSection, Watcher, hookimpl
 
 if TYPE_CHECKING:
-    from threadle import App, Route, ServerClient
+    from threadle import App, Route
+    from threadle.services import ServerClient
 
 _COMMANDS = (
     ("serve", "Start the server; this is also what bare `threadle` does.", "serve:Serve"),
@@ -46,7 +47,8 @@ def threadle_commands() -> Iterable[CommandEntry]:
 
 @hookimpl
 def threadle_services() -> Iterable[Service]:
-    from threadle import Canvas, ServerClients
+    from threadle.sdk.services import Canvas
+    from threadle.services import ServerClients
 
     return [Service(ServerClients, _Clients()), Service(Canvas, _Canvas())]
 

@@ -12,7 +12,8 @@ from quart_trio import QuartTrio
 from quart_trio.wrappers import TrioRequest
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
-from threadle import App, RawRequest, Route, ThreadleError
+from threadle import App, Route, ThreadleError
+from threadle.sdk.routes import RawRequest
 from threadle_web import bundle, guard
 from threadle_web.credentials import Credentials
 from threadle_web.endpoint import Endpoint

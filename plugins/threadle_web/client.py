@@ -15,7 +15,9 @@ from threadle_web.parent_job import parent_headers
 from threadle_web.transport import ProvenTransport
 
 if TYPE_CHECKING:
-    from threadle import Answer, Desk, JobFilter, Target
+    from threadle import Answer
+    from threadle.actions.desk import Desk, JobFilter
+    from threadle.actions.targets import Target
 
 Row = dict[str, Any]
 

@@ -12,7 +12,10 @@ import trio
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
-from threadle import App, RawRequest, Refused, Route, json_keys, parse_json_file, structure, suggest
+from threadle import App, Refused, Route, suggest
+from threadle.graph.json_file import parse_json_file
+from threadle.sdk.routes import RawRequest
+from threadle.structuring import json_keys, structure
 from threadle_web.parent_job import nested_as_told
 
 _ID = re.compile(r"(GET|POST|PUT|PATCH|DELETE) (/api/\S+)")

@@ -15,7 +15,10 @@ from typing import Any
 
 import trio
 
-from threadle import App, Bell, Busy, Journal, ThreadleError, answer_doorbell
+from threadle import App, Busy, ThreadleError
+from threadle.engine.bell import Bell
+from threadle.store.journal.doorbell import answer_doorbell
+from threadle.store.journal.jobs import Journal
 from threadle_web.messages import Frame, frame, frame_of
 
 MOST_LISTENERS = 100

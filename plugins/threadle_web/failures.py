@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from threadle import Busy, Conflict, NotFound, Refused, ThreadleError, Unconfirmed, UsageError
+from threadle import Busy, Conflict, NotFound, Refused, ThreadleError, UsageError
+from threadle.errors import Unconfirmed
 
 _KINDS: tuple[tuple[type[ThreadleError], int, str], ...] = (
     (Unconfirmed, 428, "confirmation-required"),

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from threadle import Spend, StoredEvent, config
+from threadle import Spend, config
+from threadle.store.journal.jobs import StoredEvent
 
 
 @config

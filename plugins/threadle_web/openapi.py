@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 import attrs
 
 import threadle
-from threadle import schema_of
+from threadle.sdk.json_schema import schema_of
 from threadle_web.endpoint import Endpoint
 from threadle_web.guard import PUBLIC
 from threadle_web.messages import Message

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
-from threadle import inherited_variable, passing_on
+from threadle.process.variables import inherited_variable, passing_on
 
 _HEADERS = {
     "threadle-parent-job": "THREADLE_PARENT_JOB",

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from threadle import App, Between, Matches, Target, UsageError, config, json_keys, suggest
+from threadle import App, Between, Matches, UsageError, config, suggest
+from threadle.actions.targets import Target
+from threadle.structuring import json_keys
 
 _OPTION_NAMES = {"project_dir": "directory", "scope": "only_nodes"}
 _OF_THE_TARGET = ("graph_id", "template", "file", "replay_from_job_id")

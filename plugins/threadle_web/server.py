@@ -17,7 +17,8 @@ import trio
 from hypercorn.config import Config
 from hypercorn.trio import serve as serve_http
 
-from threadle import App, DetachedJobs, ThreadleError
+from threadle import App, ThreadleError
+from threadle.sdk.detached import DetachedJobs
 from threadle_web.address import HOST
 from threadle_web.application import endpoints_of, make_application
 from threadle_web.credentials import Credentials, ensure_token

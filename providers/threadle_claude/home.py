@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from threadle import up_to_repository_root
+from threadle.sdk.repositories import up_to_repository_root
 
 
 def config_dir() -> Path:

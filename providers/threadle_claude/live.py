@@ -9,7 +9,10 @@ from typing import Annotated
 import msgspec
 import psutil
 
-from threadle import EpochMillis, LiveStatus, Source, StoredRecord, entries_of, is_plain_name
+from threadle import Source
+from threadle.agents.stored import LiveStatus
+from threadle.sdk.transcripts.files import entries_of, is_plain_name
+from threadle.sdk.transcripts.records import EpochMillis, StoredRecord
 from threadle_claude.scan import SubagentFile
 
 _STATUSES: dict[str, LiveStatus] = {"busy": "running", "waiting": "waiting"}

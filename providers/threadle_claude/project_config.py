@@ -14,8 +14,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from threadle import foreign_folders, up_to_repository_root
+from threadle.agents.folder_trust import foreign_folders
 from threadle.sdk.providers.agent_files import markdown_below
+from threadle.sdk.repositories import up_to_repository_root
 from threadle_claude.front_matter import Markdown
 from threadle_claude.home import project_settings, read_json, settings_in_force
 from threadle_claude.permissions import users_bans

@@ -8,17 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from threadle import (
-    AgentEvent,
-    AgentInfo,
-    AgentRequest,
-    CliProvider,
-    Launch,
-    Missing,
-    SessionReader,
-    StepError,
-    how_to_trust,
-)
+from threadle import AgentInfo, AgentRequest, CliProvider, Launch, SessionReader, StepError
+from threadle.agents.contract import AgentEvent
+from threadle.agents.folder_trust import how_to_trust
+from threadle.errors import Missing
 from threadle.sdk.providers.agent_files import markdown_below
 from threadle_claude.billing import billed
 from threadle_claude.home import config_dir, settings_in_force
@@ -146,7 +139,7 @@ class ClaudeCode(CliProvider):
         return ClaudeReader()
 
     async def agents(self, directory: str) -> list[AgentInfo]:
-        from threadle import agent_files
+        from threadle.sdk.providers.agent_files import agent_files
 
         files = agent_files(directory, [".claude/agents"], [config_dir() / "agents"])
         by_name = {agent.name: agent for agent in files}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from threadle import IsoTime, StoredLine, StoredRecord
+from threadle.sdk.transcripts.json_lines import StoredLine
+from threadle.sdk.transcripts.records import IsoTime, StoredRecord
 
 _READ_TYPES = ("user", "assistant", "attachment", "custom-title", "ai-title", "agent-setting")
 _IGNORED_TYPES = """

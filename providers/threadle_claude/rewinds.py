@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from threadle import StoredLine, StoredRecord
+from threadle.sdk.transcripts.json_lines import StoredLine
+from threadle.sdk.transcripts.records import StoredRecord
 
 
 class _Block(StoredRecord):

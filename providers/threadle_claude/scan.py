@@ -10,22 +10,16 @@ from typing import Any
 
 import msgspec
 
-from threadle import (
-    Bookmark,
-    Charge,
+from threadle import Charge, JsonLines, Scan, SessionFacts, Source, ThreadleError
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.files import file_source, jsonl_below
+from threadle.sdk.transcripts.records import (
     Dollars,
-    JsonLines,
-    Scan,
-    SessionFacts,
-    Source,
     StoredRecord,
-    ThreadleError,
     TokenCount,
     as_title,
     decode_record,
     epoch_millis,
-    file_source,
-    jsonl_below,
 )
 from threadle_claude.api_usage import billed_model, billed_parts
 from threadle_claude.records import SYNTHETIC, Content, Row, parts_of, user_text

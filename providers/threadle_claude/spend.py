@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from threadle import Bookmark, Spent, Usage, file_source, jsonl_below, spent_so_far
+from threadle import Spent, Usage, spent_so_far
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.files import file_source, jsonl_below
 from threadle_claude.api_usage import billed_model, billed_parts
 from threadle_claude.home import config_dir
 

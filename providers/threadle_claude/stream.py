@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from threadle import (
-    AgentEvent,
     AgentRequest,
     Denied,
     Replies,
@@ -18,10 +17,11 @@ from threadle import (
     StepError,
     StreamParser,
     ToolCalled,
-    ToolRule,
     call_failure,
     no_answer,
 )
+from threadle.agents.contract import AgentEvent
+from threadle.agents.tool_rules import ToolRule
 from threadle_claude.spend import Spend
 
 _OPEN_RESPONSE_S = 2.0

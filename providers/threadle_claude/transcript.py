@@ -6,20 +6,10 @@ import zlib
 from collections.abc import Iterator
 from typing import Literal
 
-from threadle import (
-    Bookmark,
-    JsonLines,
-    Message,
-    MessageBlock,
-    OpenCalls,
-    Source,
-    StoredRecord,
-    TouchedFile,
-    TranscriptPage,
-    call_block,
-    epoch_millis,
-    touched_files,
-)
+from threadle import JsonLines, Message, MessageBlock, Source, TouchedFile, TranscriptPage
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.json_lines import OpenCalls
+from threadle.sdk.transcripts.records import StoredRecord, call_block, epoch_millis, touched_files
 from threadle_claude.records import SYNTHETIC, Content, Inner, Part, Row, parts_of, user_text
 from threadle_claude.rewinds import Link, may_rewind, rewound_records
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from threadle import foreign_folders, is_trusted_folder
+from threadle.agents.folder_trust import foreign_folders, is_trusted_folder
 from threadle_claude.billing import CLOUD_SWITCHES, is_on
 from threadle_claude.home import config_dir, read_json, settings_in_force, state_file
 

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from threadle import Charge, StoredRecord, TokenCount
+from threadle import Charge
+from threadle.sdk.transcripts.records import StoredRecord, TokenCount
 
 # The totals name a model as it was asked for, and a row as it answered.
 _VARIANT = re.compile(r"(-\d{8})?(\[\w+\])?$")

@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from threadle import Bookmark, JsonLines, Message, Source, TranscriptPage
+from threadle import JsonLines, Message, Source, TranscriptPage
+from threadle.agents.stored import Bookmark
 from threadle_codex.records import Line, Meta
 from threadle_codex.rewinds import is_rollback, rolled_back
 from threadle_codex.transcript import Transcript

@@ -8,7 +8,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from threadle import Bookmark, JsonLines, LiveStatus, ThreadleError, entries_of
+from threadle import JsonLines, ThreadleError
+from threadle.agents.stored import Bookmark, LiveStatus
+from threadle.sdk.transcripts.files import entries_of
 from threadle_codex.records import Line
 
 _TURN_EVENTS = {"task_started": True, "task_complete": False, "turn_aborted": False}

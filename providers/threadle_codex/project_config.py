@@ -10,7 +10,8 @@ import json
 import tomllib
 from pathlib import Path
 
-from threadle import foreign_folders, up_to_repository_root
+from threadle.agents.folder_trust import foreign_folders
+from threadle.sdk.repositories import up_to_repository_root
 
 _KEYS = ("model", "model_reasoning_effort", "model_reasoning_summary", "model_verbosity")
 

@@ -8,8 +8,6 @@ import re
 from collections.abc import Iterable
 
 from threadle import (
-    Access,
-    AgentEvent,
     AgentInfo,
     AgentRequest,
     CliProvider,
@@ -18,6 +16,7 @@ from threadle import (
     StepError,
     UnknownSession,
 )
+from threadle.agents.contract import Access, AgentEvent
 from threadle_codex.mentions import mention_flags
 from threadle_codex.project_config import project_flags
 from threadle_codex.rollouts import sessions_dir

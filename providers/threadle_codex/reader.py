@@ -7,17 +7,9 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from threadle import (
-    Bookmark,
-    LiveStatus,
-    Scan,
-    SessionReader,
-    Source,
-    TranscriptPage,
-    file_source,
-    is_plain_name,
-    jsonl_below,
-)
+from threadle import Scan, SessionReader, Source, TranscriptPage
+from threadle.agents.stored import Bookmark, LiveStatus
+from threadle.sdk.transcripts.files import file_source, is_plain_name, jsonl_below
 from threadle_codex.rollouts import sessions_dir
 
 _ROLLOUT = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([\w-]+)", re.ASCII)

@@ -9,16 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 
-from threadle import (
-    IsoTime,
-    JsonLines,
-    Source,
-    StoredLine,
-    StoredRecord,
-    ThreadleError,
-    decode_record,
-    epoch_millis,
-)
+from threadle import JsonLines, Source, ThreadleError
+from threadle.sdk.transcripts.json_lines import StoredLine
+from threadle.sdk.transcripts.records import IsoTime, StoredRecord, decode_record, epoch_millis
 
 _READ_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record")
 _IGNORED_TYPES = """

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from threadle import JsonLines, StoredRecord
+from threadle import JsonLines
+from threadle.sdk.transcripts.records import StoredRecord
 from threadle_codex.records import Line, Said
 
 _TYPE_WITHIN_BYTES = 60

@@ -7,17 +7,9 @@ from typing import Any
 
 import msgspec
 
-from threadle import (
-    Bookmark,
-    Charge,
-    JsonLines,
-    Scan,
-    SessionFacts,
-    Source,
-    StoredRecord,
-    TokenCount,
-    as_title,
-)
+from threadle import Charge, JsonLines, Scan, SessionFacts, Source
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.records import StoredRecord, TokenCount, as_title
 from threadle_codex.records import Line, Meta, Said, Turn
 from threadle_codex.spend import is_billed_search, mode_of
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from threadle import (
-    AgentEvent,
     AgentRequest,
     Replies,
     Said,
@@ -23,6 +22,7 @@ from threadle import (
     no_answer,
     spent_so_far,
 )
+from threadle.agents.contract import AgentEvent
 from threadle_codex.denials import denial
 from threadle_codex.rollouts import Rollouts
 from threadle_codex.spend import Responses, usage_of

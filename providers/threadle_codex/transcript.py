@@ -9,17 +9,9 @@ from urllib.parse import unquote
 
 import msgspec
 
-from threadle import (
-    UNDECODABLE,
-    JsonLines,
-    Message,
-    MessageBlock,
-    OpenCalls,
-    StoredRecord,
-    TouchedFile,
-    call_block,
-    touched_files,
-)
+from threadle import JsonLines, Message, MessageBlock, TouchedFile
+from threadle.sdk.transcripts.json_lines import OpenCalls
+from threadle.sdk.transcripts.records import UNDECODABLE, StoredRecord, call_block, touched_files
 from threadle_codex.records import Line, Said, Text, Turn
 
 _CHANGES: dict[str, Literal["write", "edit", "delete"]] = {

@@ -6,7 +6,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadle import EpochMillis, Message, StoredDatabase, StoredRecord
+from threadle import Message, StoredDatabase
+from threadle.sdk.transcripts.records import EpochMillis, StoredRecord
 from threadle_cursor.records import ChatMessage, messages_of
 
 _ID_BYTES = 32

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadle import foreign_folders, parse_jsonc_object
+from threadle.agents.folder_trust import foreign_folders
+from threadle.graph.json_file import parse_jsonc_object
 
 HOOK_FILES = (".cursor/hooks.json", ".claude/settings.json", ".claude/settings.local.json")
 

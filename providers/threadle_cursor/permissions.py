@@ -11,7 +11,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from threadle import READ_ONLY_GIT, Access, StepError, ToolRule
+from threadle import StepError
+from threadle.agents.contract import Access
+from threadle.agents.tool_rules import READ_ONLY_GIT, ToolRule
 from threadle_cursor.hooks import HOOK_FILES
 
 _CONFIG = "cli-config.json"

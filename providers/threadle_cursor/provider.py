@@ -8,17 +8,10 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from threadle import (
-    AgentInfo,
-    AgentRequest,
-    CliProvider,
-    Launch,
-    Missing,
-    SessionReader,
-    ToolRule,
-    how_to_trust,
-    is_trusted_folder,
-)
+from threadle import AgentInfo, AgentRequest, CliProvider, Launch, SessionReader
+from threadle.agents.folder_trust import how_to_trust, is_trusted_folder
+from threadle.agents.tool_rules import ToolRule
+from threadle.errors import Missing
 from threadle_cursor.hooks import hook_files
 from threadle_cursor.permissions import config_dir, write_config
 from threadle_cursor.stream import CursorStream

@@ -9,18 +9,9 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from threadle import (
-    Bookmark,
-    LiveStatus,
-    Scan,
-    SessionReader,
-    Source,
-    TranscriptPage,
-    entries_of,
-    file_source,
-    is_plain_name,
-    jsonl_below,
-)
+from threadle import Scan, SessionReader, Source, TranscriptPage
+from threadle.agents.stored import Bookmark, LiveStatus
+from threadle.sdk.transcripts.files import entries_of, file_source, is_plain_name, jsonl_below
 from threadle_cursor.permissions import config_dir
 
 

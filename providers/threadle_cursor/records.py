@@ -8,15 +8,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from threadle import (
-    Message,
-    MessageBlock,
-    StoredLine,
-    StoredRecord,
-    TouchedFile,
-    call_block,
-    touched_files,
-)
+from threadle import Message, MessageBlock, TouchedFile
+from threadle.sdk.transcripts.json_lines import StoredLine
+from threadle.sdk.transcripts.records import StoredRecord, call_block, touched_files
 
 Role = Literal["user", "assistant", "system", "tool"]
 

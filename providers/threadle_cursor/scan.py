@@ -6,19 +6,10 @@ import functools
 import re
 from pathlib import Path
 
-from threadle import (
-    Bookmark,
-    EpochMillis,
-    JsonLines,
-    NotFound,
-    Scan,
-    SessionFacts,
-    Source,
-    StoredRecord,
-    ThreadleError,
-    as_title,
-    entries_of,
-)
+from threadle import JsonLines, NotFound, Scan, SessionFacts, Source, ThreadleError
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.files import entries_of
+from threadle.sdk.transcripts.records import EpochMillis, StoredRecord, as_title
 from threadle_cursor.chat import Chat, Header
 from threadle_cursor.records import Line, first_prompt
 

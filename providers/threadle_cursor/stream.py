@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from threadle import (
-    AgentEvent,
     AgentRequest,
     Denied,
     Replies,
@@ -22,6 +21,7 @@ from threadle import (
     no_answer,
     spent_so_far,
 )
+from threadle.agents.contract import AgentEvent
 
 _EDIT_TOOLS = ("delete", "edit", "write")
 _REFUSALS = ("rejected", "permissionDenied", "writePermissionDenied")

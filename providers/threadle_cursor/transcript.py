@@ -10,7 +10,8 @@ import contextlib
 import zlib
 from collections.abc import Iterator
 
-from threadle import Bookmark, JsonLines, Message, Source, ThreadleError, TranscriptPage
+from threadle import JsonLines, Message, Source, ThreadleError, TranscriptPage
+from threadle.agents.stored import Bookmark
 from threadle_cursor.chat import Chat
 from threadle_cursor.records import Line, first_prompt
 

@@ -14,8 +14,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from threadle import AgentRequest, foreign_folders, up_to_repository_root
+from threadle import AgentRequest
+from threadle.agents.folder_trust import foreign_folders
 from threadle.sdk.providers.agent_files import markdown_below
+from threadle.sdk.repositories import up_to_repository_root
 from threadle_opencode import project_files as files
 
 Json = dict[str, Any]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import psutil
 
-from threadle import LiveStatus, StoredDatabase
+from threadle import StoredDatabase
+from threadle.agents.stored import LiveStatus
 from threadle_opencode.rows import millis, newest_messages
 
 RECENT_S = 10

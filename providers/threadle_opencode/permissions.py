@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from threadle import READ_ONLY_GIT, Access, ToolRule
+from threadle.agents.contract import Access
+from threadle.agents.tool_rules import READ_ONLY_GIT, ToolRule
 
 Rules = dict[str, dict[str, str]]
 

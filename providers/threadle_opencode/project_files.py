@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from threadle import foreign_folders, parse_jsonc_object
+from threadle.agents.folder_trust import foreign_folders
+from threadle.graph.json_file import parse_jsonc_object
 from threadle.sdk.providers.agent_files import markdown_below
 
 OWN_FOLDER = ".opencode"

@@ -10,20 +10,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from threadle import (
-    AgentEvent,
     AgentInfo,
     AgentRequest,
     CliProvider,
     Emit,
     Launch,
-    Missing,
     Said,
     SessionReader,
     StepError,
-    ToolRule,
-    how_to_trust,
-    is_trusted_folder,
 )
+from threadle.agents.contract import AgentEvent
+from threadle.agents.folder_trust import how_to_trust, is_trusted_folder
+from threadle.agents.tool_rules import ToolRule
+from threadle.errors import Missing
 from threadle_opencode import project_files, store
 from threadle_opencode.harmless_config import HarmlessConfig
 from threadle_opencode.inline_config import call_environment
@@ -225,7 +224,7 @@ def _harmless_config(directory: str) -> HarmlessConfig | None:
 
 
 def _agent_files(directory: str) -> dict[str, AgentInfo]:
-    from threadle import agent_files
+    from threadle.sdk.providers.agent_files import agent_files
 
     user = user_folder()
     found = agent_files(

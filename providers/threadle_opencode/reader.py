@@ -6,15 +6,9 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from threadle import (
-    Bookmark,
-    LiveStatus,
-    Scan,
-    SessionReader,
-    Source,
-    TranscriptPage,
-    is_plain_name,
-)
+from threadle import Scan, SessionReader, Source, TranscriptPage
+from threadle.agents.stored import Bookmark, LiveStatus
+from threadle.sdk.transcripts.files import is_plain_name
 from threadle_opencode.store import database
 
 _SESSIONS_PER_READ = 500

@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from threadle import (
+from threadle import StoredDatabase
+from threadle.sdk.transcripts.records import (
     LATEST_MILLIS,
     Dollars,
     EpochMillis,
-    StoredDatabase,
     StoredRecord,
     TokenCount,
 )

@@ -7,16 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from threadle import (
-    Bookmark,
-    Charge,
-    NotFound,
-    Scan,
-    SessionFacts,
-    Source,
-    StoredDatabase,
-    as_title,
-)
+from threadle import Charge, NotFound, Scan, SessionFacts, Source, StoredDatabase
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.records import as_title
 from threadle_opencode.rows import Row, checksum, messages, millis, parts
 
 _SESSION = f"""

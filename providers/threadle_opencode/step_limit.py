@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from threadle import parse_jsonc_object
+from threadle.graph.json_file import parse_jsonc_object
 from threadle.sdk.providers.agent_files import markdown_below
 from threadle_opencode import project_files as files
 from threadle_opencode.harmless_config import Json, merged

@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import Any
 
 from threadle import (
-    AgentEvent,
     AgentRequest,
     Denied,
     Replies,
@@ -26,6 +25,7 @@ from threadle import (
     no_answer,
     spent_so_far,
 )
+from threadle.agents.contract import AgentEvent
 
 LONGEST_BACKOFF_S = 70.0
 """opencode's own pauses stay under this. A longer one is a Retry-After, which it does not log."""

@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from threadle import (
-    Bookmark,
-    Message,
-    MessageBlock,
-    Source,
-    StoredDatabase,
-    TranscriptPage,
-    call_block,
-    touched_files,
-)
+from threadle import Message, MessageBlock, Source, StoredDatabase, TranscriptPage
+from threadle.agents.stored import Bookmark
+from threadle.sdk.transcripts.records import call_block, touched_files
 from threadle_opencode.rows import Info, Part, Row, checksum, parts, standing_messages
 
 _PAGE_CHARS = 1 << 20

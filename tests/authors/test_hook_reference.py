@@ -9,6 +9,7 @@ import trio
 import threadle
 from tests.authors.packages import ROOT, blocks_in
 from threadle.registry import HOOKS
+from threadle.structuring import structure
 from threadle.testing.node_contract import Example, NodeTypeContract
 
 PAGE = (ROOT / "docs/hooks.md").read_text()
@@ -50,7 +51,7 @@ async def test_the_examples_for_the_server(threadle_app, module):
     assert registry.service(module.Speller).knows("word")
     route = registry.routes["GET /api/greetings/{name}"]
     answer = route.handle(threadle_app, name="you")
-    assert threadle.structure(answer, route.returns).text == "hello you"
+    assert structure(answer, route.returns).text == "hello you"
     send, events = trio.open_memory_channel(1)
     async with trio.open_nursery() as nursery:
         watch = registry.watchers["count-graphs"].watch

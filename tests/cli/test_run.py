@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import THREADLE
-from threadle import SEPARATOR, Denied, Said, StepError
+from threadle import Denied, Said, StepError
+from threadle.graph.values import SEPARATOR
 
 
 def test_banners_and_lanes(main, flow, scripted):

@@ -2,8 +2,8 @@
 
 import psutil
 
-import threadle
 from tests.graphs import Flow
+from threadle.graph.values import SEPARATOR
 
 
 def shell(script, **data):
@@ -18,7 +18,7 @@ def agent(*scripts, mode="parallel", **data):
 
 def answers(result):
     assert result.status == "done", result.error
-    return result.outputs["out"].split(threadle.SEPARATOR)
+    return result.outputs["out"].split(SEPARATOR)
 
 
 def lingering(note):

@@ -20,6 +20,7 @@ from tests.cluster.line import Line
 from tests.cluster.machines import Cluster
 from tests.graphs import Flow, wait_for
 from tests.mcp_plugin.support import is_alive
+from threadle.sdk.calls import agent_calls
 from threadle.testing.mock_model import Reply
 from threadle_dask.keep import KEPT_S, Keep
 from threadle_dask.messages import Kept, Outcome
@@ -191,7 +192,7 @@ def test_a_call_on_a_worker_that_is_away_is_made_again_only_by_a_second_resume(
         cluster.ready()
         result = resume(job)
     assert (answers(result), result.spend.usd, repo.read("b.txt")) == (["two"], 4, "b\nlate\n")
-    assert [call.answer for call in threadle.agent_calls(threadle_app, job)] == [None, "two"]
+    assert [call.answer for call in agent_calls(threadle_app, job)] == [None, "two"]
 
 
 @pytest.mark.parametrize("goes_on_by", ["resume", "retry"])

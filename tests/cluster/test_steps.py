@@ -15,6 +15,7 @@ from tests.cluster.conftest import SHORT_PATIENCE_MS
 from tests.cluster.flows import agent, answers, is_running, lingering, meeting, shell
 from tests.git.support import lines
 from tests.graphs import Flow, wait_for
+from threadle.graph.values import SEPARATOR
 from threadle_dask.connection import Connection
 from threadle_dask.link import Link
 from threadle_dask.messages import Open, Receive
@@ -228,7 +229,7 @@ def test_a_stop_or_a_crash_ends_them_and_resume_goes_on(
     settings()
     resumed = cli("resume", job["id"], "--json")
     assert resumed.code == 0, resumed.err
-    assert resumed.json["outputs"]["out"].split(threadle.SEPARATOR) == ["first", "second"]
+    assert resumed.json["outputs"]["out"].split(SEPARATOR) == ["first", "second"]
     assert (log.read_text(), resumed.json["spend"]["usd"]) == ("first\n", pytest.approx(0.03))
 
 

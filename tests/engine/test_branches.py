@@ -5,6 +5,7 @@ import trio
 
 import threadle
 from threadle import Answer, RunOptions, StepError
+from threadle.graph.values import SEPARATOR
 from threadle.sdk.forecast import forecast
 
 YES = [{"port": "pass", "kind": "contains", "pattern": "yes"}]
@@ -38,7 +39,7 @@ def knot(flow, name, *sources, strategy="concat", **data):
 
 def posted(scripted):
     prompts = (each.prompt for each in scripted.requests if each.step.startswith("post"))
-    return [prompt.replace(threadle.SEPARATOR, "|") for prompt in prompts]
+    return [prompt.replace(SEPARATOR, "|") for prompt in prompts]
 
 
 def answering(answer):
@@ -220,7 +221,7 @@ def test_each_item_decides_for_itself(run, flow, scripted, text, posts, place):
 def test_a_gate_after_a_frame_gets_only_the_items_that_passed(run, flow):
     for_each(flow, "no\nyes").add("gate", "approval", "headed").output("out", "gate")
     result = run(flow.output("all", "headed"), approve_all=True)
-    assert result.outputs == {"out": "yes+yes", "all": f"no{threadle.SEPARATOR}yes+yes"}
+    assert result.outputs == {"out": "yes+yes", "all": f"no{SEPARATOR}yes+yes"}
 
 
 def test_a_frame_that_no_item_was_let_into_runs_nothing(run, flow, scripted):

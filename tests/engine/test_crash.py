@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from tests.graphs import wait_for
-from threadle import SEPARATOR
+from threadle.graph.values import SEPARATOR
 from threadle.testing.mock_model import echo
 
 PROVIDERS = ["claude-code", "opencode", "codex"]

@@ -3,6 +3,7 @@ import trio
 
 import threadle
 from threadle import Answer, ItemState, Refused, StepError, UsageError
+from threadle.graph.values import SEPARATOR
 
 
 def framed(flow, items="a\nb\nc", mode="parallel", **frame):
@@ -25,7 +26,7 @@ def until_good(flow, **frame):
 
 
 def texts(result, node="out"):
-    return result.outputs[node].split(threadle.SEPARATOR)
+    return result.outputs[node].split(SEPARATOR)
 
 
 def statuses(result, frame="each"):

@@ -7,6 +7,7 @@ import trio
 
 import threadle
 from threadle import JobChanged, Spent, UsageLimit
+from threadle.graph.values import SEPARATOR
 from threadle.testing.mock_model import Reply
 
 pytestmark = pytest.mark.slow
@@ -36,7 +37,7 @@ def test_the_job_waits_for_the_reset_and_goes_on_by_itself(flow, run, scripted):
     )
     flow.agent("a", "each").output("out", "a").settings(ply=2)
     result = run(flow, on_event=events.append, max_calls=5)
-    assert result.outputs == {"out": threadle.SEPARATOR.join("12345")}
+    assert result.outputs == {"out": SEPARATOR.join("12345")}
     assert (result.nodes["a"].attempts, result.spend.calls) == (1, 5)
     assert [at >= times[0] + 1.5 for at in times] == [False] * 2 + [True] * 5
     changes = [event for event in events if isinstance(event, JobChanged)]

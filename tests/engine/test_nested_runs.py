@@ -15,6 +15,7 @@ import threadle
 from tests.graphs import Flow, wait_for
 from tests.mcp_plugin.support import calling, is_alive, write
 from tests.web.served import Server
+from threadle.sdk.spending import call_usage_since
 
 PYTHON = shlex.quote(sys.executable)
 THREADLE = f"{PYTHON} -m threadle"
@@ -128,7 +129,7 @@ def test_every_level_shows_all_below_it_and_each_call_is_stored_once(cli, thread
     assert [job["spend"]["usd"] for job in (outer, middle, inner)] == [1.2, 0.8, 0.4]
     assert outer["status"] == "done"
     assert f"nested in {middle['id']}" in cli("logs", inner["id"]).out
-    assert len(threadle.call_usage_since(threadle_home, None)[0]) == 3
+    assert len(call_usage_since(threadle_home, None)[0]) == 3
 
 
 def test_mcp_calls_count_and_are_booked_to_their_nodes(cli, threadle_home, tmp_path):

@@ -3,6 +3,7 @@ import trio
 
 import threadle
 from threadle import Answer, Refused, StepError
+from threadle.graph.values import SEPARATOR
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ def test_finished_items_are_kept(flow, run, resume, scripted, broken, mode, at_f
     broken.clear()
     last = resume(first)
     assert len(scripted.requests) == at_first + later
-    assert last.outputs["out"] == threadle.SEPARATOR.join(f"a({n})" for n in range(30))
+    assert last.outputs["out"] == SEPARATOR.join(f"a({n})" for n in range(30))
 
 
 def test_an_edited_node_and_what_it_changes_run_again(flow, run, resume, scripted, broken):

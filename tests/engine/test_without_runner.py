@@ -12,12 +12,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-import threadle
 from tests.custom_nodes.support import Shelf, commit_all, custom
 from tests.graphs import wait_for
 from tests.test_supervisor import DAEMON
 from tests.web.served import Server
 from threadle.process.file_backed import FileBackedProcess
+from threadle.process.tree import has_processes
 from threadle.testing.mock_model import Reply, Tokens
 
 PROVIDERS = ["claude-code", "codex", "opencode"]
@@ -31,7 +31,7 @@ def nothing_is_left(cli, threadle_home):
         runner.kill()
         runner.wait()
     for job in threadle_home.glob("runs/job_*"):
-        if threadle.has_processes(job.name):
+        if has_processes(job.name):
             cli("stop", job.name)
 
 
@@ -97,7 +97,7 @@ def test_a_ceiling_holds(cli, busy_agent, mock_model, job, call, provider, numbe
     result = go_on(cli, runner, job())
     assert (result["status"], result["spend"]["calls"]) == ("failed", 1)
     assert turns_of(mock_model) <= 4
-    assert not threadle.has_processes(job())
+    assert not has_processes(job())
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -155,7 +155,7 @@ def test_every_view_shows_a_call_that_outlived_the_server(
     assert about["job.spend"]["nodeSpend"] == about["job.spend"]["spend"] == row["spend"]
     assert server(f"GET jobs/{job}/result")["nodes"]["a"]["status"] == "running"
     (tmp_path / "end").touch()
-    wait_for(lambda: not threadle.has_processes(job))
+    wait_for(lambda: not has_processes(job))
     ended = server(f"GET jobs/{job}")
     server.stop()
     assert ended["leftRunning"] == [{"node": "a", "state": "ended"}]
@@ -169,7 +169,7 @@ def test_stop_ends_a_paused_call(cli, busy_agent, mock_model, job, call):
     wait_for(lambda: call().is_paused)
     assert cli("jobs", "--json").json[0]["leftRunning"] == [{"node": "a", "state": "paused"}]
     assert cli("stop", job()).code == 0
-    assert not threadle.has_processes(job())
+    assert not has_processes(job())
 
 
 @BOTH_WAYS
@@ -230,7 +230,7 @@ def began(cli, tmp_path):
 def let_it_end(tmp_path, job):
     def let_it_end():
         (tmp_path / "go").touch()
-        wait_for(lambda: not threadle.has_processes(job()))
+        wait_for(lambda: not has_processes(job()))
 
     return let_it_end
 
@@ -259,7 +259,7 @@ def test_a_program_that_still_runs_is_attached_to(cli, program, began, job, tmp_
 
 def test_a_program_that_ran_out_of_time_fails_once(cli, program, began, job, tmp_path):
     began(program(DEPLOY.format(tmp_path), timeout_ms=1500))
-    wait_for(lambda: not threadle.has_processes(job()))
+    wait_for(lambda: not has_processes(job()))
     (tmp_path / "go").touch()
     error = cli("resume", job(), "--json").json["error"]
     assert "time limit of 1.5 s" in error or "timed out after 1500" in error

@@ -5,7 +5,8 @@ import trio
 
 import threadle
 from tests.examples.bundled import WITH_AGENTS
-from threadle import SEPARATOR, Answer, StepError
+from threadle import Answer, StepError
+from threadle.graph.values import SEPARATOR
 
 LONG = "Error handling is sound. " * 20
 PANELS = {

@@ -5,6 +5,7 @@ import pytest
 import threadle
 from tests.context.test_real_clis import by_hand
 from tests.examples.bundled import ENTRIES, WITH_CONTEXT, document
+from threadle.sdk.calls import agent_calls
 
 
 def test_they_run_on_claude_code(cli, real_cli, mock_model):
@@ -19,9 +20,7 @@ def test_they_run_on_claude_code(cli, real_cli, mock_model):
         assert (len(mock_model.requests), sorted(result.outputs)) == expected
         asked = "".join([*mock_model.prompts, *result.outputs.values()])
         assert ("heliotrope" in asked, "marigold" in asked) == (bool(session), bool(params)), name
-        assert {call.access for call in threadle.agent_calls(threadle.App(), result.job_id)} <= {
-            "read"
-        }
+        assert {call.access for call in agent_calls(threadle.App(), result.job_id)} <= {"read"}
 
 
 @pytest.mark.parametrize("name", WITH_CONTEXT)

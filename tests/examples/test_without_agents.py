@@ -3,7 +3,8 @@ import trio
 
 import threadle
 from tests.examples.bundled import ENTRIES, WITH_NEEDS, document
-from threadle import SEPARATOR, Answer, NodeState
+from threadle import Answer, NodeState
+from threadle.graph.values import SEPARATOR
 
 LOG = "INFO read 1200 rows\nERROR row 814 has no customer id\nINFO wrote 1199 rows"
 OUTPUTS = {

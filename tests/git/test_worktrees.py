@@ -6,7 +6,8 @@ import trio
 
 from tests.custom_nodes.support import Shelf
 from tests.git.support import Repo, by_shell, checkouts, editor, lines, sh, shout
-from threadle import Refused, StepError, data_schema
+from threadle import Refused, StepError
+from threadle.sdk.schemas import data_schema
 
 
 def each(flow, items, mode="parallel"):

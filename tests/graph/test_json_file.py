@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from threadle import parse_json_file
-from threadle.graph.json_file import MAX_NESTING, version_problem
+from threadle.graph.json_file import MAX_NESTING, parse_json_file, version_problem
 
 
 @pytest.mark.parametrize(

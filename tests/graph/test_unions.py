@@ -3,6 +3,7 @@ import pytest
 
 import threadle
 from threadle.sdk.json_schema import schema_of
+from threadle.structuring import structure
 
 
 @threadle.config
@@ -18,18 +19,18 @@ class Config:
 
 @pytest.mark.parametrize("size", ["7", 7, ["a"], None])
 def test_a_value_keeps_its_type(size):
-    assert threadle.structure({"size": size}, Config).size == size
+    assert structure({"size": size}, Config).size == size
     jsonschema.validate({"size": size}, schema_of(Config))
 
 
 def test_a_class_among_the_members():
-    assert threadle.structure({"size": {"low": 1}}, Config).size.low == 1
+    assert structure({"size": {"low": 1}}, Config).size.low == 1
 
 
 @pytest.mark.parametrize("name", [True, None, 1.5])
 def test_a_value_that_fits_none(name):
     both = r"^name: must be text in quotes, not .*; or must be a whole number"
     with pytest.raises(threadle.Refused, match=both):
-        threadle.structure({"name": name}, Config)
+        structure({"name": name}, Config)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"name": name}, schema_of(Config))

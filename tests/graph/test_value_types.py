@@ -1,6 +1,7 @@
 import pytest
 
-from threadle import Session, Value, canonical_text, js_trim, utf16_length
+from threadle import Session, Value, canonical_text
+from threadle.graph.value_types import js_trim, utf16_length
 
 
 @pytest.mark.parametrize(

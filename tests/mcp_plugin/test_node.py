@@ -7,7 +7,8 @@ import pytest
 import threadle
 from tests.graphs import wait_for
 from tests.mcp_plugin.support import KEY, all_stored, calling, write
-from threadle import Refused, Unconfirmed
+from threadle import Refused
+from threadle.errors import Unconfirmed
 
 
 def test_arguments_follow_the_schema_and_params_stay_text(run, puppet):

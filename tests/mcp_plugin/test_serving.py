@@ -12,7 +12,10 @@ import pytest
 
 from tests.graphs import Flow, wait_for
 from tests.mcp_plugin.support import calling, write
-from threadle import SEPARATOR, Journal, create_graph, graph_from
+from threadle.graph.model import graph_from
+from threadle.graph.values import SEPARATOR
+from threadle.sdk.editing import create_graph
+from threadle.store.journal.jobs import Journal
 from threadle_authoring.exchange import import_graph
 
 SERVE = {"command": sys.executable, "args": ["-m", "threadle", "mcp"]}

@@ -1,4 +1,4 @@
-from threadle import SEPARATOR
+from threadle.graph.values import SEPARATOR
 
 
 def test_prompts_go_first_then_converters_then_the_rest(run, flow, scripted):

@@ -1,7 +1,8 @@
 import pytest
 import trio
 
-from threadle import SEPARATOR, StepError
+from threadle import StepError
+from threadle.graph.values import SEPARATOR
 
 
 def iterating(flow, text, split="lines", **data):

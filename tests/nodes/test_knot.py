@@ -1,6 +1,6 @@
 import pytest
 
-from threadle import SEPARATOR
+from threadle.graph.values import SEPARATOR
 
 CANDIDATES = f"### candidate 1\n\na\n\n### candidate 2\n\nb{SEPARATOR}Synthesize"
 

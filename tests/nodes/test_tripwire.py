@@ -1,6 +1,7 @@
 import pytest
 
-from threadle import SEPARATOR, Answer, Refused
+from threadle import Answer, Refused
+from threadle.graph.values import SEPARATOR
 
 
 def guarded(flow, *sources, action="skip", **data):

@@ -1,6 +1,7 @@
 import pytest
 
-from threadle import SEPARATOR, Refused
+from threadle import Refused
+from threadle.graph.values import SEPARATOR
 from threadle_web.routes.node_types import list_node_types
 
 DONE = [{"port": "pass", "kind": "contains", "pattern": "done"}]

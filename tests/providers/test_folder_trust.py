@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.providers.calls import write
-from threadle import Refused, foreign_folders, how_to_trust, is_trusted_folder
+from threadle import Refused
+from threadle.agents.folder_trust import foreign_folders, how_to_trust, is_trusted_folder
 
 
 def trusted(directory, answers):

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.providers.calls import HANG
-from threadle import ToolRule, Usage
+from threadle import Usage
+from threadle.agents.tool_rules import ToolRule
 from threadle_opencode.permissions import permission_rules
 from threadle_opencode.provider import Opencode
 

@@ -4,17 +4,9 @@ from datetime import datetime
 
 import pytest
 
-from threadle import (
-    Spent,
-    StepError,
-    ToolRule,
-    UnknownSession,
-    Usage,
-    UsageLimit,
-    agent_files,
-    call_failure,
-    spent_so_far,
-)
+from threadle import Spent, StepError, UnknownSession, Usage, UsageLimit, call_failure, spent_so_far
+from threadle.agents.tool_rules import ToolRule
+from threadle.sdk.providers.agent_files import agent_files
 
 NOW = datetime(2026, 12, 30, 12, 0, 30).timestamp()
 

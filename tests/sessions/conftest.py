@@ -1,7 +1,7 @@
 import pytest
 
 from tests.web.conftest import serve  # noqa: F401
-from threadle import Sessions
+from threadle.services import Sessions
 from threadle_claude.reader import ClaudeReader
 
 

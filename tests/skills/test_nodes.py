@@ -8,7 +8,8 @@ import pytest
 
 import threadle
 from tests.skills.support import skill, write
-from threadle import Refused, StepError, Unconfirmed
+from threadle import Refused, StepError
+from threadle.errors import Unconfirmed
 from threadle.testing.node_contract import Example, NodeTypeContract
 
 INVOKE = {"name": "s", "mode": "invoke", "provider": "auto", "model": "default"}

@@ -6,6 +6,7 @@ import pytest
 
 import threadle
 from tests.skills.support import skill, write
+from threadle.agents.tool_rules import ToolRule
 from threadle.testing.mock_model import Reply
 from threadle_cursor.permissions import write_config
 
@@ -64,6 +65,6 @@ def test_a_skill_that_the_cli_does_not_know(
 
 
 def test_cursor_gets_the_folder_in_its_own_syntax(tmp_path):
-    write_config(tmp_path, None, [threadle.ToolRule.parse("Read(//skills/pdf/**)")])
+    write_config(tmp_path, None, [ToolRule.parse("Read(//skills/pdf/**)")])
     granted = json.loads((tmp_path / "cli-config.json").read_text())["permissions"]["allow"]
     assert "Read(/skills/pdf/**)" in granted

@@ -14,6 +14,8 @@ from tests.web.served import Server
 from threadle.actions.config import change_setting
 from threadle.actions.local_desk import LocalDesk
 from threadle.errors import JournalError, NotFound, Refused
+from threadle.sdk.editing import graph_versions, restore_version
+from threadle.sdk.folders import read_folders
 from threadle.store.graphs import VERSIONS_KEPT
 from threadle_backup.restore import restore_backup
 
@@ -110,8 +112,8 @@ def test_a_setting_of_the_wrong_shape_is_not_dropped_for_one_entry(home):
 def test_a_damaged_graph_outlasts_the_version_that_is_put_in_its_place(home):
     app = threadle.App(home)
     app.graphs.path("shouting").write_text("{ mine")
-    stamp = threadle.graph_versions(app, "shouting")[0]["ts"]
-    restored = threadle.restore_version(app, "shouting", stamp)
+    stamp = graph_versions(app, "shouting")[0]["ts"]
+    restored = restore_version(app, "shouting", stamp)
     for _ in range(VERSIONS_KEPT):
         app.graphs.save("shouting", restored)
     assert list(contents(home / "graphs/versions/shouting/damaged").values()) == [b"{ mine"]
@@ -132,7 +134,7 @@ def test_folders_that_hold_each_other(home):
     folders = [{"id": a, "name": a, "parentId": b} for a, b in ("ab", "ba")]
     (home / "workflow-folders.json").write_text(json.dumps({"folders": folders}))
     with pytest.raises(Refused, match='"a" is inside itself'):
-        threadle.read_folders(threadle.App(home))
+        read_folders(threadle.App(home))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 import threadle
 from threadle.store import sqlite
+from threadle.store.journal.jobs import Journal
 
 
 @pytest.fixture
@@ -51,5 +52,5 @@ def test_a_journal_leaves_wal_for_good_and_keeps_its_jobs(mount, threadle_home):
         mount(threadle_home, kind)
         jobs.append(threadle.run("hello-wire").job_id)
         assert mode_of(threadle_home / "journal.db") == mode
-    with threadle.Journal(threadle_home) as journal:
+    with Journal(threadle_home) as journal:
         assert [journal.job(each).status for each in jobs] == ["done"] * 3

@@ -6,9 +6,9 @@ import resource
 import pytest
 
 from tests.stored.releases import contents
-from threadle import Journal
 from threadle.errors import JournalError
 from threadle.store.journal import jobs
+from threadle.store.journal.jobs import Journal
 
 
 def no_writes():

@@ -20,6 +20,7 @@ import trio
 import threadle
 from tests.graphs import Flow, wait_for
 from tests.stored.releases import RELEASES, ROOT, app_in
+from threadle.sdk.folders import create_folder, place_graph
 from threadle.store.journal.removal import JobRemoval
 from threadle_authoring.exchange import import_graph
 from threadle_backup.format import BackupFile, decoded
@@ -53,8 +54,8 @@ def make_files(app):
         saved(app, "shouting", flow.output("out", "c"), "Shouting")
     imported = Flow(name="Imported").prompt("p", "hi").agent("a", "p").output("out", "a")
     graph = import_graph(app, imported.document, confirmed=True)
-    outer = threadle.create_folder(app, "Work", None)
-    threadle.place_graph(app, "shouting", threadle.create_folder(app, "Loud", outer["id"])["id"])
+    outer = create_folder(app, "Work", None)
+    place_graph(app, "shouting", create_folder(app, "Loud", outer["id"])["id"])
     library = Library(app)
     payload = new_payload("transcript-excerpt", threadle.Session("codex", "s1"), "We chose SQLite.")
     library.retag(library.add(payload)["hash"], ["design"])

@@ -14,7 +14,11 @@ from tests.store.test_no_room import no_writes
 from tests.stored.releases import RELEASES, app_in, contents, unpack
 from tests.web.served import Server
 from threadle.actions.local_desk import LocalDesk
+from threadle.errors import Unconfirmed
+from threadle.graph.values import SEPARATOR
+from threadle.sdk.editing import graph_versions, restore_version
 from threadle.store.graphs import VERSIONS_KEPT
+from threadle.store.journal.jobs import Journal
 from threadle_backup.restore import restore_backup
 from threadle_backup.saving import make_backup
 
@@ -60,10 +64,10 @@ def test_jobs_come_back_once_with_their_results_and_logs(old, threadle_app):
 def test_a_resume_asks_first_and_pays_only_for_what_is_left(old, threadle_app, scripted):
     old.graphs.delete("each")
     restore(threadle_app, make_backup(old))
-    with pytest.raises(threadle.Unconfirmed, match="its job came from a backup"):
+    with pytest.raises(Unconfirmed, match="its job came from a backup"):
         threadle.resume(IDS["failed"], app=threadle_app)
     resumed = threadle.resume(IDS["failed"], app=threadle_app, accept_imported=True)
-    assert resumed.outputs["out"].split(threadle.SEPARATOR) == ["<<a>>", "<<b>>", "<<c>>"]
+    assert resumed.outputs["out"].split(SEPARATOR) == ["<<a>>", "<<b>>", "<<c>>"]
     assert scripted.prompts == ["<b>"]
 
 
@@ -77,9 +81,9 @@ def test_a_job_brings_no_confirmation_and_no_folder_of_its_own(old, threadle_app
 
     edit_job(backup := make_backup(old), IDS["failed"], forge)
     restore(threadle_app, backup)
-    with pytest.raises(threadle.Unconfirmed):
+    with pytest.raises(Unconfirmed):
         threadle.resume(IDS["failed"], app=threadle_app)
-    with threadle.Journal(threadle_app.home) as journal:
+    with Journal(threadle_app.home) as journal:
         calls = journal.records(journal.job(IDS["failed"]), "call").values()
     assert {call["state"] for call in calls} == {"stopped"}
     assert all(call["request"]["folder"].startswith(str(threadle_app.home)) for call in calls)
@@ -133,9 +137,9 @@ def test_versions_and_jobs_follow_a_graph_whose_id_is_taken(old, threadle_app):
         threadle_app.graphs.save(graph_id, saying("mine"))
     restore(threadle_app, make_backup(old))
     named = {threadle_app.graphs.load(each).name: each for each in threadle_app.graphs.ids()}
-    assert threadle.graph_versions(threadle_app, "shouting") == []
-    theirs = threadle.graph_versions(old, "shouting")
-    assert threadle.graph_versions(threadle_app, named["Shouting"]) == theirs != []
+    assert graph_versions(threadle_app, "shouting") == []
+    theirs = graph_versions(old, "shouting")
+    assert graph_versions(threadle_app, named["Shouting"]) == theirs != []
     assert LocalDesk(threadle_app).job(IDS["done"])["graphId"] == named["Done"] != "done"
 
 
@@ -143,10 +147,10 @@ def test_a_deleted_graph_comes_back_from_its_versions_unconfirmed(old, threadle_
     old.graphs.delete("done")
     old.graphs.keep_conflict("done", saying("too late"))
     restore(threadle_app, make_backup(old))
-    versions = threadle.graph_versions(threadle_app, "done")
+    versions = graph_versions(threadle_app, "done")
     assert sorted(version["conflict"] for version in versions) == [False, True]
     for version in versions:
-        assert threadle.restore_version(threadle_app, "done", version["ts"])["unconfirmedImport"]
+        assert restore_version(threadle_app, "done", version["ts"])["unconfirmedImport"]
         threadle_app.graphs.path("done").unlink()
 
 

@@ -10,6 +10,7 @@ import pytest
 import threadle
 from tests.stored.jobs import ENDINGS, answer, unpack_jobs
 from tests.stored.releases import RELEASES, app_in
+from threadle.graph.values import SEPARATOR
 
 pytestmark = [
     pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name),
@@ -67,7 +68,7 @@ def own_gates(ending):
 def test_commands_items_and_a_loop_are_kept(resume, ending, moved):
     outputs, _, gates, commands = resume("project", moved)
     assert (gates, commands) == (own_gates(ending), [])
-    assert outputs["items"].split(threadle.SEPARATOR) == ["<<ANT>>", "<<BEE>>"]
+    assert outputs["items"].split(SEPARATOR) == ["<<ANT>>", "<<BEE>>"]
     if ending == "interrupted":
         assert outputs["after-silent-out"] == outputs["after-long-out"] == "answered in the crash"
         assert json.loads(outputs["structured-out"]) == {"names": ["cat"]}

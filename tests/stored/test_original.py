@@ -8,6 +8,8 @@ import pytest
 
 import threadle
 from tests.stored.releases import contents
+from threadle.sdk.editing import graph_version
+from threadle.sdk.folders import read_folders
 from threadle_backup.restore import restore_backup
 
 TIMES = {"createdAt": 1_750_000_000_000, "updatedAt": 1_750_000_001_000}
@@ -82,8 +84,8 @@ def home(threadle_home):
 
 def test_it_opens_and_none_of_its_files_is_harmed(home, cli):
     before, app = contents(home), threadle.App(home)
-    assert threadle.read_folders(app) == FILES["workflow-folders.json"]
-    assert threadle.graph_version(app, "starter", STAMP).nodes[0].data["text"] == "before"
+    assert read_folders(app) == FILES["workflow-folders.json"]
+    assert graph_version(app, "starter", STAMP).nodes[0].data["text"] == "before"
     settings = cli("config", "--json")
     assert settings.err == ""
     assert all(

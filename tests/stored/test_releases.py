@@ -6,6 +6,10 @@ import pytest
 
 import threadle
 from tests.stored.releases import RELEASES, ROOT, app_in, contents, unpack
+from threadle.actions.config import effective_settings
+from threadle.graph.values import SEPARATOR
+from threadle.sdk.editing import graph_versions
+from threadle.sdk.folders import read_folders
 from threadle_backup.restore import restore_backup
 from threadle_backup.saving import make_backup
 from threadle_triggers.file import read_triggers
@@ -34,11 +38,11 @@ def test_this_release_is_among_them():
 def test_the_files(home, ids, cli):
     app, _ = app_in(home)
     assert threadle.run("shouting", app=app).outputs == {"out": "CAFÉ"}
-    assert len(threadle.graph_versions(app, "shouting")) == 2
+    assert len(graph_versions(app, "shouting")) == 2
     assert threadle.run(ids["imported"], app=app).outputs == {"out": "<hi>"}
-    folders = threadle.read_folders(app)
+    folders = read_folders(app)
     assert folders["placements"] == {"shouting": folders["folders"][1]["id"]}
-    settings = threadle.effective_settings(app)
+    settings = effective_settings(app)
     assert (settings["maxAgentCalls"], settings["models"]) == (3, {"codex": "some-model"})
     nodes = {node["id"]: node["status"] for node in cli("nodes", "--json").json}
     assert nodes == {"shout": "ready", "unused": "disabled"}
@@ -55,7 +59,7 @@ def test_the_jobs_go_on_without_paying_again(home, ids, cli):
     app, scripted = app_in(home)
     assert threadle.resume(ids["done"], app=app).outputs == {"out": f"<{'long ' * 300}>"}
     resumed = threadle.resume(ids["failed"], app=app)
-    assert resumed.outputs["out"].split(threadle.SEPARATOR) == ["<<a>>", "<<b>>", "<<c>>"]
+    assert resumed.outputs["out"].split(SEPARATOR) == ["<<a>>", "<<b>>", "<<c>>"]
     assert resumed.spend.usd == pytest.approx(0.07)
     assert cli("approve", ids["waiting"]).code == 0
     assert threadle.resume(ids["waiting"], app=app).outputs == {"out": "<plan>"}
@@ -69,7 +73,7 @@ def test_its_backup_is_restored_whole(release, ids, cli, tmp_path, threadle_app)
     report = restore_backup(threadle_app, backup, ["all"])
     assert report["written"] == [file["path"] for file in backup["files"]]
     assert cli("usage", "--json").json["totals"]["costUsd"] == pytest.approx(0.09)
-    assert len(threadle.graph_versions(threadle_app, "shouting")) == 2
+    assert len(graph_versions(threadle_app, "shouting")) == 2
     assert "files" in cli("mcp", "servers").out
     app, scripted = app_in(threadle_app.home)
     resumed = threadle.resume(ids["waiting"], app=app, accept_imported=True, approve_all=True)

@@ -8,6 +8,7 @@ import trio
 
 import threadle
 from tests.web.conftest import calls, gated, serve, server  # noqa: F401
+from threadle.sdk.detached import DetachedJobs
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def hosting(threadle_app, project):
 
     @contextlib.asynccontextmanager
     async def hosting():
-        with threadle.DetachedJobs.opened(threadle_app, str(project), lambda: None) as jobs:
+        with DetachedJobs.opened(threadle_app, str(project), lambda: None) as jobs:
             async with trio.open_nursery() as nursery:
                 await nursery.start(jobs.run)
                 yield jobs

@@ -9,6 +9,7 @@ import trio
 
 import threadle
 from tests.git.support import Repo
+from threadle.actions.jobs import stop_job
 from threadle.actions.pruning import prune
 from threadle.store.journal.removal import JobRemoval
 from threadle_triggers.changes import Changes
@@ -103,7 +104,7 @@ async def test_a_delivery_that_was_turned_away_can_come_again(
         assert await fired(delivery="one") == first
         with pytest.raises(threadle.Conflict):
             await fired(delivery="two")
-        await threadle.stop_job(threadle_app, jobs.journal, first)
+        await stop_job(threadle_app, jobs.journal, first)
         assert await fired(delivery="two") != first
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import httpx
 
-import threadle
 from tests.graphs import wait_for
+from threadle.process.tree import has_processes
 
 
 def post(server, content=b"", trigger="t", **headers):
@@ -135,7 +135,7 @@ def test_what_a_real_agent_spent_after_a_crash_counts(
         first.stop(signal.SIGKILL)
     finally:
         crashed.set()
-    wait_for(lambda: not threadle.has_processes(job))
+    wait_for(lambda: not has_processes(job))
     second = serve()
     assert "today" in second("POST triggers/t/fire", expect=429)["error"]
     spent = second("GET triggers")["triggers"][0]["spentToday"]

@@ -13,6 +13,7 @@ import trio
 import threadle
 from tests.git.support import Repo
 from tests.graphs import wait_for
+from threadle.actions.running import Frontend
 from threadle.engine.preflight import Preflight
 from threadle.testing.mock_model import Reply
 from threadle_triggers import rerunning
@@ -155,7 +156,7 @@ def test_a_run_is_planned_once(threadle_app, flow, monkeypatch):
     plans, plan = [], Preflight.plan
     monkeypatch.setattr(Preflight, "plan", lambda *args: plans.append(1) or plan(*args))
     command = SimpleNamespace(app=threadle_app, option=lambda name: False)
-    command.drive = lambda action: int(trio.run(action, threadle.Frontend()).status == "failed")
+    command.drive = lambda action: int(trio.run(action, Frontend()).status == "failed")
     file = flow.add("c", "command", argv=["false"]).save()
     assert (rerunning.watch(command, str(file), threadle.RunOptions()), len(plans)) == (1, 1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.graphs import wait_for
-from threadle import Journal
+from threadle.store.journal.jobs import Journal
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ class Ending(NamedTuple):
 
 class Run:
     forecast = False
-    """Nothing is to be spent or waited for; see `threadle.forecast`."""
+    """Nothing is to be spent or waited for; see `threadle.sdk.forecast`."""
     gatekeeper: Gatekeeper | None = None
     graph_files: Sequence[Path] = ()
     notices: Sequence[str] = ()

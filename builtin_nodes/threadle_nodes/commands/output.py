@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-from threadle import BLANK_LINE, ProgramOutput, Step, as_bytes, check_length, js_trim
+from threadle import BLANK_LINE, ProgramOutput, Step
+from threadle.graph.value_types import js_trim
+from threadle.graph.values import as_bytes, check_length
 
 
 class Streams:

@@ -11,7 +11,6 @@ from threadle import (
     BLANK_LINE,
     App,
     Evidence,
-    Missing,
     Problem,
     Refused,
     Setup,
@@ -20,6 +19,7 @@ from threadle import (
     Value,
     shortened,
 )
+from threadle.errors import Missing
 from threadle_nodes.command import CommandConfig
 from threadle_nodes.commands.output import Streams, brief, result, stdin_of
 from threadle_nodes.commands.words import INPUT, Fill, arguments, check_environment, filled

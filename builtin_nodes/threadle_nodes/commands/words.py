@@ -8,7 +8,8 @@ import shlex
 import sys
 from collections.abc import Callable
 
-from threadle import Problem, Refused, as_bytes, check_length
+from threadle import Problem, Refused
+from threadle.graph.values import as_bytes, check_length
 from threadle_nodes.commands.scripts import (
     code_positions,
     positional_from,

@@ -1,6 +1,7 @@
 from typing import Annotated
 
-from threadle import Between, RunFacts, Tripwire, Value, Verdict, config, js_trim, utf16_length
+from threadle import Between, RunFacts, Tripwire, Value, Verdict, config
+from threadle.graph.value_types import js_trim, utf16_length
 
 
 @config

@@ -1,6 +1,7 @@
 from typing import Annotated
 
-from threadle import Above, RunFacts, Value, config, utf16_length
+from threadle import Above, RunFacts, Value, config
+from threadle.graph.value_types import utf16_length
 from threadle_nodes.tripwires.threshold import threshold_mode
 
 

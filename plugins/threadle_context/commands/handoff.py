@@ -4,17 +4,9 @@ from __future__ import annotations
 
 import shlex
 
-from threadle import (
-    ForegroundCommand,
-    Refused,
-    RunResult,
-    UsageError,
-    argument,
-    flag,
-    option_fields,
-    run_target,
-    value,
-)
+from threadle import Refused, RunResult, UsageError, argument, flag, run_target, value
+from threadle.cli.foreground import ForegroundCommand
+from threadle.cli.run_flags import option_fields
 from threadle_context import graphs
 from threadle_context.commands.words import KINDS, MAX_SPEND, SESSION, chosen, refuse_a_server
 from threadle_context.handing_off import fitting_kind, project_of

@@ -4,18 +4,10 @@ from __future__ import annotations
 
 import time
 
-from threadle import (
-    PORT,
-    ForegroundCommand,
-    RunResult,
-    Session,
-    UsageError,
-    argument,
-    flag,
-    option_fields,
-    run_target,
-    value,
-)
+from threadle import RunResult, Session, UsageError, argument, flag, run_target, value
+from threadle.cli.command import PORT
+from threadle.cli.foreground import ForegroundCommand
+from threadle.cli.run_flags import option_fields
 from threadle_context import graphs
 from threadle_context.attaching import attach
 from threadle_context.commands.words import KINDS, MAX_SPEND, SESSION, chosen, refuse_a_server

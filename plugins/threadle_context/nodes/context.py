@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import trio
 
-from threadle import AgentSpec, Missing, NotFound, Refused, Session, Setup, Step, StepError, Value
+from threadle import AgentSpec, NotFound, Refused, Session, Setup, Step, StepError, Value
+from threadle.errors import Missing
 from threadle_context.extraction import build, check_range, given
 from threadle_context.library import Library
 from threadle_context.node_types import ContextConfig

@@ -4,17 +4,8 @@ from __future__ import annotations
 
 import itertools
 
-from threadle import (
-    SEPARATOR,
-    AgentSpec,
-    Message,
-    MessageBlock,
-    Refused,
-    Setup,
-    Step,
-    StepError,
-    Value,
-)
+from threadle import AgentSpec, Message, MessageBlock, Refused, Setup, Step, StepError, Value
+from threadle.graph.values import SEPARATOR
 from threadle_context.extraction import build
 from threadle_context.node_types import ChatPartner, Extraction, LiveHandoffConfig
 from threadle_context.sessions import may_get_a_session

@@ -4,18 +4,11 @@ from typing import NamedTuple
 
 import trio
 
-from threadle import (
-    SEPARATOR,
-    AgentSpec,
-    KeptSession,
-    Missing,
-    Refused,
-    Session,
-    SessionLink,
-    Setup,
-    Step,
-    Value,
-)
+from threadle import AgentSpec, Refused, Session, Setup, Step, Value
+from threadle.agents.kept_session import KeptSession
+from threadle.engine.setup import SessionLink
+from threadle.errors import Missing
+from threadle.graph.values import SEPARATOR
 from threadle_context.node_types import SessionConfig, SubagentRunConfig
 from threadle_context.sessions import from_full_name, why_absent
 

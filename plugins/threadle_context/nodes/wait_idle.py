@@ -2,17 +2,9 @@ from __future__ import annotations
 
 import trio
 
-from threadle import (
-    SEPARATOR,
-    KeptSession,
-    Refused,
-    Session,
-    Setup,
-    SkipBranch,
-    Step,
-    StepError,
-    Value,
-)
+from threadle import Refused, Session, Setup, SkipBranch, Step, StepError, Value
+from threadle.agents.kept_session import KeptSession
+from threadle.graph.values import SEPARATOR
 from threadle_context.node_types import WaitIdleConfig
 from threadle_context.sessions import may_get_a_session
 

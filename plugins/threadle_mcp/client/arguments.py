@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from threadle import StepError, ValueType, canonical_text, parse_json, suggest
+from threadle import StepError, canonical_text, parse_json, suggest
+from threadle.graph.value_types import ValueType
 
 Schema = Mapping[str, Any]
 

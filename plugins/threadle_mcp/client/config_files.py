@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from threadle import App, parse_jsonc_object, up_to_repository_root
+from threadle import App
+from threadle.graph.json_file import parse_jsonc_object
+from threadle.sdk.repositories import up_to_repository_root
 
 Dialect = Literal["common", "opencode", "codex"]
 Origin = Literal["bundled", "project", "user", "restored"]

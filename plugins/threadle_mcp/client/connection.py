@@ -13,7 +13,8 @@ from mcp import Client, MCPError
 from mcp.types import CONNECTION_CLOSED, CallToolResult, Implementation, Tool
 
 import threadle
-from threadle import StepError, inherited_variable
+from threadle import StepError
+from threadle.process.variables import inherited_variable
 from threadle_mcp.client.masking import Masks
 from threadle_mcp.client.servers import Server
 from threadle_mcp.client.transports import Link

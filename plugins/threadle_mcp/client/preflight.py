@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from threadle import Missing, NotFound, Refused, Setup
+from threadle import NotFound, Refused, Setup
+from threadle.errors import Missing
 from threadle_mcp.client.servers import Server, Servers
 from threadle_mcp.node_type import ToolConfig
 

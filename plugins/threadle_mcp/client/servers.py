@@ -9,7 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from threadle import App, NotFound, Refused, Stranger, is_trusted, unknown_name
+from threadle import App, NotFound, Refused
+from threadle.actions.trust import is_trusted
+from threadle.engine.plan import Stranger
+from threadle.structuring import unknown_name
 from threadle_mcp.client.config_files import (
     OWN_FILE,
     ConfigFile,

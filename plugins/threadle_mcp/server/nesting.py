@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from threadle import Refused, inherited_variable
+from threadle import Refused
+from threadle.process.variables import inherited_variable
 
 _DEPTH, _STACK = "THREADLE_MCP_DEPTH", "THREADLE_MCP_STACK"
 PARENT_NODE = "THREADLE_PARENT_NODE"

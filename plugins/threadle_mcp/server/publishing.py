@@ -9,24 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from threadle import (
-    App,
-    Frontend,
-    NotFound,
-    Plan,
-    Refused,
-    RunOptions,
-    Target,
-    ThreadleError,
-    bundled_target,
-    clear_to_run,
-    find_target,
-    mark_trusted,
-    plan_for,
-    read_graph,
-    saved_target,
-    suggest,
-)
+from threadle import App, NotFound, Refused, RunOptions, ThreadleError, find_target, suggest
+from threadle.actions.running import Frontend, clear_to_run, plan_for
+from threadle.actions.targets import Target
+from threadle.actions.trust import mark_trusted
+from threadle.engine.plan import Plan
+from threadle.sdk.catalog import bundled_target
+from threadle.sdk.editing import saved_target
+from threadle.store.graphs import read_graph
 from threadle_mcp.settings import McpSettings
 
 _KEY = "mcpPublishAllowlist"

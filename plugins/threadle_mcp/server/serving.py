@@ -21,7 +21,8 @@ from mcp.types import (
 )
 
 import threadle
-from threadle import App, NotFound, Refused, RunOptions, ThreadleError, passing_on, suggest
+from threadle import App, NotFound, Refused, RunOptions, ThreadleError, suggest
+from threadle.process.variables import passing_on
 from threadle_mcp.server.nesting import NODE_META, PARENT_NODE, inherited_nesting
 from threadle_mcp.server.publishing import offer, published
 from threadle_mcp.server.session_tools import SessionTools

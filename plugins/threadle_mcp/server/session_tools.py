@@ -9,7 +9,10 @@ from typing import Annotated, Any
 
 from mcp.types import Tool, ToolAnnotations
 
-from threadle import App, Between, Sessions, compact_json, config, schema_of, structure
+from threadle import App, Between, compact_json, config
+from threadle.sdk.json_schema import schema_of
+from threadle.services import Sessions
+from threadle.structuring import structure
 from threadle_mcp.settings import McpSettings
 
 Row = dict[str, Any]

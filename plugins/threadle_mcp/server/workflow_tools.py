@@ -9,27 +9,26 @@ import trio
 from mcp.types import Tool
 
 from threadle import (
-    SEPARATOR,
     App,
-    Event,
-    Frontend,
-    Graph,
     NodeState,
-    Plan,
     Refused,
     RunOptions,
     RunResult,
-    Started,
-    Target,
     ThreadleError,
-    Unconfirmed,
     UsageError,
-    ValueType,
     canonical_text,
     compact_json,
-    names_in,
     run_target,
 )
+from threadle.actions.running import Frontend, Started
+from threadle.actions.targets import Target
+from threadle.engine.events import Event
+from threadle.engine.plan import Plan
+from threadle.errors import Unconfirmed
+from threadle.graph.model import Graph
+from threadle.graph.params import names_in
+from threadle.graph.value_types import ValueType
+from threadle.graph.values import SEPARATOR
 from threadle_mcp.server.publishing import Published, refuse_gates
 
 Report = Callable[[float, float, str], Awaitable[None]]

@@ -4,7 +4,8 @@ from typing import Any
 
 from cleo.io.inputs.argument import Argument
 
-from threadle import JSON, PORT, one_line, value
+from threadle import JSON, one_line, value
+from threadle.cli.command import PORT
 from threadle_sessions.commands.base import IndexCommand, moment
 
 

@@ -6,7 +6,9 @@ from urllib.parse import quote
 
 from cleo.io.inputs.option import Option
 
-from threadle import JSON, PORT, UsageError, argument, flag, one_line, time_since, value
+from threadle import JSON, UsageError, argument, flag, one_line, value
+from threadle.cli.command import PORT
+from threadle.cli.output import time_since
 from threadle_sessions.commands.base import IndexCommand
 from threadle_sessions.commands.session_view import print_session
 from threadle_sessions.index import current_index

@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from threadle import JSON, PORT, UsageError, flag, value
+from threadle import JSON, UsageError, flag, value
+from threadle.cli.command import PORT
 from threadle_sessions.commands.base import IndexCommand, dollars
 from threadle_sessions.usage import usage
 from threadle_sessions.usage_csv import usage_csv

@@ -1,7 +1,8 @@
 import os
 from urllib.parse import quote, urlencode
 
-from threadle import PORT, Command, ThreadleError, UsageError, argument, flag, suggest
+from threadle import Command, ThreadleError, UsageError, argument, flag, suggest
+from threadle.cli.command import PORT
 from threadle_web.address import server_url
 from threadle_web.browser import open_browser, sign_in_link
 

@@ -1,7 +1,8 @@
 import logging
 import threading
 
-from threadle import DIRECTORY, Command, flag, value
+from threadle import Command, flag, value
+from threadle.cli.command import DIRECTORY
 from threadle_web.address import DEFAULT_PORT
 from threadle_web.browser import open_browser, sign_in_link
 from threadle_web.credentials import Credentials

@@ -1,7 +1,8 @@
 import contextlib
 
-from threadle import JSON, PORT, PROVIDER_COLUMNS, Command, NotFound
-from threadle.sdk.inventory import server_inventory
+from threadle import JSON, Command, NotFound
+from threadle.cli.command import PORT
+from threadle.sdk.inventory import PROVIDER_COLUMNS, server_inventory
 
 
 class Services(Command):

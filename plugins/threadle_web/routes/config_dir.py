@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import Annotated, Any
 
 import threadle
-from threadle import App, Folder, Folders, Ok, Route, config
-from threadle.actions.config import setting_sections
+from threadle import App, Route, config
+from threadle.actions.config import effective_settings, setting_sections
+from threadle.sdk import folders
+from threadle.sdk.folders import Folder, Folders
 from threadle.sdk.json_schema import schema_of
+from threadle.sdk.routes import Ok
 
 Row = dict[str, Any]
 
@@ -25,7 +28,7 @@ class Placement:
 
 def get_settings(app: App) -> Row:
     """Every known setting, with its default where the user has not set it."""
-    return threadle.effective_settings(app)
+    return effective_settings(app)
 
 
 def get_settings_schema(app: App) -> Row:
@@ -37,33 +40,33 @@ def get_settings_schema(app: App) -> Row:
 def change_settings(app: App, body: Annotated[Row, Row]) -> Row:
     """Set these keys, all or none; null unsets one. Jobs that start later get the new values."""
     threadle.change_settings(app, body)
-    return threadle.effective_settings(app.fresh())
+    return effective_settings(app.fresh())
 
 
 def get_folders(app: App) -> Row:
     """The folders, and which graph is in which."""
-    return threadle.read_folders(app)
+    return folders.read_folders(app)
 
 
 def create_folder(app: App, body: FolderPlace) -> Row:
     """Make a folder."""
-    return threadle.create_folder(app, body.name, body.parent_id)
+    return folders.create_folder(app, body.name, body.parent_id)
 
 
 def change_folder(app: App, folder_id: str, body: FolderPlace) -> Row:
     """Rename or move a folder."""
-    return threadle.change_folder(app, folder_id, body.name, body.parent_id)
+    return folders.change_folder(app, folder_id, body.name, body.parent_id)
 
 
 def delete_folder(app: App, folder_id: str) -> Row:
     """Delete a folder. What it held moves up."""
-    threadle.delete_folder(app, folder_id)
+    folders.delete_folder(app, folder_id)
     return {"ok": True}
 
 
 def place_graph(app: App, graph_id: str, body: Placement) -> Row:
     """Put a graph into a folder or, with null, into none."""
-    threadle.place_graph(app, graph_id, body.folder_id)
+    folders.place_graph(app, graph_id, body.folder_id)
     return {"ok": True}
 
 

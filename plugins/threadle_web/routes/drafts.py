@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from threadle import App, Graph, Route, config, graph_from, project_directory
+from threadle import App, Route, config, project_directory
+from threadle.graph.model import Graph, graph_from
 from threadle_web.operations.drafts import arrange_graph, refresh_links, ungroup
 
 Document = dict[str, Any]

@@ -7,9 +7,13 @@ from typing import Annotated, Any, Literal
 import attrs
 
 import threadle
-from threadle import App, Graph, InProject, Ok, Route, UsageError, config, project_directory
+from threadle import App, InProject, Route, UsageError, config, project_directory
+from threadle.graph.model import Graph, graph_from
 from threadle.sdk import editing
+from threadle.sdk.catalog import bundled_target, catalog_rows
 from threadle.sdk.editing import SavedGraph
+from threadle.sdk.folders import create_folder, place_graph, read_folders
+from threadle.sdk.routes import Ok
 from threadle_web.routes import drafts
 from threadle_web.shapes import ManifestEntry
 
@@ -103,12 +107,12 @@ def list_graphs(app: App) -> list[Document]:
 def create_graph(app: App, body: NewGraph) -> Document:
     """Make an empty graph."""
     empty = {"name": body.name, "kind": body.kind, "nodes": [], "edges": []}
-    return threadle.create_graph(app, threadle.graph_from(empty))
+    return editing.create_graph(app, graph_from(empty))
 
 
 def get_graph(app: App, graph_id: str) -> Document:
     """A graph with its revision."""
-    return threadle.open_graph(app, graph_id)
+    return editing.open_graph(app, graph_id)
 
 
 def save_graph(
@@ -123,59 +127,59 @@ def save_graph(
         raise UsageError("id: the body is of another graph than the path")
     if not isinstance(revision := body.get("revision"), str | None):
         raise UsageError("revision: send the one that came with the graph when you loaded it")
-    return threadle.save_graph(app, graph_id, body, revision, amend=query.amend)
+    return editing.save_graph(app, graph_id, body, revision, amend=query.amend)
 
 
 def delete_graph(app: App, graph_id: str) -> Document:
     """Delete a graph. Its versions stay, so it can be restored."""
-    threadle.delete_graph(app, graph_id)
+    editing.delete_graph(app, graph_id)
     return {"ok": True}
 
 
 def list_versions(app: App, graph_id: str) -> list[Document]:
     """Earlier states, newest first."""
-    return threadle.graph_versions(app, graph_id)
+    return editing.graph_versions(app, graph_id)
 
 
 def get_version(app: App, graph_id: str, ts: str) -> Document:
     """One earlier state."""
-    return threadle.graph_version(app, graph_id, ts).document
+    return editing.graph_version(app, graph_id, ts).document
 
 
 def restore_version(app: App, graph_id: str, body: VersionChoice) -> Document:
     """Go back to a version. What it replaces becomes one."""
-    return threadle.restore_version(app, graph_id, body.ts)
+    return editing.restore_version(app, graph_id, body.ts)
 
 
 def review_graph(app: App, graph_id: str, query: InProject) -> Document:
     """What the graph would execute, and what would stop it from running."""
-    return threadle.review_graph(app, graph_id, project_directory(app, query.project_dir))
+    return editing.review_graph(app, graph_id, project_directory(app, query.project_dir))
 
 
 def confirm_graph(app: App, graph_id: str, body: Confirmation) -> Document:
     """Give the user's word for an imported graph's content."""
-    return threadle.confirm_graph(app, graph_id, body.revision)
+    return editing.confirm_graph(app, graph_id, body.revision)
 
 
 def file_graph(app: App, graph_id: str, body: FolderPath) -> Document:
     """Put a graph in the folder at this path, making the folders that are missing."""
-    folders, parent = threadle.read_folders(app)["folders"], None
+    folders, parent = read_folders(app)["folders"], None
     for name in map(str.strip, body.names):
         there = (each for each in folders if (each["name"], each.get("parentId")) == (name, parent))
-        parent = (next(there, None) or threadle.create_folder(app, name, parent))["id"]
-    threadle.place_graph(app, graph_id, parent)
+        parent = (next(there, None) or create_folder(app, name, parent))["id"]
+    place_graph(app, graph_id, parent)
     return {"ok": True}
 
 
 def _catalog_routes(kind: Literal["template", "recipe"]) -> list[Route]:
     def list_entries(app: App) -> list[Document]:
         """The graphs of this kind that plugins bundle."""
-        return threadle.catalog_rows(app, kind)[0]
+        return catalog_rows(app, kind)[0]
 
     def copy_entry(app: App, entry_id: str) -> Document:
         """Save a copy to edit. It needs no confirmation."""
-        target = threadle.find_target(app, threadle.bundled_target(app, entry_id))
-        return threadle.create_graph(app, target.graph)
+        target = threadle.find_target(app, bundled_target(app, entry_id))
+        return editing.create_graph(app, target.graph)
 
     return [
         Route(f"GET /api/graphs/{kind}s", list_entries, list[CatalogRow]),

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import attrs
 import trio
 
-import threadle
-from threadle import App, InProject, Route, config, project_directory, take_inventory
+from threadle import App, InProject, Route, config, project_directory
 from threadle.sdk.editing import list_graphs
+from threadle.sdk.inventory import Listing, take_inventory
 from threadle_web.routes import node_types
 
 Row = dict[str, Any]
@@ -85,7 +85,7 @@ async def get_inventory(app: App, query: InventoryQuery) -> Row:
     return (await _take(app, query.what, query))._asdict()
 
 
-async def _take(app: App, what: str, query: OfProvider) -> threadle.Listing:
+async def _take(app: App, what: str, query: OfProvider) -> Listing:
     directory = project_directory(app, query.project_dir)
     return await take_inventory(app, what, directory, query.provider)
 

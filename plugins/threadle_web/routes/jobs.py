@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from threadle import (
-    Answer,
-    App,
-    Between,
-    Conflict,
-    Graph,
-    JobFilter,
-    LocalDesk,
-    NotFound,
-    Ok,
-    Route,
-    config,
-)
+from threadle import Answer, App, Between, Conflict, NotFound, Route, config
+from threadle.actions.desk import JobFilter
+from threadle.actions.local_desk import LocalDesk
+from threadle.graph.model import Graph
+from threadle.sdk.routes import Ok
 from threadle_web.messages import JobSpend
 from threadle_web.routes import inspection
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from threadle import App, Ok, Route, config, list_plugins, set_plugin_enabled
+from threadle import App, Route, config
+from threadle.actions.plugins import list_plugins, set_plugin_enabled
+from threadle.sdk.routes import Ok
 from threadle_web.text_editor import open_in_editor
 
 

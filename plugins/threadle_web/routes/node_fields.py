@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from threadle import App, NodeType, Picker, config, json_keys
+from threadle import App, NodeType, Picker, config
+from threadle.structuring import json_keys
 from threadle_web.routes.pickers import ANY_PROVIDER, OWN_CHOICE, picker_for
 
 Json = dict[str, Any]

@@ -5,8 +5,11 @@ from __future__ import annotations
 import contextlib
 from typing import Any, get_args
 
-import threadle
-from threadle import App, NodeType, Refused, Route, ValueType, config, structure
+from threadle import App, NodeType, Refused, Route, config
+from threadle.graph.value_types import ValueType
+from threadle.sdk.schemas import data_schema
+from threadle.sdk.wire_rules import wire_rules
+from threadle.structuring import structure
 from threadle_web.routes.node_fields import NodeField, fields_of, starting_data, words
 
 Row = dict[str, Any]
@@ -68,11 +71,11 @@ def list_node_types(app: App) -> list[Row]:
 
 def get_wire_rules(app: App) -> Row:
     """Which wires make sense."""
-    return threadle.wire_rules(app.registry.node_types)
+    return wire_rules(app.registry.node_types)
 
 
 def _described(app: App, kind: NodeType) -> Row:
-    schema = threadle.data_schema(kind, app.registry)
+    schema = data_schema(kind, app.registry)
     fields = fields_of(app, kind, schema)
     start, name = starting_data(kind, fields), kind.look.name or words(kind.id)
     typing = (f["key"] for f in fields if f.get("options") == list(get_args(ValueType)))

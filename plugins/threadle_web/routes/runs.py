@@ -6,21 +6,13 @@ from typing import Any, Literal
 
 import trio
 
-from threadle import (
-    App,
-    Route,
-    RunOptions,
-    Started,
-    Target,
-    UsageError,
-    bundled_target,
-    config,
-    detached_jobs,
-    forecast,
-    graph_from,
-    project_directory,
-    saved_target,
-)
+from threadle import App, Route, RunOptions, UsageError, config, detached_jobs, project_directory
+from threadle.actions.running import Started
+from threadle.actions.targets import Target
+from threadle.graph.model import graph_from
+from threadle.sdk.catalog import bundled_target
+from threadle.sdk.editing import saved_target
+from threadle.sdk.forecast import forecast
 from threadle_web.messages import JobSpend
 from threadle_web.operations.preview import gates_ahead, preview_run
 from threadle_web.run_request import RunChanges, RunRequest, fields_of
