@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from threadle.engine.setup import Setup
     from threadle.engine.step import Step
     from threadle.graph.values import Value
-    from threadle.sites import Site
+    from threadle.remote import Site
     from threadle.store.journal.jobs import Job
 
 

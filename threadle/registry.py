@@ -13,7 +13,7 @@ import pluggy
 
 from threadle import hookspecs
 from threadle.errors import Refused
-from threadle.offers import checked
+from threadle.hook_validation import checked
 
 if TYPE_CHECKING:
     from threadle import extensions

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from threadle.actions.desk import Desk
+    from threadle.actions.jobs_client import JobsClient
     from threadle.actions.targets import Target
     from threadle.app import App
     from threadle.graph.values import Session
@@ -50,7 +50,7 @@ class ServerClient(Protocol):
     """Asks a running server. Its refusals are raised as the errors that they were there."""
 
     url: str
-    desk: Desk
+    jobs_client: JobsClient
 
     def call(self, route: str, body: object = None, /, **query: object) -> Any:
         """Ask a route, such as `GET /api/health`."""

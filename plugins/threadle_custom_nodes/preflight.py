@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from threadle import App, Port, Setup
-from threadle.engine.plan import Stranger
+from threadle.engine.plan import UntrustedCode
 from threadle_custom_nodes.class_fields import known_manifest
 from threadle_custom_nodes.content import code_and_loose_files, whole_digest
 from threadle_custom_nodes.folder import NodeFolder
@@ -24,7 +24,7 @@ class Prepared(NamedTuple):
     loose: LooseFiles
     manifest: Manifest | None
     """None until the run has asked the node's class."""
-    stranger: Stranger | None
+    stranger: UntrustedCode | None
     params: Mapping[str, object]
     wired_outputs: list[str]
 
@@ -53,6 +53,6 @@ def _look_at(app: App, node: NodeFolder) -> Prepared:
     loose, stranger = LooseFiles(app, node, code, hashes), None
     if node.in_project:
         why = f'the project\'s node "{node.id}" in {node.path} is new or has changed'
-        stranger = Stranger(why, whole_digest(node))
+        stranger = UntrustedCode(why, whole_digest(node))
     manifest = known_manifest(app, node, code)
     return Prepared(node, launch_of(app, node), code, loose, manifest, stranger, {}, [])

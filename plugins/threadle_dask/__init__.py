@@ -1,7 +1,7 @@
 """`--cluster`: sends agent calls and commands to the workers of a Dask cluster.
 
-At home, `site` answers preflight, and in a run `fleet` keeps a `link` to each worker. On a worker,
-`relay` passes their `messages` to a `host` process, which does the work.
+At home, `site` answers preflight, and in a run `worker_pool` keeps a `link` to each worker. On a
+worker, `relay` passes their `messages` to a `host` process, which does the work.
 """
 
 from __future__ import annotations

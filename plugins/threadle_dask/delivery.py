@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from threadle import Step, StepError, ThreadleError, private_folder, write_atomically
-from threadle.sdk.mirrors import Origin
+from threadle.sdk.repo_sync import Origin
 
 _PREFIX, _SUFFIX = "against-", ".patch"
 

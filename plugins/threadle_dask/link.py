@@ -17,14 +17,16 @@ from threadle_dask.messages import Beat, Close, ForJob, Offer, Open, Outcome, Pa
 
 
 class Link:
-    def __init__(self, connection: Connection, address: str, job: str, unheard: set[str]) -> None:
+    def __init__(
+        self, connection: Connection, address: str, job: str, disconnected_calls: set[str]
+    ) -> None:
         self.address = address
         self.lost: str | None = None
-        self.unheard = unheard
+        self.disconnected_calls = disconnected_calls
         """The whole job's calls whose outcome is not at home: all that a worker must keep."""
         self._connection = connection
         self._job = job
-        self._sitting = os.urandom(8).hex()
+        self._attempt = os.urandom(8).hex()
         self._numbers = itertools.count()
         self._finished: list[int] = []
         self._asking: set[trio.CancelScope] = set()
@@ -39,7 +41,7 @@ class Link:
         await self._ask(Beat(finished))
 
     async def close(self) -> None:
-        await self._ask(Close(list(self.unheard)))
+        await self._ask(Close(list(self.disconnected_calls)))
 
     def lose(self, why: str) -> None:
         self.lost = self.lost or why
@@ -90,7 +92,7 @@ class Link:
                     return await trio.to_thread.run_sync(
                         self._connection.ask,
                         self.address,
-                        ForJob(self._job, self._sitting, body),
+                        ForJob(self._job, self._attempt, body),
                         abandon_on_cancel=True,
                         limiter=self._threads,
                     )

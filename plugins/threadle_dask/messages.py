@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from threadle import AgentRequest, ThreadleError
 from threadle.agents.contract import AgentEvent
-from threadle.sdk.mirrors import Snapshot
+from threadle.sdk.repo_sync import Snapshot
 
 
 class Describe(NamedTuple):
@@ -19,7 +19,7 @@ class Describe(NamedTuple):
 
 
 class Offer(NamedTuple):
-    seat: str
+    worker_dir: str
     """Names the host's folder, and so outlasts a restart of the worker."""
     providers: Mapping[str, str | None]
     """For each, why it cannot be used there."""
@@ -30,10 +30,10 @@ class Offer(NamedTuple):
 
 
 class Open(NamedTuple):
-    """Ends what an earlier sitting of the job has left. Answered with an `Offer`."""
+    """Ends what an earlier attempt of the job has left. Answered with an `Offer`."""
 
     lease_s: float
-    """The sitting ends if nothing is heard of it for this long."""
+    """The attempt ends if nothing is heard of it for this long."""
 
 
 class Beat(NamedTuple):
@@ -44,7 +44,7 @@ class Beat(NamedTuple):
 class Close(NamedTuple):
     """Answered once the job's processes and files are gone."""
 
-    unheard: Sequence[str]
+    disconnected_calls: Sequence[str]
     """The calls whose outcome is not at home. What is kept of the job's others is deleted."""
 
 
@@ -65,7 +65,7 @@ class Poll(NamedTuple):
 
 class ForJob(NamedTuple):
     job: str
-    sitting: str
+    attempt: str
     body: Open | Beat | Close | Part | Poll
 
 
@@ -92,11 +92,11 @@ class CallAgent(NamedTuple):
     provider: str
     request: AgentRequest
     name: str
-    """Unlike that of any other call of the job, in any sitting."""
+    """Unlike that of any other call of the job, in any attempt."""
 
 
 class Collect(NamedTuple):
-    """Its value is the `Kept` of an earlier sitting's call, or None."""
+    """Its value is the `Kept` of an earlier attempt's call, or None."""
 
     name: str
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from threadle import App, LastWords, Refused, Step, ThreadleError, Workplace
 from threadle.errors import Missing
-from threadle.sites import Need
+from threadle.remote import Need
 from threadle_dask.address import scheduler_address
 from threadle_dask.connection import Connection, Silent, Unfit
 from threadle_dask.delivery import deliver
-from threadle_dask.fleet import Fleet
 from threadle_dask.messages import Describe, Offer
-from threadle_dask.seat import mirrors_of
 from threadle_dask.settings import ClusterSettings
+from threadle_dask.worker_dir import mirrors_of
+from threadle_dask.worker_pool import WorkerPool
 
 _ASKED_AT_ONCE = 64
 
@@ -37,16 +37,16 @@ class Cluster:
     def workplace(
         self, step: Step, need: Need
     ) -> contextlib.AbstractAsyncContextManager[Workplace]:
-        return self._fleet(step).workplace(step, need)
+        return self._worker_pool(step).workplace(step, need)
 
     async def collect(self, step: Step, place: str, folder: Path) -> LastWords | None:
-        return await self._fleet(step).collect(place, folder)
+        return await self._worker_pool(step).collect(place, folder)
 
     async def deliver(self, step: Step, folder: Path) -> None:
-        await deliver(self._fleet(step).origin, step, folder)
+        await deliver(self._worker_pool(step).origin, step, folder)
 
-    def _fleet(self, step: Step) -> Fleet:
-        return step.shared(Fleet, lambda: Fleet(self._address, step))
+    def _worker_pool(self, step: Step) -> WorkerPool:
+        return step.shared(WorkerPool, lambda: WorkerPool(self._address, step))
 
 
 def survey(given: str, app: App, directory: str) -> Cluster:

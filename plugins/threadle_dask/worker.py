@@ -13,8 +13,8 @@ import trio
 from threadle import AgentRequest, Emit, LastWords
 from threadle.process.piped import Sink
 from threadle.process.variables import PASSED_ON
-from threadle.sdk.mirrors import Origin, Snapshot
-from threadle.sites import Need
+from threadle.remote import Need
+from threadle.sdk.repo_sync import Origin, Snapshot
 from threadle_dask.delivery import leave
 from threadle_dask.link import Link
 from threadle_dask.messages import (
@@ -50,7 +50,7 @@ class Worker:
     def suits(self, need: Need) -> bool:
         return (
             not self.link.lost
-            and (not need.place or seat_of(need.place) == self.offer.seat)
+            and (not need.place or seat_of(need.place) == self.offer.worker_dir)
             and (not need.provider or self.offer.has_provider(need.provider))
             and (not need.program or need.program in self.offer.programs)
         )
@@ -95,7 +95,7 @@ class Worker:
             return None
         if kept.outcome.patch:
             leave(folder, kept.against, kept.outcome.patch)
-        self.link.unheard.discard(folder.name)
+        self.link.disconnected_calls.discard(folder.name)
         return LastWords(kept.events, kept.outcome.value, kept.outcome.error)
 
 
@@ -107,7 +107,7 @@ class Checkout:
     ) -> None:
         self.directory = directory
         self.name = worker.link.address
-        self.place = f"{worker.offer.seat}/{number}"
+        self.place = f"{worker.offer.worker_dir}/{number}"
         self._worker = worker
         self._number = number
         self._snapshot = snapshot
@@ -117,7 +117,7 @@ class Checkout:
         bare = attrs.evolve(request, directory="", folder="", settings={}, env=env)
         folder = Path(request.folder)
         work = CallAgent(self._number, provider, bare, folder.name)
-        self._worker.link.unheard.add(work.name)
+        self._worker.link.disconnected_calls.add(work.name)
         answer: str = await self._do(work, emit, folder)
         return answer
 
@@ -142,7 +142,7 @@ class Checkout:
             leave(folder, self._snapshot.files, outcome.patch)
             self._worker.ids.add(outcome.files)
         if isinstance(work, CallAgent):
-            self._worker.link.unheard.discard(work.name)
+            self._worker.link.disconnected_calls.discard(work.name)
         return await _value_of(outcome)
 
 

@@ -21,7 +21,7 @@ from threadle import (
 
 if TYPE_CHECKING:
     from threadle import App, Evidence, NodeType, Route
-    from threadle.sdk.mirrors import Mirror, Origin
+    from threadle.sdk.repo_sync import Mirror, Origin
     from threadle_git.repository import Repository
 
 

@@ -11,8 +11,8 @@ from threadle import App
 from threadle_git.ledger import Ledger
 from threadle_git.locating import candidate_roots, repository_of
 from threadle_git.repository import Repository
-from threadle_git.workshop import as_it_stands
 from threadle_git.worktree import Worktree, remove_folder
+from threadle_git.worktree_manager import as_it_stands
 
 
 async def release(app: App, job_id: str, keep_built: bool) -> None:

@@ -13,7 +13,7 @@ from threadle_git.git import listed
 from threadle_git.ledger import Ledger, Work
 from threadle_git.locating import repository_of
 from threadle_git.repository import Repository
-from threadle_git.workshop import as_it_stands
+from threadle_git.worktree_manager import as_it_stands
 
 
 class Diff(NamedTuple):

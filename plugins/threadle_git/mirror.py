@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from threadle import StepError, private_folder
-from threadle.sdk.mirrors import Snapshot
+from threadle.sdk.repo_sync import Snapshot
 from threadle_git.changes import Changes
 from threadle_git.git import Git
 from threadle_git.repository import Repository

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from threadle import App, ThreadleError
-from threadle.sdk.mirrors import Snapshot
+from threadle.sdk.repo_sync import Snapshot
 from threadle_git.changes import Changes
 from threadle_git.git import GitFailed, listed, nul_joined
 from threadle_git.present import present_files

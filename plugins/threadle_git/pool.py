@@ -12,7 +12,7 @@ from threadle_git.changes import Changes
 from threadle_git.ledger import Work
 
 
-class Berth:
+class Slot:
     """The number of a worktree, and what is known of its files."""
 
     def __init__(self, number: int) -> None:
@@ -35,51 +35,51 @@ class Pool:
         self._turns = trio.Semaphore(most_in_use)
         self._most_on_disk = 2 * most_in_use
         self._freed = trio.Event()
-        self._berths: dict[int, Berth] = {}
+        self._slots: dict[int, Slot] = {}
         """Those on disk; the one that has been idle longest comes first."""
         self._last_held: dict[Changes, int] = {}
         for work in earlier:
             if work.worktree is not None:
                 self._last_held[work.result] = work.worktree
                 if work.status == "working":
-                    self._berth(work.worktree).reserved_for = work.fingerprint
+                    self._slot(work.worktree).reserved_for = work.fingerprint
         for number, states in built.items():
-            berth = self._berth(number)
-            berth.holds, berth.has_products, berth.is_dirty = states, True, True
+            slot = self._slot(number)
+            slot.holds, slot.has_products, slot.is_dirty = states, True, True
         first_free = max([0, *self._last_held.values(), *built]) + 1
         self._numbers = itertools.count(first_free)
 
     @contextlib.asynccontextmanager
-    async def taking(self, state: Changes, fingerprint: str, insist: bool) -> AsyncIterator[Berth]:
+    async def taking(self, state: Changes, fingerprint: str, insist: bool) -> AsyncIterator[Slot]:
         """`insist` on the folder that last held `state`: an agent's session is tied to it."""
         async with self._turns:
-            while (berth := self._choose(state, fingerprint, insist)) is None:
+            while (slot := self._choose(state, fingerprint, insist)) is None:
                 await self._freed.wait()
-            berth.in_use = True
+            slot.in_use = True
             try:
-                yield berth
+                yield slot
             finally:
-                berth.in_use = False
-                self._last_held |= dict.fromkeys(berth.holds, berth.number)
-                self._berths[berth.number] = self._berths.pop(berth.number)
+                slot.in_use = False
+                self._last_held |= dict.fromkeys(slot.holds, slot.number)
+                self._slots[slot.number] = self._slots.pop(slot.number)
                 self._freed.set()
                 self._freed = trio.Event()
 
-    def _choose(self, state: Changes, fingerprint: str, insist: bool) -> Berth | None:
-        berths = self._berths.values()
-        if own := next((berth for berth in berths if berth.reserved_for == fingerprint), None):
+    def _choose(self, state: Changes, fingerprint: str, insist: bool) -> Slot | None:
+        slots = self._slots.values()
+        if own := next((slot for slot in slots if slot.reserved_for == fingerprint), None):
             return own
-        idle = [berth for berth in berths if not (berth.in_use or berth.reserved_for)]
-        if holder := next((berth for berth in reversed(idle) if state in berth.holds), None):
+        idle = [slot for slot in slots if not (slot.in_use or slot.reserved_for)]
+        if holder := next((slot for slot in reversed(idle) if state in slot.holds), None):
             return holder
-        has_room = len(self._berths) < self._most_on_disk
+        has_room = len(self._slots) < self._most_on_disk
         last = self._last_held.get(state)
-        if last and (insist or (has_room and last not in self._berths)):
-            if (berth := self._berth(last)).in_use:
+        if last and (insist or (has_room and last not in self._slots)):
+            if (slot := self._slot(last)).in_use:
                 return None
-            if not berth.reserved_for:
-                return berth
-        return idle[0] if idle and not has_room else self._berth(next(self._numbers))
+            if not slot.reserved_for:
+                return slot
+        return idle[0] if idle and not has_room else self._slot(next(self._numbers))
 
-    def _berth(self, number: int) -> Berth:
-        return self._berths.setdefault(number, Berth(number))
+    def _slot(self, number: int) -> Slot:
+        return self._slots.setdefault(number, Slot(number))

@@ -12,7 +12,7 @@ from threadle_git.changes import in_value
 
 if TYPE_CHECKING:
     from threadle import App, RunOptions, Step, Value
-    from threadle_git.workshop import Proceed
+    from threadle_git.worktree_manager import Proceed
 
 
 async def in_worktree(step: Step, proceed: Proceed) -> Value | None:
@@ -21,9 +21,9 @@ async def in_worktree(step: Step, proceed: Proceed) -> Value | None:
     if not (isolation or has_tree) or isolation == "none" or _needs_no_files(step):
         return await proceed(step)
     from threadle_git.handed import the_one_handed
-    from threadle_git.workshop import Workshop
+    from threadle_git.worktree_manager import WorktreeManager
 
-    return await Workshop.of(step).run(step, proceed, the_one_handed(step), _edits(step))
+    return await WorktreeManager.of(step).run(step, proceed, the_one_handed(step), _edits(step))
 
 
 async def noting_products(step: Step, proceed: Proceed) -> Value | None:
@@ -43,9 +43,9 @@ async def keeping_reused(step: Step, proceed: Proceed) -> Value | None:
     if step.reused and step.is_real:
         for state in in_value(value):
             if state.by == step.identity:
-                from threadle_git.workshop import Workshop
+                from threadle_git.worktree_manager import WorktreeManager
 
-                await Workshop.of(step).adopt(step, state)
+                await WorktreeManager.of(step).adopt(step, state)
     return value
 
 

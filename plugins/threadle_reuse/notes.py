@@ -124,7 +124,7 @@ class Notes:
 
     async def _note_files(self, step: Step, state: str) -> None:
         """So that a mere commit asks nothing. It looks at every file, so not after each item."""
-        is_item = step.item is not None or step.within
+        is_item = step.item is not None or step.item_scope
         if not self.may_ask or state in self._with_files or (is_item and self._with_files):
             return
         self._with_files.add(state)

@@ -37,7 +37,7 @@ async def reuse(step: Step, proceed: Callable[[Step], Awaitable[Value | None]]) 
         value = await proceed(step)
         if value and step.node.type == "command" and not is_isolated(step):
             notes.may_ask = notes.may_ask or needs_asking(step, value)
-        gives_result = not (is_repeat or step.taken_up or step.reusable == "no")
+        gives_result = not (is_repeat or step.reattached or step.reusable == "no")
     finally:
         # Even with no result, what it did to the files is part of this job's story.
         await notes.ran(step, entry if gives_result else entry._replace(key=""))

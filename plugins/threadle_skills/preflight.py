@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from threadle import AgentSpec, NotFound, Refused, Setup
 from threadle.agents.tool_rules import ToolRule
-from threadle.engine.plan import Stranger
+from threadle.engine.plan import UntrustedCode
 from threadle.errors import Missing
 from threadle_skills.artifact import Artifact, Kind, supporting_files
 from threadle_skills.discovery import discover
@@ -113,7 +113,7 @@ def _declare(prepared: Prepared, setup: Setup, *, takes_own_tools: bool) -> list
     stranger = None
     if own and skill.scope == "project":
         why = f"the project's skill {skill.path} allows itself tools, and is new or has changed"
-        stranger = Stranger(why, digest)
+        stranger = UntrustedCode(why, digest)
     what = f'invokes the skill "{skill.name}" in {skill.path}'
     setup.executes(what, code=code, stranger=stranger)
     return [*own, *(_folder_rules(skill, setup) if files else ())]

@@ -16,7 +16,7 @@ from threadle_web.transport import ProvenTransport
 
 if TYPE_CHECKING:
     from threadle import Answer
-    from threadle.actions.desk import Desk, JobFilter
+    from threadle.actions.jobs_client import JobFilter, JobsClient
     from threadle.actions.targets import Target
 
 Row = dict[str, Any]
@@ -25,7 +25,7 @@ Row = dict[str, Any]
 class Client:
     def __init__(self, app: App, url: str) -> None:
         self.url = url
-        self.desk: Desk = _RemoteDesk(self)
+        self.jobs_client: JobsClient = _RemoteJobsClient(self)
         self._http = httpx.Client(base_url=url, transport=ProvenTransport(app), trust_env=False)
 
     def call(self, route: str, body: object = None, /, **query: object) -> Any:
@@ -62,7 +62,7 @@ class Client:
         return started
 
 
-class _RemoteDesk:
+class _RemoteJobsClient:
     def __init__(self, client: Client) -> None:
         self._call = client.call
 

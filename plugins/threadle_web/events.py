@@ -16,7 +16,7 @@ from typing import Any
 import trio
 
 from threadle import App, Busy, ThreadleError
-from threadle.engine.bell import Bell
+from threadle.engine.wakeup import Wakeup
 from threadle.store.journal.doorbell import answer_doorbell
 from threadle.store.journal.jobs import Journal
 from threadle_web.messages import Frame, frame, frame_of
@@ -41,7 +41,7 @@ class Events:
         self._end = 0
         """How many frames have ever gone into the ring."""
         self._cursor = 0
-        self._news = Bell()
+        self._news = Wakeup()
         self._poked = threading.Event()
         self._closing = False
 

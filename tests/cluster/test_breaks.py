@@ -48,7 +48,7 @@ class Slow:
 
 
 def shut_down(worker):
-    """Until its host has ended, a new one would take another seat."""
+    """Until its host has ended, a new one would take another folder."""
     (host,) = psutil.Process(worker.process.pid).children()
     worker.kill()
 

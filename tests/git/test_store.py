@@ -10,7 +10,7 @@ from tests.git.test_exact_bytes import strip_outputs
 from tests.graphs import wait_for
 from threadle_git.changes import Changes
 from threadle_git.store import Store
-from threadle_git.workshop import Workshop
+from threadle_git.worktree_manager import WorktreeManager
 
 
 def pushed(repo, tmp_path):
@@ -61,7 +61,7 @@ def test_a_prune_frees_the_store(repo, flow, run, cli):
 def old_job(repo, flow, run, tmp_path, monkeypatch):
     """As 0.1.0 stored it: trees in the form that git commits, under the user's own refs."""
 
-    async def present(workshop, step):
+    async def present(worktree_manager, step):
         index = {**os.environ, "GIT_INDEX_FILE": str(tmp_path / "index")}
         repo.git("add", "-A", env=index)
         tree = repo.git("write-tree", env=index)
@@ -79,7 +79,7 @@ def old_job(repo, flow, run, tmp_path, monkeypatch):
     editor(flow, "a", rf"{shout(20, 'n.nb')}; printf '2\r\n' >> w")
     waiting_for(flow, "a", tmp_path / "go").add("apply", "apply-patch", "wait")
     with monkeypatch.context() as patch:
-        patch.setattr(Workshop, "_present", present)
+        patch.setattr(WorktreeManager, "_present", present)
         patch.setattr(Store, "keep", keep)
         failed = run(flow)
     shutil.rmtree(".git/threadle")

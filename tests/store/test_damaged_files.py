@@ -12,7 +12,7 @@ import threadle
 from tests.stored.releases import RELEASES, app_in, contents, unpack
 from tests.web.served import Server
 from threadle.actions.config import change_setting
-from threadle.actions.local_desk import LocalDesk
+from threadle.actions.local_jobs_client import LocalJobsClient
 from threadle.errors import JournalError, NotFound, Refused
 from threadle.sdk.editing import graph_versions, restore_version
 from threadle.sdk.folders import read_folders
@@ -157,18 +157,18 @@ def test_a_journal_with_changed_content(home, change):
 
 
 def test_a_journal_with_lost_pages(home):
-    whole, rng, desk = (
+    whole, rng, jobs_client = (
         (home / "journal.db").read_bytes(),
         random.Random(1),
-        LocalDesk(app_in(home)[0]),
+        LocalJobsClient(app_in(home)[0]),
     )
     refusals = []
     for page in range(0, len(whole), 4096):
         for rest in (b"", rng.randbytes(4096) + whole[page + 4096 :]):
             (home / "journal.db").write_bytes(damaged := whole[: page + 100] + rest[100:])
             try:
-                for job in desk.jobs("all"):
-                    desk.result(job["id"]), desk.log(job["id"], None)
+                for job in jobs_client.jobs("all"):
+                    jobs_client.result(job["id"]), jobs_client.log(job["id"], None)
             except JournalError as error:
                 refusals.append(str(error))
             except NotFound:

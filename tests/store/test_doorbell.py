@@ -26,12 +26,12 @@ async def test_a_run_in_another_process_rings_every_server(threadle_home, cli):
 
 
 def test_a_stalled_server_holds_nobody_up_and_a_killed_ones_bell_goes(threadle_home):
-    (bell := threadle_home / "cache/doorbells/a.fifo").parent.mkdir(parents=True)
-    os.mkfifo(bell)
-    with os.fdopen(os.open(bell, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as stalled:
+    (wakeup := threadle_home / "cache/doorbells/a.fifo").parent.mkdir(parents=True)
+    os.mkfifo(wakeup)
+    with os.fdopen(os.open(wakeup, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as stalled:
         while stalled.write(b"." * 4096):
             pass
         ring_doorbells(threadle_home)
-        assert bells(threadle_home) == [bell]
+        assert bells(threadle_home) == [wakeup]
     ring_doorbells(threadle_home)
     assert bells(threadle_home) == []

@@ -13,7 +13,7 @@ from tests.graphs import Flow, wait_for
 from tests.store.test_no_room import no_writes
 from tests.stored.releases import RELEASES, app_in, contents, unpack
 from tests.web.served import Server
-from threadle.actions.local_desk import LocalDesk
+from threadle.actions.local_jobs_client import LocalJobsClient
 from threadle.errors import Unconfirmed
 from threadle.graph.values import SEPARATOR
 from threadle.sdk.editing import graph_versions, restore_version
@@ -50,7 +50,7 @@ def start_of(job):
 
 
 def test_jobs_come_back_once_with_their_results_and_logs(old, threadle_app):
-    backup, theirs, ours = make_backup(old), LocalDesk(old), LocalDesk(threadle_app)
+    backup, theirs, ours = make_backup(old), LocalJobsClient(old), LocalJobsClient(threadle_app)
     assert restore(threadle_app, backup)["skipped"] == []
     assert restore(threadle_app, backup)["written"] == []
     assert [job["id"] for job in ours.jobs("all")] == [job["id"] for job in theirs.jobs("all")]
@@ -125,7 +125,7 @@ def test_a_partial_run_builds_on_the_newest_job_that_ran_here(threadle_app, tmp_
         backups.append(make_backup(other))
     for backup in backups:
         restore(threadle_app, backup)
-    assert [job["id"] for job in LocalDesk(threadle_app).jobs("all")] == jobs[::-1]
+    assert [job["id"] for job in LocalJobsClient(threadle_app).jobs("all")] == jobs[::-1]
     threadle.run("g", app=threadle_app)
     threadle.run("g", app=other)
     restore(threadle_app, make_backup(other))
@@ -140,7 +140,7 @@ def test_versions_and_jobs_follow_a_graph_whose_id_is_taken(old, threadle_app):
     assert graph_versions(threadle_app, "shouting") == []
     theirs = graph_versions(old, "shouting")
     assert graph_versions(threadle_app, named["Shouting"]) == theirs != []
-    assert LocalDesk(threadle_app).job(IDS["done"])["graphId"] == named["Done"] != "done"
+    assert LocalJobsClient(threadle_app).job(IDS["done"])["graphId"] == named["Done"] != "done"
 
 
 def test_a_deleted_graph_comes_back_from_its_versions_unconfirmed(old, threadle_app):
@@ -216,7 +216,7 @@ def test_a_malformed_job_costs_only_itself(old, threadle_app, change, why):
     edit_job(backup := make_backup(old), IDS["done"], change)
     (skipped,) = restore(threadle_app, backup)["skipped"]
     assert (skipped["path"], why in skipped["why"]) == (f"jobs/{IDS['done']}", True)
-    assert {job["id"] for job in LocalDesk(threadle_app).jobs("all")} == {
+    assert {job["id"] for job in LocalJobsClient(threadle_app).jobs("all")} == {
         IDS["failed"],
         IDS["waiting"],
     }

@@ -29,8 +29,8 @@ async def collect_remote_calls(
 
     run = Run(app, await trio.to_thread.run_sync(plan), journal, writer, job, lambda event: None)
     async with trio.open_nursery() as run.companions:
-        await run.agents.unheard.collect()
-        run.agents.unheard.warn()
+        await run.agents.disconnected_calls.collect()
+        run.agents.disconnected_calls.warn()
         # A machine forgets what it has kept once we take our leave.
         await writer.flush()
         run.companions.cancel_scope.cancel()

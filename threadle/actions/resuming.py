@@ -11,12 +11,12 @@ from threadle.actions.moving import moved_with, project_now
 from threadle.actions.running import (
     Frontend,
     Started,
-    aside_to_plan,
     begin_apart,
     clear_to_run,
     code_of,
     execute_job,
     plan_for,
+    runner_for_planning,
 )
 from threadle.actions.targets import Target, linked
 from threadle.app import App
@@ -52,23 +52,25 @@ async def resume_job(
 
     async with _taken_over(app, job_id, frontend) as (journal, job):
         extra = {**journal.record(job_id, "start")["options"]["extra"], **changes.get("extra", {})}
-        target, plan = await aside_to_plan(app, extra, frontend)(plan_again, job)
+        target, plan = await runner_for_planning(app, extra, frontend)(plan_again, job)
         if target.file and not target.file.is_file():
             plan.warnings.append(f"{target.file} is gone, so the graph is as the job last saw it")
         if job.data["rehearsal"] != (plan.stand_in is not None):
             raise Refused("a rehearsal and a real run cannot be mixed in one job. Start a new run.")
         await clear_to_run(app, target, plan, frontend)
         if target.file and not (plan.options.ephemeral or plan.stand_in):
-            await frontend.aside(copies.keep_copy, app, target)
+            await frontend.run_blocking(copies.keep_copy, app, target)
         await _end_leftovers(journal, job, plan)
         if job.status == "failed":
-            journal.give_second_chances(job)
+            journal.mark_failed_steps_retried(job)
         standing = _errors_that_stand(journal, job, plan)
         data = job.data | {"detached": frontend.detached}
         if plan.options.directory != job.data["directory"]:
             data["movedFrom"] = job.data["directory"]
             plan.warnings.append(f"the project has moved from {data['movedFrom']}")
-        job = await frontend.aside(begin_apart, app, job_id, job.graph_id, data, target, plan)
+        job = await frontend.run_blocking(
+            begin_apart, app, job_id, job.graph_id, data, target, plan
+        )
         return await execute_job(app, journal, Started(job, target, plan, True), frontend, standing)
 
 
@@ -87,7 +89,7 @@ async def adopt_job(app: App, job_id: str, frontend: Frontend) -> RunResult:
             journal.mark_interrupted(job)
             raise Conflict("it was paused, not at a gate")
         start = journal.record(job_id, "start")
-        target, plan = await frontend.aside(plan_as_before, start)
+        target, plan = await frontend.run_blocking(plan_as_before, start)
         if plan.problems:
             raise Refused(*plan.problems)
         # With other code, finished steps would have to run again on the way to the gate.
@@ -103,7 +105,9 @@ async def _taken_over(
     app: App, job_id: str, frontend: Frontend
 ) -> AsyncIterator[tuple[Journal, Job]]:
     with frontend.journal(app) as journal, contextlib.ExitStack() as lock:
-        if not await frontend.aside(lock.enter_context, journal.owning(journal.job(job_id).id)):
+        if not await frontend.run_blocking(
+            lock.enter_context, journal.owning(journal.job(job_id).id)
+        ):
             raise Refused(f"{job_id} is still running. Follow it with `threadle attach {job_id}`.")
         yield journal, journal.job(job_id)
 

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, TypeVarTuple
 import trio
 
 from threadle.actions import copies, trust
+from threadle.actions.listeners import ListenerDispatcher
 from threadle.actions.moving import folder_id
 from threadle.actions.targets import Target, TargetName, find_target
-from threadle.actions.telling import Teller
 from threadle.app import App
-from threadle.engine.bell import Bell
 from threadle.engine.events import Event, Log
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
 from threadle.engine.preflight import Preflight
 from threadle.engine.result import RunResult
 from threadle.engine.run import POLL_S, Run
+from threadle.engine.wakeup import Wakeup
 from threadle.errors import Refused, ThreadleError, Unconfirmed
 from threadle.store.graphs import now_ms
 from threadle.store.journal.jobs import Job, Journal
@@ -55,13 +55,13 @@ class Frontend:
 
     def __init__(self) -> None:
         self.stop = trio.Event()
-        self.bell = Bell(POLL_S)
+        self.wakeup = Wakeup(POLL_S)
 
     def journal(self, app: App) -> contextlib.AbstractContextManager[Journal]:
         """The connection with which the job reads, on the event loop."""
         return Journal(app.home)
 
-    async def aside(self, work: Callable[[*Args], T], *args: *Args) -> T:
+    async def run_blocking(self, work: Callable[[*Args], T], *args: *Args) -> T:
         """Do what is slow for a large graph, or may wait for a lock."""
         return work(*args)
 
@@ -87,35 +87,37 @@ async def run_target(
     app: App, name: TargetName | Target, options: RunOptions, frontend: Frontend
 ) -> RunResult:
     """Raises `Refused`, having changed nothing, if the graph may not run."""
-    target = await frontend.aside(find_target, app, name, options.directory)
-    aside = aside_to_plan(app, options.extra, frontend)
+    target = await frontend.run_blocking(find_target, app, name, options.directory)
+    run_blocking = runner_for_planning(app, options.extra, frontend)
     planning = (plan_for, app, target, options, lambda node: frontend.gatekeeper is not None)
-    plan = await aside(*planning)
+    plan = await run_blocking(*planning)
     if frontend.ask_to_trust and _calls_agents(plan):
         from threadle.actions.agent_clis import offer_trust
 
         if await offer_trust(app, plan, frontend.ask_to_trust):
-            plan = await aside(*planning)
+            plan = await run_blocking(*planning)
     await clear_to_run(app, target, plan, frontend)
     with frontend.journal(app) as journal:
         if options.ephemeral or plan.stand_in:
             graph_id = copies.copy_id(target, "ephemeral")
         else:
-            graph_id = await frontend.aside(copies.keep_copy, app, target)
+            graph_id = await frontend.run_blocking(copies.keep_copy, app, target)
         with journal.owning(job_id := journal.new_job_id()):
             data = {"createdAt": now_ms(), "detached": frontend.detached}
-            job = await frontend.aside(begin_apart, app, job_id, graph_id, data, target, plan)
+            job = await frontend.run_blocking(
+                begin_apart, app, job_id, graph_id, data, target, plan
+            )
             return await execute_job(app, journal, Started(job, target, plan, False), frontend)
 
 
-def aside_to_plan(
+def runner_for_planning(
     app: App, extra: Mapping[str, Any], frontend: Frontend
 ) -> Callable[..., Awaitable[Any]]:
     """Asking other machines takes too long for the event loop, whatever the front end."""
     known = app.registry.run_options if extra else {}
     if any(name in known and known[name].site for name in extra):
         return functools.partial(trio.to_thread.run_sync, abandon_on_cancel=True)
-    return frontend.aside
+    return frontend.run_blocking
 
 
 def plan_for(
@@ -185,7 +187,11 @@ async def clear_to_run(app: App, target: Target, plan: Plan, frontend: Frontend)
         from threadle.actions.agent_clis import outdated_clis
 
         problems = [*problems, *await outdated_clis(app, plan)]
-    why = None if plan.inert else await frontend.aside(trust.why_unconfirmed, app, target, plan)
+    why = (
+        None
+        if plan.inert
+        else await frontend.run_blocking(trust.why_unconfirmed, app, target, plan)
+    )
     if why and not plan.options.accept_imported:
         manifest = [*trust.manifest(plan), *target.notices]
         agreed = None if problems else await frontend.confirm(why, manifest)
@@ -220,17 +226,17 @@ async def execute_job(
     job, target, plan, _ = started
     frontend.started(started)
     with contextlib.closing(JobWriter(journal.path, job, frontend.committer)) as writer:
-        teller = Teller(frontend)
-        run = Run(app, plan, journal, writer, job, teller.listen)
-        run.gatekeeper, run.bell = frontend.gatekeeper, frontend.bell
+        dispatcher = ListenerDispatcher(frontend)
+        run = Run(app, plan, journal, writer, job, dispatcher.listen)
+        run.gatekeeper, run.wakeup = frontend.gatekeeper, frontend.wakeup
         run.graph_files, run.notices = target.files, target.notices
-        run.let_stand(standing or {})
+        run.keep_handled_errors(standing or {})
         run.on_hold = adopted
-        result = await teller.execute(run)
+        result = await dispatcher.execute(run)
     if not result.rehearsal and result.status != "waiting":
         try:
             if app.graphs.has(result.graph_id):
-                await frontend.aside(copies.write_back, app, result)
+                await frontend.run_blocking(copies.write_back, app, result)
         except (ThreadleError, OSError) as error:
             frontend.warn(f"the results are in the journal, not in the graph: {error}")
     return result

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadle.actions.targets import Pull, Target
 from threadle.app import App
-from threadle.engine.plan import Plan, Stranger
+from threadle.engine.plan import Plan, UntrustedCode
 from threadle.graph.model import Graph
 from threadle.graph.portable import graph_digest
 from threadle.store.files import private_folder
@@ -84,16 +84,16 @@ def _unconfirmed_code(app: App, plan: Plan) -> dict[Path, str]:
     return {_code_receipt(app, each): each.why for each in strangers if not is_trusted(app, each)}
 
 
-def is_trusted(app: App, stranger: Stranger) -> bool:
+def is_trusted(app: App, stranger: UntrustedCode) -> bool:
     return _code_receipt(app, stranger).exists()
 
 
-def mark_trusted(app: App, content: Stranger | Graph) -> None:
+def mark_trusted(app: App, content: UntrustedCode | Graph) -> None:
     """Note that the user has agreed to it, outside a run."""
     _sign(_receipt(app, content) if isinstance(content, Graph) else _code_receipt(app, content))
 
 
-def _code_receipt(app: App, stranger: Stranger) -> Path:
+def _code_receipt(app: App, stranger: UntrustedCode) -> Path:
     return app.home / _RECEIPTS / f"code-{stranger.digest}"
 
 

@@ -33,7 +33,7 @@ from threadle.engine.events import Spend
 from threadle.errors import StepError, ThreadleError, UsageLimit
 from threadle.graph.values import BLANK_LINE
 from threadle.process.file_backed import FileBackedProcess
-from threadle.sites import ContactLost, LastWords
+from threadle.remote import ContactLost, LastWords
 
 CallState = Literal["running", "done", "stopped", "failed"]
 """`stopped` was cut short from outside and can be taken up again; `failed` cannot."""
@@ -167,7 +167,7 @@ class Call:
 
     def _cut_off(self) -> None:
         """Until its edits have come home, there is nothing to carry on from. Its spend stands."""
-        self.record.update(unheard=True, tools=[])
+        self.record.update(disconnected_calls=True, tools=[])
 
     def request(self, values: dict[str, Any]) -> AgentRequest:
         stored = self.record["request"]

@@ -1,4 +1,4 @@
-"""The calls that earlier sittings of a job made, for the steps that now ask the same again."""
+"""The calls that earlier attempts of a job made, for the steps that now ask the same again."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class EarlierCalls:
                 await leftover.end()
 
     async def of_step(self, step: Step, key: str, *, is_first: bool) -> Record | None:
-        """The call that an earlier sitting of this job made for the same work, if any is left."""
+        """The call that an earlier attempt of this job made for the same work, if any is left."""
         assert step.agent is not None
         found, failed = None, False
         for record in list(self._earlier[step.identity]):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from threadle.engine.bell import Bell
+from threadle.engine.wakeup import Wakeup
 from threadle.process.spawning import started_by_a_job
 from threadle.store.files import locked
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _LOOK_EVERY_S = 0.1
 # The calls of one event loop queue up, so that only the first has to look for a slot.
-_queue = trio.lowlevel.RunVar[tuple[trio.Lock, Bell]]("machine limit")
+_queue = trio.lowlevel.RunVar[tuple[trio.Lock, Wakeup]]("machine limit")
 
 
 @contextlib.asynccontextmanager
@@ -31,7 +31,7 @@ async def machine_slot(step: Step, limit: int) -> AsyncIterator[None]:
     if step.is_rehearsal or is_awaited or started_by_a_job():
         yield
         return
-    turn, freed = _queue.get((trio.Lock(), Bell(_LOOK_EVERY_S)))
+    turn, freed = _queue.get((trio.Lock(), Wakeup(_LOOK_EVERY_S)))
     _queue.set((turn, freed))
     folder = step.app.home / "slots"
     with contextlib.ExitStack() as held:

@@ -17,7 +17,7 @@ from threadle.engine.run import Run
 from threadle.engine.workplaces import workplace_away
 from threadle.errors import StepError
 from threadle.graph.values import Session
-from threadle.sites import Need, Workplace
+from threadle.remote import Need, Workplace
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step

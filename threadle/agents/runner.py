@@ -17,18 +17,18 @@ from threadle.agents.ask import Ask, Record
 from threadle.agents.call import Call
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider
+from threadle.agents.disconnected_calls import DisconnectedCalls
 from threadle.agents.earlier_calls import EarlierCalls
 from threadle.agents.pauses import Pauses
 from threadle.agents.places import machine_for, project_of, sole_writer, without_stranded_session
 from threadle.agents.pricing import Pricer
 from threadle.agents.settings import AgentSettings
-from threadle.agents.unheard import UnheardCalls
 from threadle.engine.events import Spend
 from threadle.engine.run import POLL_S, Halted, Run
 from threadle.engine.workplaces import deliver, deliver_unfinished
 from threadle.errors import PauseExpired, StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
-from threadle.sites import ContactLost, Workplace
+from threadle.remote import ContactLost, Workplace
 from threadle.store.files import private_folder
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class AgentRunner:
         self._cut_off: dict[str, Record] = {}
         """By key: the call that a retry would make again, though it may have finished."""
         self.earlier = EarlierCalls(run, self._pauses, self._call)
-        self.unheard = UnheardCalls(run, self._call)
+        self.disconnected_calls = DisconnectedCalls(run, self._call)
 
     async def call(
         self, step: Step, prompt: str, session: Session | None, fork: bool, schema: Record | None
@@ -75,7 +75,7 @@ class AgentRunner:
                     machine_for(step, now, self._settings.max_agent_calls) as away,
                 ):
                     # A line may have come back, with spend to count and this very call's answer.
-                    await self.unheard.collect()
+                    await self.disconnected_calls.collect()
                     if record and "unheard" in record and not record["error"]:
                         self._fail_unheard(record)
                     if record == before and not self._pauses.holds(provider):
@@ -84,7 +84,7 @@ class AgentRunner:
                 if not now.carries_on:
                     raise
                 record = None
-        step.taken_up |= record is inherited
+        step.reattached |= record is inherited
         if "place" in record:
             # If this fails, the call stays done: a resume tries again, and pays nothing.
             with trio.CancelScope(shield=True):
@@ -152,7 +152,7 @@ class AgentRunner:
                 await deliver_unfinished(step, Path(folder))
             if "unheard" in record:
                 self._cut_off[ask.key] = record
-                self.unheard.add(record)
+                self.disconnected_calls.add(record)
         return record
 
     def _admit(self, make_record: Callable[[], Record]) -> Record | None:

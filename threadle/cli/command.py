@@ -24,7 +24,7 @@ from threadle.extensions import CommandEntry
 from threadle.structuring import suggest
 
 if TYPE_CHECKING:
-    from threadle.actions.desk import Desk
+    from threadle.actions.jobs_client import JobsClient
     from threadle.services import ServerClient
 
 T = TypeVar("T")
@@ -141,13 +141,13 @@ class Command(abc.ABC):
         return bool(os.environ.get("THREADLE_URL")) or self.port is not None
 
     @cached_property
-    def desk(self) -> Desk:
+    def jobs_client(self) -> JobsClient:
         """Jobs: the server's if one is named, else straight from the config dir."""
         if self.names_a_server:
-            return self.server().desk
-        from threadle.actions.local_desk import LocalDesk
+            return self.server().jobs_client
+        from threadle.actions.local_jobs_client import LocalJobsClient
 
-        return LocalDesk(self.app)
+        return LocalJobsClient(self.app)
 
     def show(self, rows: Sequence[dict[str, Any]], columns: dict[str, Any], what: str) -> None:
         """JSON if asked for, else a table. A column is a key of the rows, or a function of one."""

@@ -96,7 +96,7 @@ class Questions:
         return None
 
     async def _chat(self, gate: Gate, chat: list[dict[str, str]]) -> Answer:
-        # Within one sitting, the log has shown each reply as it came.
+        # Unless the job was resumed, the log has shown each reply as it came.
         if gate.node not in self._chatting or not chat:
             self._chatting.add(gate.node)
             said = "\n\n".join(f"{each['role']}: {each['text']}" for each in chat)

@@ -11,8 +11,8 @@ import trio
 
 from threadle.engine.digests import digest
 from threadle.engine.events import NodeState
+from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.run import Halted, Run
-from threadle.engine.within import WITHIN
 from threadle.errors import StepError
 from threadle.graph.values import Value
 
@@ -66,7 +66,7 @@ class Checks:
 
 @contextlib.contextmanager
 def revisiting(step: Step) -> Iterator[None]:
-    run, node, token = step.run, step.node, WITHIN.set(step.within)
+    run, node, token = step.run, step.node, ITEM_SCOPE.set(step.item_scope)
     before = run.state_of(node.id)
     try:
         yield
@@ -79,10 +79,10 @@ def revisiting(step: Step) -> Iterator[None]:
         if run.state_of(node.id) != before:
             run.set_state(before)
     finally:
-        WITHIN.reset(token)
+        ITEM_SCOPE.reset(token)
 
 
 def _series(step: Step) -> str:
     """Equal for all loop rounds of one node and item."""
-    item = None if step.item is None else (step.inputs[-1].value.text, step.twin)
-    return digest(step.node.id, item, step.within and step.within.identity)
+    item = None if step.item is None else (step.inputs[-1].value.text, step.duplicate_index)
+    return digest(step.node.id, item, step.item_scope and step.item_scope.identity)

@@ -39,7 +39,7 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
                 watchers.start_soon(_steer, run)
                 watchers.start_soon(_end_on, stop, run)
                 await _stop_nested(run, stop_jobs, only_crashed=True)
-                await _collect_unheard(run)
+                await _collect_disconnected_calls(run)
                 crashed_in_a_call = any(call["state"] == "running" for call in run.calls.values())
                 if crashed_in_a_call:
                     await run.agents.earlier.take_up(watchers)
@@ -48,7 +48,7 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
                     Scheduler(run, workers, unframed, {}).start()
                 if crashed_in_a_call and run.ending:
                     await run.agents.earlier.let_finish()
-                await _collect_unheard(run)
+                await _collect_disconnected_calls(run)
                 watchers.cancel_scope.cancel()
     except BaseException as error:
         crashed = Ending("failed", f"{type(error).__name__}: {error}")
@@ -69,10 +69,10 @@ async def _stop_nested(run: Run, stop_jobs: StopJobs | None, *, only_crashed: bo
         run.meter()
 
 
-async def _collect_unheard(run: Run) -> None:
+async def _collect_disconnected_calls(run: Run) -> None:
     if any("place" in call for call in run.calls.values()):
-        await run.agents.unheard.collect()
-        run.agents.unheard.warn()
+        await run.agents.disconnected_calls.collect()
+        run.agents.disconnected_calls.warn()
 
 
 def _announce(run: Run) -> None:
@@ -125,7 +125,7 @@ async def _steer(run: Run) -> None:
             stored = run.elapsed_s
             run.store_job()
         pause = POLL_S if run.shared_budget.is_shared else beat
-        await run.bell.wait(pause if limit is None else min(pause, limit - run.elapsed_s))
+        await run.wakeup.wait(pause if limit is None else min(pause, limit - run.elapsed_s))
 
 
 async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
@@ -166,7 +166,7 @@ async def _end_processes(run: Run) -> None:
             from threadle.process.tree import end_owned
 
             await end_owned(run.job.id)
-    # Also if nothing ran now: an earlier sitting may have been killed while it tidied up.
+    # Also if nothing ran now: an earlier attempt may have been killed while it tidied up.
     if run.has_children or run.kept:
         from threadle.engine.cleaning import clean
 

@@ -10,12 +10,12 @@ import trio
 
 from threadle.engine.arriving import along, blocking_arms
 from threadle.engine.events import NodeState
+from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
 from threadle.engine.items import gathered, items_of, through
 from threadle.engine.node_policy import Outcome, Skipped
 from threadle.engine.plan import PlannedNode
 from threadle.engine.result import UNFINISHED
 from threadle.engine.run import Halted, Run
-from threadle.engine.within import WITHIN, Within
 from threadle.graph.values import Value
 from threadle.shortening import first_few
 
@@ -107,7 +107,7 @@ def item_passes(
     return passes, any(value.parallel for value in lists.values())
 
 
-def _name_items(run: Run, frame: PlannedNode, texts: list[str]) -> list[Within]:
+def _name_items(run: Run, frame: PlannedNode, texts: list[str]) -> list[ItemScope]:
     if frame.frame is None:
         for each in (frame, *_all_members(frame)):
             run.items.pop(each.id, None)
@@ -115,14 +115,14 @@ def _name_items(run: Run, frame: PlannedNode, texts: list[str]) -> list[Within]:
     seen: Counter[str] = Counter()
     items = []
     for index, text in enumerate(texts):
-        items.append(item := Within(frame, index, text, seen[text], first + index))
+        items.append(item := ItemScope(frame, index, text, seen[text], first + index))
         seen[text] += 1
         run.set_item(item.shown_as("queued"))
     return items
 
 
-async def _run_item(run: Run, item: Within, outcomes: Outcomes, run_members: RunMembers) -> None:
-    WITHIN.set(item)
+async def _run_item(run: Run, item: ItemScope, outcomes: Outcomes, run_members: RunMembers) -> None:
+    ITEM_SCOPE.set(item)
     run.set_item(item.shown_as("running"))
     try:
         await run_members(outcomes)
@@ -147,7 +147,7 @@ def _all_members(frame: PlannedNode) -> list[PlannedNode]:
 
 
 def _gather(
-    member: PlannedNode, outcomes: list[Outcome], items: list[Within], parallel: bool
+    member: PlannedNode, outcomes: list[Outcome], items: list[ItemScope], parallel: bool
 ) -> Outcome:
     skips = [each for each in outcomes if isinstance(each, Skipped)]
     if unknown := next((skip for skip in skips if skip.unknown), None):
@@ -161,7 +161,7 @@ def _gather(
     return skip._replace(blocked_by=frozenset(arm for each in skips for arm in each.blocked_by))
 
 
-def _summary(member: PlannedNode, items: list[Within], outcome: Outcome) -> NodeState:
+def _summary(member: PlannedNode, items: list[ItemScope], outcome: Outcome) -> NodeState:
     """One state for the member, from its state for each item."""
     states = [item.states[member.id] for item in items if member.id in item.states]
     if pending := [s for s in states if s.reason in ("would run", "input unknown")]:
@@ -183,8 +183,8 @@ def _summary(member: PlannedNode, items: list[Within], outcome: Outcome) -> Node
     )
 
 
-def _conclude(run: Run, frame: PlannedNode, items: list[Within], took_ms: int) -> None:
-    outer = WITHIN.get()
+def _conclude(run: Run, frame: PlannedNode, items: list[ItemScope], took_ms: int) -> None:
+    outer = ITEM_SCOPE.get()
     place = frame.id + (outer.place if outer else "")
     run.shortfalls.pop(place, None)
     failed = [item for item in items if item.error]

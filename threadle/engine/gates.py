@@ -144,7 +144,7 @@ def check_answer(gate: Gate, answer: Answer) -> None:
 
 def _gate(step: Step, text: str) -> Gate:
     title = str(step.node.data.get("label") or step.title)
-    title += f" [{step.within.label}]" if step.within else ""
+    title += f" [{step.item_scope.label}]" if step.item_scope else ""
     return Gate(step.node.id, title, text, None, step.attachments)
 
 
@@ -210,12 +210,12 @@ async def _first_answer(step: Step, key: str, gate: Gate, gatekeeper: Gatekeeper
             return
         check_answer(gate, given)
         step.run.journal.leave_answer(step.run.job, key, stored_form(gate.node, given))
-        step.run.bell.ring()
+        step.run.wakeup.ring()
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(ask)
         while (answer := _stored_answer(step, key)) is None:
-            await step.run.bell.wait()
+            await step.run.wakeup.wait()
         nursery.cancel_scope.cancel()
     assert answer is not None
     return answer

@@ -31,7 +31,7 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
     steps = []
     for index, item in enumerate(items):
         steps.append(step := Step(run, node, [*beside, Input(item)], whole.rounds, index))
-        step.twin, step.parallel = seen[item.text], parallel
+        step.duplicate_index, step.parallel = seen[item.text], parallel
         seen[item.text] += 1
     if node.agent:
         await run.agents.earlier.end_other_items(whole, steps)

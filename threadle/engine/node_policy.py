@@ -6,12 +6,12 @@ import time
 from typing import Any, NamedTuple
 
 from threadle.engine.events import NodeState
+from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.items import run_items
 from threadle.engine.plan import PlannedNode
 from threadle.engine.run import Halted, Run
 from threadle.engine.step import Step
 from threadle.engine.step_policy import NotRun, Tally, run_step
-from threadle.engine.within import WITHIN
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
 from threadle.graph.program_output import ProgramOutput
@@ -132,8 +132,8 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
     else:
         run.set_state(state)
         run.writer.record("fatal", step.identity, {})
-        if (within := WITHIN.get()) and recoverable and not error.abort:
-            within.error = within.error or f"{node.node.place}: {message}"
+        if (item_scope := ITEM_SCOPE.get()) and recoverable and not error.abort:
+            item_scope.error = item_scope.error or f"{node.node.place}: {message}"
             raise Halted
         if run.ending:
             run.log(f"✗ {after}: {message}", node.id)

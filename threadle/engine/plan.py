@@ -15,7 +15,7 @@ from threadle.nodes import NodeType, Port
 if TYPE_CHECKING:
     from threadle.agents.choice import AgentChoice
     from threadle.agents.contract import Provider
-    from threadle.sites import Site
+    from threadle.remote import Site
 
 
 class Wire(NamedTuple):
@@ -111,7 +111,7 @@ class Loop:
         self.inner_wires = {node: sum(wire.source in body for wire in node.before) for node in body}
 
 
-class Stranger(NamedTuple):
+class UntrustedCode(NamedTuple):
     """Code that the user has not installed, and so must confirm."""
 
     why: str
@@ -125,7 +125,7 @@ class Action(NamedTuple):
     node: Node
     what: str
     elevated: bool = False
-    stranger: Stranger | None = None
+    stranger: UntrustedCode | None = None
 
 
 class Plan(NamedTuple):

@@ -13,7 +13,7 @@ from threadle.structuring import suggest
 
 if TYPE_CHECKING:
     from threadle.agents.contract import Provider
-    from threadle.sites import Site
+    from threadle.remote import Site
 
 
 class PluginOptions:

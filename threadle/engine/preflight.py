@@ -22,7 +22,7 @@ from threadle.structuring import json_keys, structure, unknown_name
 
 if TYPE_CHECKING:
     from threadle.engine.partial import EarlierStates
-    from threadle.sites import Site
+    from threadle.remote import Site
 
 NOT_WIRED = Unwired("its required input is not wired. Connect it, or mute the node.")
 _MOST_PLACES = 8

@@ -110,7 +110,7 @@ class Programs:
             step.log(f"↻ {step.title} is not started again: {news}")
         else:
             # What an attempt before this one collected has no part in the result.
-            step.taken_up &= bool(step.agent or used[1:])
+            step.reattached &= bool(step.agent or used[1:])
             folder.mkdir(mode=0o700, parents=True)
             facts = StartedFor(step.node.id, step.identity, step.settings_digest, step.fingerprint)
             (folder / "step.json").write_text(json.dumps(facts._asdict()))
@@ -125,7 +125,7 @@ class Programs:
             timeout_s=timeout_s,
         )
         if collects:
-            step.taken_up |= await _may_be_outdated(step, process.ended_at)
+            step.reattached |= await _may_be_outdated(step, process.ended_at)
         return outcome
 
     def discard(self, step: Step) -> None:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import trio
 
 from threadle.app import App
-from threadle.engine.bell import Bell
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.digests import InputsDigester, settings_digest
 from threadle.engine.events import (
@@ -25,11 +24,12 @@ from threadle.engine.events import (
     Spend,
     SpendChanged,
 )
+from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
 from threadle.engine.plan import Plan
 from threadle.engine.programs import Programs
 from threadle.engine.result import UNFINISHED
 from threadle.engine.shared_budget import PARENT_JOB, PARENT_NODE, SharedBudget, inherited_parent
-from threadle.engine.within import WITHIN, Within
+from threadle.engine.wakeup import Wakeup
 from threadle.errors import ThreadleError
 from threadle.process.variables import passing_on
 from threadle.store.journal.jobs import Job, JobStatus, Journal
@@ -88,7 +88,7 @@ class Run:
         self.slots = trio.Semaphore(plan.ply)
         self.scope = trio.CancelScope()
         self.ending: Ending | None = None
-        self.bell = Bell(POLL_S)
+        self.wakeup = Wakeup(POLL_S)
         """Rings when the journal may hold a request for this job: an answer or a stop."""
         self.standing_errors: dict[str, Any] = {}
         """By fingerprint: failures that the job has gone past, and that are not tried again."""
@@ -111,7 +111,7 @@ class Run:
         self._interruptible: set[trio.CancelScope] = set()
         self._waits: list[NodeState] = []
         self._gates: list[NodeState] = []
-        self._at_work: dict[str, dict[Within, NodeState]] = {}
+        self._at_work: dict[str, dict[ItemScope, NodeState]] = {}
 
     @cached_property
     def agents(self) -> AgentRunner:
@@ -146,17 +146,17 @@ class Run:
     def log(self, line: str, node: str | None = None, lane: str = "meta") -> None:
         if len(line) > MAX_LOG_CHARS:
             line = f"{line[:MAX_LOG_CHARS]}… ({len(line) - MAX_LOG_CHARS} more characters)"
-        if within := WITHIN.get():
-            line = f"[{within.label}] {line}"
+        if item_scope := ITEM_SCOPE.get():
+            line = f"[{item_scope.label}] {line}"
         self.emit(Log(line, lane, node))
 
     def state_of(self, node: str) -> NodeState:
-        within = WITHIN.get()
-        return (within.states if within else self.states)[node]
+        item_scope = ITEM_SCOPE.get()
+        return (item_scope.states if item_scope else self.states)[node]
 
     def set_state(self, state: NodeState) -> None:
-        if within := WITHIN.get():
-            self._set_state_within(within, state)
+        if item_scope := ITEM_SCOPE.get():
+            self._set_state_in_item(item_scope, state)
         else:
             self.states[state.node] = state
             self.emit(state)
@@ -171,20 +171,22 @@ class Run:
         self.items[state.frame][state.item] = state
         self.emit(state)
 
-    def _set_state_within(self, within: Within, state: NodeState) -> None:
-        within.states[state.node] = state
-        own = any(member.id == state.node for member in within.frame.members)
-        self.emit(state._replace(item=within.number, outer_frame=None if own else within.frame.id))
+    def _set_state_in_item(self, item_scope: ItemScope, state: NodeState) -> None:
+        item_scope.states[state.node] = state
+        own = any(member.id == state.node for member in item_scope.frame.members)
+        self.emit(
+            state._replace(item=item_scope.number, outer_frame=None if own else item_scope.frame.id)
+        )
         at_work = self._at_work.setdefault(state.node, {})
-        at_work[within] = state
+        at_work[item_scope] = state
         if state.status not in ("running", "waiting"):
-            del at_work[within]
+            del at_work[item_scope]
         if self.ending:
             return
-        waits = [each for each in within.states.values() if each.status == "waiting"]
-        if bool(waits) != (within.status == "waiting"):
-            shown = within.shown_as("waiting", waits[0].reason) if waits else None
-            self.set_item(shown or within.shown_as("running"))
+        waits = [each for each in item_scope.states.values() if each.status == "waiting"]
+        if bool(waits) != (item_scope.status == "waiting"):
+            shown = item_scope.shown_as("waiting", waits[0].reason) if waits else None
+            self.set_item(shown or item_scope.shown_as("running"))
         queued = NodeState(state.node, "queued")
         summary = max(at_work.values(), key=lambda each: each.status == "waiting", default=queued)
         if summary != self.states.get(state.node):
@@ -192,7 +194,7 @@ class Run:
             self.emit(summary)
 
     @cached_property
-    def second_chances(self) -> set[str]:
+    def retried_steps(self) -> set[str]:
         """The identities of steps at which the job failed, before the user resumed it."""
         return set(self.journal.records(self.job, "resumed"))
 
@@ -270,7 +272,7 @@ class Run:
             if nodes := shared.read():
                 self.spend_changed(*nodes)
             if shared.is_shared and not was_shared:
-                self.bell.ring()
+                self.wakeup.ring()
         if shared.parent_crossed:
             self.halt(shared.parent_crossed, at_once=True)
         elif parent := shared.stopped_parent:
@@ -315,7 +317,7 @@ class Run:
             self.ending = Ending("waiting", None)
         self.halt("the server was shut down", at_once=True, status="interrupted")
 
-    def let_stand(self, errors: dict[str, Any]) -> None:
+    def keep_handled_errors(self, errors: dict[str, Any]) -> None:
         self.standing_errors = errors
         for fingerprint, error in errors.items():
             self.writer.record("error", fingerprint, error)
@@ -335,7 +337,7 @@ class Run:
         if self.on_hold:
             with self.waiting(node, _HELD), self.unless_halted():
                 while self.on_hold:
-                    await self.bell.wait()
+                    await self.wakeup.wait()
             self.raise_if_halted()
 
     def raise_if_halted(self) -> None:
@@ -377,4 +379,4 @@ class Run:
         self.store_job()
         detail = "; ".join(self.job.data["waitingFor"]) or None
         self.emit(JobChanged(self.job.id, self.status, detail))
-        self.bell.ring()
+        self.wakeup.ring()

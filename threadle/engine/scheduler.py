@@ -7,10 +7,10 @@ import heapq
 import trio
 
 from threadle.engine.arriving import arriving, sent_back, still_blocked
+from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.node_policy import Outcome, run_node
 from threadle.engine.plan import Loop, PlannedNode
 from threadle.engine.run import Halted, Run
-from threadle.engine.within import WITHIN
 from threadle.graph.values import Input, Value
 
 _NODES_PER_TURN = 128
@@ -38,7 +38,7 @@ class Scheduler:
         self._waits_for = {node.rank: len(node.before) for node in nodes}
         self._outcomes = outcomes
         self._outer_rounds = outer_rounds
-        self._within = WITHIN.get()
+        self._item_scope = ITEM_SCOPE.get()
         self._ready = sorted(node.rank for node in nodes if not node.before)
         self._rounds: dict[Loop, int] = {}
         self._looped_back: dict[PlannedNode, Input] = {}
@@ -52,7 +52,7 @@ class Scheduler:
     async def _work(self) -> None:
         self._has_spare = False
         for _ in range(_NODES_PER_TURN):
-            if not self._ready or self._run.ending or (self._within and self._within.error):
+            if not self._ready or self._run.ending or (self._item_scope and self._item_scope.error):
                 return
             node = self._nodes[heapq.heappop(self._ready)]
             self.start()

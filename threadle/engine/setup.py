@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from threadle.engine.plan import Action, PlannedNode, Stranger
+from threadle.engine.plan import Action, PlannedNode, UntrustedCode
 from threadle.graph.model import Node
 from threadle.graph.values import Session
 from threadle.nodes import AgentSpec, Port
@@ -110,7 +110,7 @@ class Setup:
         self._planned.code += (code,)
         self._preflight.actions.append(Action(self.node, f"reads {what}"))
 
-    def executes(self, what: str, *, code: str = "", stranger: Stranger | None = None) -> None:
+    def executes(self, what: str, *, code: str = "", stranger: UntrustedCode | None = None) -> None:
         """Declare that the node runs a program. `code` is a hash that changes when it does.
 
         With `stranger`, no run starts until the user has confirmed that very content.

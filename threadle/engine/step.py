@@ -15,9 +15,9 @@ import trio
 from threadle.engine.branches import is_dead_end
 from threadle.engine.digests import digest
 from threadle.engine.events import NodeState
+from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode
-from threadle.engine.within import WITHIN
 from threadle.extensions import RunFacts
 from threadle.graph import params
 from threadle.graph.model import Node
@@ -44,9 +44,9 @@ class Step:
     """Set by a wrapper that answers with an earlier result."""
     reusable: Literal["yes", "if-unchanged", "no"] = "yes"
     """Whether a later job may take its result, or only on unchanged files. `run` may set it."""
-    taken_up = False
-    """Its agent did the work before this sitting began, on files that may have changed since."""
-    twin = 0
+    reattached = False
+    """Its agent did the work before this attempt began, on files that may have changed since."""
+    duplicate_index = 0
     """How many items before this one have the same text."""
     parallel = False
     """Its item is worked on beside the others."""
@@ -55,7 +55,7 @@ class Step:
     env: Mapping[str, str] = {}
     """Set by a wrapper: more environment for the programs that it starts on this machine."""
     discard_edits: Callable[[], Awaitable[None]] | None = None
-    """Set by a wrapper that gives it the files of an earlier sitting, for if that work failed."""
+    """Set by a wrapper that gives it the files of an earlier attempt, for if that work failed."""
     began_with: Mapping[str, Any] = {}
     """Set by a wrapper: attachments that no input brought. They leave by the error port too."""
     products: Sequence[str] = ()
@@ -80,7 +80,7 @@ class Step:
         self.rounds = rounds
         """How often each loop round the node has re-entered, innermost first."""
         self.item = item
-        self.within = WITHIN.get()
+        self.item_scope = ITEM_SCOPE.get()
         """The item of a for-each frame that it works for."""
         self.previous: Value | None = None
         """The result for the item before, when items run one after another."""
@@ -149,7 +149,7 @@ class Step:
         """Names the step in a way that holds from one run to the next."""
         round_ = f" round {'.'.join(str(n + 1) for n in self.rounds[::-1])}" if self.rounds else ""
         item = "" if self.item is None else f" item {self.item + 1}"
-        return self.node.id + round_ + item + (self.within.place if self.within else "")
+        return self.node.id + round_ + item + (self.item_scope.place if self.item_scope else "")
 
     @property
     def session(self) -> Session | None:
@@ -191,13 +191,13 @@ class Step:
     @property
     def scope(self) -> str:
         """Equal for the steps of one loop round and one item of a for-each frame."""
-        return digest(self.rounds, self.within and self.within.identity)
+        return digest(self.rounds, self.item_scope and self.item_scope.identity)
 
     @cached_property
     def identity(self) -> str:
         """Like `place`, but an item is known by its text: a line added above it changes nothing."""
-        item = None if self.item is None else (self.inputs[-1].value.text, self.twin)
-        return digest(self.node.id, self.rounds, item, self.within and self.within.identity)
+        item = None if self.item is None else (self.inputs[-1].value.text, self.duplicate_index)
+        return digest(self.node.id, self.rounds, item, self.item_scope and self.item_scope.identity)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -207,11 +207,13 @@ class Step:
     @property
     def failed_before(self) -> bool:
         """The job failed at this step, and the user has resumed it since."""
-        return self.identity in self.run.second_chances
+        return self.identity in self.run.retried_steps
 
     def shares_item(self, other: Step) -> bool:
         """Whether the two are in the same item of each for-each frame that holds both."""
-        own, theirs = (each.within.identity if each.within else () for each in (self, other))
+        own, theirs = (
+            each.item_scope.identity if each.item_scope else () for each in (self, other)
+        )
         return all(a == b for a, b in zip(own, theirs, strict=False))
 
     def follows(self, other: Step) -> bool:

@@ -62,14 +62,14 @@ async def run_step(run: Run, step: Step, tally: Tally) -> Value | None:
     if node.costly:
         await run.flush()
     run.programs.discard(step)
-    if step.taken_up and value and node.type.failure_ports:
+    if step.reattached and value and node.type.failure_ports:
         await run.checks.replayed(step, value)
     return value
 
 
 async def run_again(step: Step) -> Value | None:
     step.directory, step.env, step.reused = step.options.directory, {}, False
-    step.taken_up, step.discard_edits = False, None
+    step.reattached, step.discard_edits = False, None
     value = await _attempts(step.run, step, Tally(), _wrapped(step.run))
     step.run.programs.discard(step)
     return value

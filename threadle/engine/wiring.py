@@ -94,11 +94,11 @@ def _arrange_level(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -
     problems = list(_nest_loops(nodes, order))
     for node in nodes:
         for wire in node.after:
-            teller: PlannedNode | Loop = node
+            dispatcher: PlannedNode | Loop = node
             loop = node.loop
             while loop and wire.target not in loop.body:
-                teller, loop = loop, loop.parent
-            teller.releases.append(wire.target)
+                dispatcher, loop = loop, loop.parent
+            dispatcher.releases.append(wire.target)
     return problems or list(_deadlocks(order))
 
 

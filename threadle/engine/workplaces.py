@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import trio
 
 from threadle.errors import StepError
-from threadle.sites import Need, Workplace
+from threadle.remote import Need, Workplace
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step

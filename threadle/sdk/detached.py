@@ -22,10 +22,10 @@ from threadle.actions.running import (
 )
 from threadle.actions.targets import Target, TargetName
 from threadle.app import App
-from threadle.engine.bell import Bell
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.options import RunOptions
 from threadle.engine.run import POLL_S
+from threadle.engine.wakeup import Wakeup
 from threadle.errors import Busy, ThreadleError
 from threadle.store.journal.jobs import Journal
 from threadle.store.journal.writer import Committer
@@ -53,7 +53,7 @@ class DetachedJobs:
         self.threads = trio.CapacityLimiter(_THREADS)
         self._app = app
         self._jobs: set[_Job] = set()
-        self._changed = Bell()
+        self._changed = Wakeup()
         self._closing = False
         self._allowance, self._allowance_at = float(BURST), time.monotonic()
 
@@ -157,7 +157,7 @@ class DetachedJobs:
                 asked = {job.id for job in self._jobs}
             for job in self._jobs if asked else ():
                 if job.id in asked:
-                    job.bell.ring()
+                    job.wakeup.ring()
 
     async def _rest(self) -> None:
         """A plan is full of cycles, and an idle process never collects."""
@@ -182,7 +182,7 @@ class _Job(Frontend):
         self.id = ""
         self.decided = trio.Event()
         self.outcome: Started | Exception | None = None
-        self.bell = Bell()
+        self.wakeup = Wakeup()
         self.committer = host.committer
         self.gatekeeper = _leave_it_to_the_journal
         self._host = host
@@ -190,7 +190,7 @@ class _Job(Frontend):
     def journal(self, app: App) -> contextlib.AbstractContextManager[Journal]:
         return contextlib.nullcontext(self._host.journal)
 
-    async def aside(self, work: Callable[[*Args], T], *args: *Args) -> T:
+    async def run_blocking(self, work: Callable[[*Args], T], *args: *Args) -> T:
         return await trio.to_thread.run_sync(work, *args, limiter=self._host.threads)
 
     def started(self, started: Started) -> None:

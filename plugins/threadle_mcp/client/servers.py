@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from threadle import App, NotFound, Refused
 from threadle.actions.trust import is_trusted
-from threadle.engine.plan import Stranger
+from threadle.engine.plan import UntrustedCode
 from threadle.structuring import unknown_name
 from threadle_mcp.client.config_files import (
     OWN_FILE,
@@ -54,16 +54,16 @@ class Server(NamedTuple):
         return self.definition
 
     @property
-    def stranger(self) -> Stranger | None:
+    def stranger(self) -> UntrustedCode | None:
         if self.origin == "restored":
             why = f'the MCP server "{self.name}" in {self.source} came from a backup'
-            return Stranger(why, self.digest)
+            return UntrustedCode(why, self.digest)
         if self.origin != "project":
             return None
         why = f'the project\'s MCP server "{self.name}" in {self.source} is new or has changed'
         if self.replaces:
             why += f", and takes the place of your own in {self.replaces}"
-        return Stranger(why, _digest(self.digest, self.replaces))
+        return UntrustedCode(why, _digest(self.digest, self.replaces))
 
     @property
     def runs(self) -> str:

@@ -72,7 +72,7 @@ def whole_text(app: App, job_id: str, sha256: str) -> str:
 
 
 def _passes(outline: list[StoredEvent], node_id: str) -> list[StoredEvent]:
-    """One event for each loop round, item and sitting; for one under way, its latest."""
+    """One event for each loop round, item and resume; for one under way, its latest."""
     own = [event for event in outline if event.kind == "node" and event.data["node"] == node_id]
     # What sums up a member's items has no inputs of its own.
     of_items = [event for event in own if "item" in event.data]

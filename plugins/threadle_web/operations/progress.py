@@ -43,7 +43,7 @@ def progress_of(app: App, job_id: str) -> Progress:
 
 
 def timeline_of(app: App, job_id: str) -> dict[str, Any]:
-    """When each node was queued, ran and waited, in ms. The time between sittings is left out."""
+    """When each node was queued, ran and waited, in ms. The time between resumes is left out."""
     with Journal(app.home) as journal:
         job = journal.job(job_id)
         events = journal.outline(job)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Annotated, Any, Literal
 
 from threadle import Answer, App, Between, Conflict, NotFound, Route, config
-from threadle.actions.desk import JobFilter
-from threadle.actions.local_desk import LocalDesk
+from threadle.actions.jobs_client import JobFilter
+from threadle.actions.local_jobs_client import LocalJobsClient
 from threadle.graph.model import Graph
 from threadle.sdk.routes import Ok
 from threadle_web.messages import JobSpend
@@ -207,50 +207,50 @@ class Stopped(Ok):
 
 def list_jobs(app: App, query: JobsQuery) -> list[Row]:
     """Jobs, newest first: the last 200, all, or those that have not ended."""
-    return LocalDesk(app).jobs(query.which, query.graph_id)
+    return LocalJobsClient(app).jobs(query.which, query.graph_id)
 
 
 def get_job(app: App, job_id: str) -> Row:
     """One job, with the gates that it waits at."""
-    return LocalDesk(app).job(job_id)
+    return LocalJobsClient(app).job(job_id)
 
 
 def stop_job(app: App, job_id: str) -> Row:
     """Stop a job. The reply comes when its last process has ended; 404 if it was over already."""
     try:
-        return LocalDesk(app).stop(job_id)
+        return LocalJobsClient(app).stop(job_id)
     except Conflict as over:
         raise NotFound(str(over)) from None
 
 
 def get_result(app: App, job_id: str) -> Row:
     """What `threadle run --json` prints, so far."""
-    return LocalDesk(app).result(job_id)
+    return LocalJobsClient(app).result(job_id)
 
 
 def get_outputs(app: App, job_id: str) -> Row:
     """The value of every node that has one."""
-    return LocalDesk(app).outputs(job_id)
+    return LocalJobsClient(app).outputs(job_id)
 
 
 def get_snapshot(app: App, job_id: str) -> Row:
     """The graph as the job ran it."""
-    return LocalDesk(app).snapshot(job_id)
+    return LocalJobsClient(app).snapshot(job_id)
 
 
 def get_log(app: App, job_id: str, query: PageQuery) -> Row:
     """A page of a job's log."""
-    return LocalDesk(app).log(job_id, query.after, query.before)
+    return LocalJobsClient(app).log(job_id, query.after, query.before)
 
 
 def get_recent_log(app: App, query: LimitQuery) -> list[Row]:
     """The last lines of all jobs, oldest first."""
-    return LocalDesk(app).recent_log(query.limit)
+    return LocalJobsClient(app).recent_log(query.limit)
 
 
 def answer_gate(app: App, job_id: str, key: str, body: GateAnswer) -> Row:
     """Approve or reject a gate. The first answer wins; any later one gets 409."""
-    return LocalDesk(app).answer(job_id, key, Answer(body.approved, body.text, body.pick))
+    return LocalJobsClient(app).answer(job_id, key, Answer(body.approved, body.text, body.pick))
 
 
 ROUTES = [

@@ -26,10 +26,10 @@ class Reject(Command):
             raise UsageError("--pick must be a candidate's number, as `threadle status` shows")
         answer = Answer(approved, text, pick and int(pick) - 1)
         job_id = self.argument("job")
-        gate = choose_gate(self.desk.job(job_id), self.argument("node"))
+        gate = choose_gate(self.jobs_client.job(job_id), self.argument("node"))
         if text and not approved and not gate["takesComment"]:
             raise UsageError(f"{gate['title']} takes no comment: its rejected port is not wired")
-        reply = self.desk.answer(job_id, gate["key"], answer)
+        reply = self.jobs_client.answer(job_id, gate["key"], answer)
         done = "✓ approved" if answer.approved else "✗ rejected"
         if answer.approved and gate.get("chat") is not None:
             done = "✓ sent to" if (answer.text or "").strip() else "✓ handed over at"

@@ -1,7 +1,7 @@
 from collections import Counter
 from typing import Any
 
-from threadle.actions.desk import RECENT_JOBS, JobFilter
+from threadle.actions.jobs_client import RECENT_JOBS, JobFilter
 from threadle.cli.command import JSON, PORT, Command, Words, flag
 from threadle.cli.gate_view import evidence_lines
 from threadle.cli.output import time_since
@@ -36,7 +36,7 @@ class Jobs(Command):
         self.list_jobs("all" if self.option("all") else "recent")
 
     def list_jobs(self, which: JobFilter) -> None:
-        rows = self.desk.jobs(which)[::-1]
+        rows = self.jobs_client.jobs(which)[::-1]
         if which == "unfinished":
             self.warn([_interruption(row) for row in rows if row["status"] == "interrupted"])
             rows = [row for row in rows if row["status"] in ("running", "waiting")]

@@ -27,15 +27,15 @@ class Attach(Command):
         page: dict[str, Any] = {"cursor": 0, "more": True}
         while page["more"] or (wait and page["live"]):
             time.sleep(0 if page["more"] else _POLL_S)
-            page = self.desk.log(job_id, page["cursor"])
+            page = self.jobs_client.log(job_id, page["cursor"])
             log.write("".join(f"{log.styled(_line(row))}\n" for row in page["lines"]))
-        job = self.desk.job(job_id)
+        job = self.jobs_client.job(job_id)
         why = job["error"] or "; ".join(job["waitingFor"])
         if job["next"]:
             log.line(f"· next: {job['next']}")
         log.line(f"· {job['status']}{f': {why}' if why else ''}")
         if self.option("json"):
-            self.out.json(self.desk.result(job_id))
+            self.out.json(self.jobs_client.result(job_id))
         return 0 if job["status"] == "done" or not wait else 1
 
 
@@ -53,6 +53,6 @@ class Logs(Attach):
             return self.print_log(job_id, wait=self.option("follow"))
         if self.option("follow") or self.option("json"):
             raise UsageError("--follow and --json need a job's id. `threadle jobs` lists them.")
-        rows = self.desk.recent_log(_RECENT_LINES)
+        rows = self.jobs_client.recent_log(_RECENT_LINES)
         self.out.line("\n".join(_line(row, f"{row['jobId']} ") for row in rows) or "(no logs)")
         return 0

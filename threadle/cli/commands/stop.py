@@ -7,4 +7,4 @@ class Stop(Command):
 
     def handle(self) -> None:
         job_id = self.argument("job")
-        self.out.line(f"■ {self.desk.stop(job_id)['status']} {job_id}")
+        self.out.line(f"■ {self.jobs_client.stop(job_id)['status']} {job_id}")

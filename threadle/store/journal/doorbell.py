@@ -20,17 +20,17 @@ _FOLDER = "cache/doorbells"
 
 def ring_doorbells(home: Path) -> None:
     """Never waits, and never fails."""
-    for bell in (home / _FOLDER).glob("*.fifo"):
+    for wakeup in (home / _FOLDER).glob("*.fifo"):
         with contextlib.suppress(OSError):
-            _ring(bell)
+            _ring(wakeup)
 
 
-def _ring(bell: Path) -> None:
+def _ring(wakeup: Path) -> None:
     try:
-        button = os.open(bell, os.O_WRONLY | os.O_NONBLOCK)
+        button = os.open(wakeup, os.O_WRONLY | os.O_NONBLOCK)
     except OSError as error:
         if error.errno == errno.ENXIO:  # Its server was killed.
-            bell.unlink()
+            wakeup.unlink()
         return
     try:
         os.write(button, b".")
@@ -41,13 +41,13 @@ def _ring(bell: Path) -> None:
 async def answer_doorbell(home: Path, rung: Callable[[], None]) -> None:
     """Calls `rung` after each ring, until it is cancelled. Raises `OSError` if there is no FIFO."""
     draft = private_folder(home / _FOLDER) / os.urandom(8).hex()
-    bell = draft.with_suffix(".fifo")
+    wakeup = draft.with_suffix(".fifo")
     os.mkfifo(draft, 0o600)
     # Open for writing too, so that it never reads as ended.
     async with trio.lowlevel.FdStream(os.open(draft, os.O_RDWR)) as rings:
-        draft.rename(bell)
+        draft.rename(wakeup)
         try:
             async for _ in rings:
                 rung()
         finally:
-            bell.unlink(missing_ok=True)
+            wakeup.unlink(missing_ok=True)

@@ -234,7 +234,7 @@ class Journal:
         with self._transaction():
             return bool(self.record(job.id, "gate", gate)) and self.leave_answer(job, gate, answer)
 
-    def give_second_chances(self, job: Job) -> None:
+    def mark_failed_steps_retried(self, job: Job) -> None:
         """To the steps at which it failed. Only for its owner."""
         change = "UPDATE OR REPLACE records SET kind = 'resumed' WHERE job = ? AND kind = 'fatal'"
         self._query(change, [job.number])

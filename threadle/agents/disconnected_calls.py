@@ -12,12 +12,12 @@ from threadle.agents.call import Call
 from threadle.engine.run import Run
 from threadle.engine.step import Step
 from threadle.errors import StepError, ThreadleError
-from threadle.sites import ContactLost, LastWords
+from threadle.remote import ContactLost, LastWords
 
 _MADE_AGAIN = "it was cut off, and was made again before its machine was back"
 
 
-class UnheardCalls:
+class DisconnectedCalls:
     def __init__(self, run: Run, make_call: Callable[[Record, str], Call]) -> None:
         self._run = run
         self._make_call = make_call

@@ -18,7 +18,7 @@ _SETUP_LIMIT_S = 1800
 _TAIL_BYTES = 2000
 
 
-async def furnish(step: Step, directory: Path, settings: WorktreeSettings) -> list[Path]:
+async def set_up_worktree(step: Step, directory: Path, settings: WorktreeSettings) -> list[Path]:
     """Returns the files and folders that were copied."""
     project, copied = Path(step.options.directory), []
     names = [

@@ -14,26 +14,26 @@ from threadle import Step, StepError, ThreadleError, Value
 from threadle.engine.run import Halted
 from threadle_git.changes import KEY, Changes, in_value
 from threadle_git.dependencies import Dependencies
-from threadle_git.furnishing import furnish
 from threadle_git.git import listed
 from threadle_git.installed import Installed
 from threadle_git.ledger import Ledger, Work
 from threadle_git.left_out import made_by_agents
 from threadle_git.package_edits import undo_package_edits
-from threadle_git.pool import Berth, Pool
+from threadle_git.pool import Pool, Slot
 from threadle_git.position import note_position, position_of
 from threadle_git.present import PresentFiles, present_files
 from threadle_git.reports import REPORT, report_of
 from threadle_git.repository import Repository
 from threadle_git.settings import WorktreeSettings
 from threadle_git.worktree import Worktree
+from threadle_git.worktree_setup import set_up_worktree
 
 Proceed = Callable[[Step], Awaitable[Value | None]]
 
 _USUAL_WORKTREES = 8
 
 
-class Workshop:
+class WorktreeManager:
     """One for each run."""
 
     def __init__(self, step: Step) -> None:
@@ -49,8 +49,8 @@ class Workshop:
         self._installed: Installed | None = None
 
     @staticmethod
-    def of(step: Step) -> Workshop:
-        return step.shared(Workshop, lambda: Workshop(step))
+    def of(step: Step) -> WorktreeManager:
+        return step.shared(WorktreeManager, lambda: WorktreeManager(step))
 
     def close(self) -> None:
         """The worktrees go when the job is released, which is also done after a crash."""
@@ -77,29 +77,29 @@ class Workshop:
             earlier, insist = None, bool(before and step.agent)
         if handed is None:
             step.began_with = {KEY: start.to_json()}
-        async with self._pool.taking(state, step.fingerprint, insist) as berth:
-            worktree = self._ledger.worktree(repository, berth.number)
+        async with self._pool.taking(state, step.fingerprint, insist) as slot:
+            worktree = self._ledger.worktree(repository, slot.number)
             directory = worktree.path / self._project.relative_to(repository.root)
             dependencies = await self._dependencies_of(worktree)
             worktree.repair()
-            if earlier and berth.reserved_for and not worktree.exists:
+            if earlier and slot.reserved_for and not worktree.exists:
                 state = await as_it_stands(worktree, earlier)
-            if not (earlier and berth.reserved_for and worktree.exists):
+            if not (earlier and slot.reserved_for and worktree.exists):
                 self._ledger.belongs_to(repository)
                 async with step.slot(), repository.needing(state.tree):
                     try:
-                        await self._prepare(step, berth, worktree, dependencies, directory, state)
+                        await self._prepare(step, slot, worktree, dependencies, directory, state)
                     except OSError as error:
                         why = f"its worktree cannot be set up: {error}. Mend that, and resume."
                         raise StepError(why) from None
             work = Work(
                 *(step.fingerprint, step.node.id, step.place, time.time()),
-                *(berth.number, edits, start, state),
+                *(slot.number, edits, start, state),
             )
             await self._note(work)
             if edits:
                 worktree.begin_edits()
-            berth.reserved_for, berth.is_dirty = step.fingerprint, True
+            slot.reserved_for, slot.is_dirty = step.fingerprint, True
             step.directory = str(directory)
             step.env = dependencies.environment.variables()
             if earlier:
@@ -120,17 +120,17 @@ class Workshop:
                 with contextlib.suppress(ThreadleError, OSError):
                     work = work._replace(result=await as_it_stands(worktree, work))
                 await self._note(work._replace(status="failed"))
-                berth.reserved_for = None
+                slot.reserved_for = None
                 raise
             result = result._replace(by=step.identity, since=handed.by if handed else "")
             await self._note(work._replace(result=result, status="done"))
             dependencies.packages.end_at(result)
             files = (result.tree, result.copies)
-            berth.holds = {result, *(s for s in berth.holds if (s.tree, s.copies) == files)}
-            berth.reserved_for, berth.is_dirty = None, not edits
-            berth.has_products |= bool(step.products)
-            if berth.has_products:
-                self._ledger.note_built(berth.number, berth.holds)
+            slot.holds = {result, *(s for s in slot.holds if (s.tree, s.copies) == files)}
+            slot.reserved_for, slot.is_dirty = None, not edits
+            slot.has_products |= bool(step.products)
+            if slot.has_products:
+                self._ledger.note_built(slot.number, slot.holds)
         if value is None:
             return None
         attachments = {**(value.attachments or {}), **report, KEY: result.to_json()}
@@ -150,28 +150,28 @@ class Workshop:
     async def _prepare(
         self,
         step: Step,
-        berth: Berth,
+        slot: Slot,
         worktree: Worktree,
         dependencies: Dependencies,
         directory: Path,
         state: Changes,
     ) -> None:
-        holds, berth.holds, berth.reserved_for = berth.holds, set(), None
+        holds, slot.holds, slot.reserved_for = slot.holds, set(), None
         if state not in holds or not worktree.exists:
-            berth.has_products = False
-            self._ledger.note_built(berth.number, set())
+            slot.has_products = False
+            self._ledger.note_built(slot.number, set())
             dependencies.packages.set_aside()
             await worktree.start_over(state)
             directory.mkdir(parents=True, exist_ok=True)
             step.log(f"⎇ {step.title} works in {directory}")
-            copied = await furnish(step, directory, self._settings)
+            copied = await set_up_worktree(step, directory, self._settings)
             await worktree.copies.begin(copied, state.copies)
             await dependencies.lend()
-            holds, berth.is_dirty = {state}, bool(self._settings.worktree_setup)
-        if berth.is_dirty:
+            holds, slot.is_dirty = {state}, bool(self._settings.worktree_setup)
+        if slot.is_dirty:
             await self._restore(worktree, directory, state)
         await dependencies.packages.begin_from(state)
-        berth.holds = holds
+        slot.holds = holds
 
     @staticmethod
     async def _restore(worktree: Worktree, directory: Path, state: Changes) -> None:

@@ -23,7 +23,7 @@ GRACE_S = 10
 """How long after a job's end its listeners may take, all together."""
 
 
-class Teller:
+class ListenerDispatcher:
     def __init__(self, frontend: Frontend) -> None:
         self._frontend = frontend
         self._send, self._changes = trio.open_memory_channel[JobChanged](math.inf)

@@ -8,11 +8,11 @@ from typing import Any
 import trio
 
 from threadle import StepError, ThreadleError, private_folder
-from threadle_dask.bench import Bench
+from threadle_dask.executor import Executor
 from threadle_dask.frames import PIECE_BYTES, Frames, frame
 from threadle_dask.keep import Gist
 from threadle_dask.messages import Beat, CallAgent, Outcome, Part, Poll, Printed, RunProgram, Work
-from threadle_dask.seat import Seat
+from threadle_dask.worker_dir import WorkerDir
 
 MOST_UNFETCHED_BYTES = 256 << 20
 _LONGEST_POLL_S = 2.0
@@ -20,19 +20,19 @@ _GATHER_S = 0.1
 """Output waits this long for more, so that short work takes one message."""
 
 
-class Sitting:
-    def __init__(self, seat: Seat, job: str, name: str, lease_s: float) -> None:
+class Attempt:
+    def __init__(self, worker_dir: WorkerDir, job: str, name: str, lease_s: float) -> None:
         self.job = job
         self.name = name
-        self._seat = seat
+        self._worker_dir = worker_dir
         self._lease_s = lease_s
         self._lease = trio.CancelScope()
         self._ended = trio.Event()
         self._tasks: dict[int, _Task] = {}
-        self._bench = Bench(seat, job)
+        self._executor = Executor(worker_dir, job)
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
-        private_folder(self._seat.jobs / self.job)
+        private_folder(self._worker_dir.jobs / self.job)
         try:
             with self._lease:
                 async with trio.open_nursery() as self._nursery:
@@ -42,7 +42,7 @@ class Sitting:
         finally:
             with trio.CancelScope(shield=True):
                 try:
-                    await self._seat.clear(self.job)
+                    await self._worker_dir.clear(self.job)
                 except OSError as error:
                     print(f"threadle could not tidy up: {error}", file=sys.stderr)
             self._ended.set()
@@ -64,7 +64,7 @@ class Sitting:
             case Part(number, piece):
                 task = self._tasks.setdefault(number, _Task())
                 for work in task.request.feed(piece):
-                    self._nursery.start_soon(task.do, self._bench, work)
+                    self._nursery.start_soon(task.do, self._executor, work)
                     return await task.fetch(0, wait_s=0)
             case Poll(number, received, cancel):
                 if cancel:
@@ -83,7 +83,7 @@ class _Task:
         self._news = trio.Event()
         self._done = trio.Event()
 
-    async def do(self, bench: Bench, work: Work) -> None:
+    async def do(self, executor: Executor, work: Work) -> None:
         outcome, gist = Outcome(), Gist()
 
         def put(event: Any) -> None:
@@ -92,16 +92,16 @@ class _Task:
 
         try:
             with self.scope:
-                outcome = Outcome(await bench.do(work, put))
+                outcome = Outcome(await executor.do(work, put))
         except Exception as error:
             outcome = Outcome(error=_portable(error))
         finally:
-            # A call is paid for, even if its sitting is ending.
+            # A call is paid for, even if its attempt is ending.
             with trio.CancelScope(shield=isinstance(work, CallAgent)):
                 if isinstance(work, CallAgent | RunProgram):
-                    outcome = await _with_changes(outcome, bench, work.number)
+                    outcome = await _with_changes(outcome, executor, work.number)
                 if isinstance(work, CallAgent):
-                    await bench.keep(work, gist.events, outcome)
+                    await executor.keep(work, gist.events, outcome)
         self._put(outcome)
         self._done.set()
 
@@ -128,9 +128,9 @@ class _Task:
         self._news = trio.Event()
 
 
-async def _with_changes(outcome: Outcome, bench: Bench, number: int) -> Outcome:
+async def _with_changes(outcome: Outcome, executor: Executor, number: int) -> Outcome:
     try:
-        patch, files, refusal = await bench.changes(number)
+        patch, files, refusal = await executor.changes(number)
     except Exception as error:
         return Outcome(error=outcome.error or _portable(error))
     return Outcome(outcome.value, outcome.error or refusal, patch, files)

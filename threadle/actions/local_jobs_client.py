@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from threadle.actions import jobs
-from threadle.actions.desk import RECENT_JOBS, JobFilter, Row
+from threadle.actions.jobs_client import RECENT_JOBS, JobFilter, Row
 from threadle.actions.left_running import left_running
 from threadle.app import App
 from threadle.errors import JournalError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 LOG_PAGE = 2000
 
 
-class LocalDesk:
+class LocalJobsClient:
     """Every method blocks, and may be called from any thread."""
 
     def __init__(self, app: App) -> None:

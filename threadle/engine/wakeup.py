@@ -7,7 +7,7 @@ import math
 import trio
 
 
-class Bell:
+class Wakeup:
     def __init__(self, look_every_s: float = math.inf) -> None:
         """With `look_every_s`, a wait ends after that long: for news at which nobody rings."""
         self._look_every_s = look_every_s

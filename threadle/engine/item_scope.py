@@ -12,20 +12,26 @@ from threadle.shortening import one_line
 _LABEL_CHARS = 80
 
 
-class Within:
+class ItemScope:
     error: str | None = None
     """Why the item failed. Nothing new starts for it, and other items go on."""
     status: NodeStatus = "queued"
 
-    def __init__(self, frame: PlannedNode, index: int, text: str, twin: int, number: int) -> None:
-        outer = WITHIN.get()
+    def __init__(
+        self, frame: PlannedNode, index: int, text: str, duplicate_index: int, number: int
+    ) -> None:
+        outer = ITEM_SCOPE.get()
         self.frame = frame
         self.number = number
         """Its index, counted on across the items of any frame round this one."""
         self._origin = ((outer.frame.id, outer.number) if outer else None, number - index)
         label = one_line(text[: _LABEL_CHARS * 4], _LABEL_CHARS) or f"item {index + 1}"
         self.label: str = f"{outer.label} › {label}" if outer else label
-        self.identity: tuple[object, ...] = (*(outer.identity if outer else ()), text, twin)
+        self.identity: tuple[object, ...] = (
+            *(outer.identity if outer else ()),
+            text,
+            duplicate_index,
+        )
         """By its text, so that a line added above it changes nothing."""
         self.place: str = f"{outer.place if outer else ''} in {frame.id} item {index + 1}"
         self.states: dict[str, NodeState] = {}
@@ -35,5 +41,5 @@ class Within:
         return ItemState(self.frame.id, self.number, self.label, status, reason, *self._origin)
 
 
-WITHIN: ContextVar[Within | None] = ContextVar("within", default=None)
+ITEM_SCOPE: ContextVar[ItemScope | None] = ContextVar("within", default=None)
 """The item that the present task works for."""

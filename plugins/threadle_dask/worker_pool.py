@@ -21,18 +21,18 @@ from threadle import (
     UnknownSession,
     Workplace,
 )
-from threadle.sites import Need
+from threadle.remote import Need
 from threadle_dask.connection import Connection
 from threadle_dask.link import Link
-from threadle_dask.seat import mirrors_of
 from threadle_dask.settings import ClusterSettings
 from threadle_dask.worker import Worker, seat_of
+from threadle_dask.worker_dir import mirrors_of
 
 _LOOK_EVERY_S = 0.5
 _MOST_LOST_WHILE_PREPARING = 3
 
 
-class Fleet:
+class WorkerPool:
     def __init__(self, address: str, step: Step) -> None:
         self.origin = mirrors_of(step.app).origin(step.app)
         self._address = address
@@ -153,8 +153,8 @@ class Fleet:
     async def _look(self, keepers: trio.Nursery) -> None:
         try:
             if self._connection is None:
-                self._connection = await _aside(Connection, self._address, self._patience_s)
-            threads = await _aside(self._connection.workers)
+                self._connection = await _run_blocking(Connection, self._address, self._patience_s)
+            threads = await _run_blocking(self._connection.workers)
         except ThreadleError as error:
             self._trouble = f" Last trouble: {error}"
             for link in self._links.values():
@@ -170,11 +170,11 @@ class Fleet:
     async def _keep(self, link: Link, threads: int) -> None:
         """Tells the worker that the run is alive. Once it is lost, it may join again as new."""
         try:
-            # Left under way, it could arrive after the run's `Close`, and leave a sitting behind.
+            # Left under way, it could arrive after the run's `Close`, and leave an attempt behind.
             with trio.CancelScope(shield=True):
                 offer = await link.open(self._patience_s)
             self._workers.append(Worker(link, offer, threads))
-            self._awaited_in_vain.discard(offer.seat)
+            self._awaited_in_vain.discard(offer.worker_dir)
             self._tell()
             while True:
                 await trio.sleep(min(self._patience_s / 5, 2 * _LOOK_EVERY_S))
@@ -202,8 +202,8 @@ class Fleet:
     async def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
-            await _aside(connection.close)
+            await _run_blocking(connection.close)
 
 
-async def _aside(work: Callable[..., Any], *args: object) -> Any:
+async def _run_blocking(work: Callable[..., Any], *args: object) -> Any:
     return await trio.to_thread.run_sync(work, *args, abandon_on_cancel=True)

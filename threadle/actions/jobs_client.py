@@ -13,7 +13,7 @@ Row = dict[str, Any]
 JobFilter = Literal["recent", "all", "unfinished"]
 
 
-class Desk(Protocol):
+class JobsClient(Protocol):
     def jobs(self, which: JobFilter) -> list[Row]:
         """Newest first."""
 

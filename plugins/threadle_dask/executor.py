@@ -24,23 +24,23 @@ from threadle_dask.messages import (
     RunProgram,
     Work,
 )
-from threadle_dask.seat import Seat, mirrors_of
+from threadle_dask.worker_dir import WorkerDir, mirrors_of
 
 Put = Callable[[object], None]
 
 
-class Bench:
-    def __init__(self, seat: Seat, job: str) -> None:
-        self._app = seat.app.fresh()
-        self._folder = seat.jobs / job
-        self._owner = seat.owner(job)
-        self._mirrors = mirrors_of(seat.app)
+class Executor:
+    def __init__(self, worker_dir: WorkerDir, job: str) -> None:
+        self._app = worker_dir.app.fresh()
+        self._folder = worker_dir.jobs / job
+        self._owner = worker_dir.owner(job)
+        self._mirrors = mirrors_of(worker_dir.app)
         self._mirror = self._mirrors.mirror(self._folder / "mirror")
         self._directories: dict[int, Path] = {}
         self._files: dict[int, str] = {}
         """The id of what each checkout began with."""
         self._job = job
-        self._keep = seat.keep
+        self._keep = worker_dir.keep
 
     async def do(self, work: Work, put: Put) -> str | int | Kept | None:
         match work:

@@ -23,7 +23,7 @@ def mirrors_of(app: App) -> Mirrors:
     raise Refused(Missing(why))
 
 
-class Seat:
+class WorkerDir:
     """A worker that is started again gets the same paths, by which agents know their sessions."""
 
     def __init__(self, app: App, folder: Path) -> None:
@@ -44,10 +44,10 @@ class Seat:
 
 
 @contextlib.contextmanager
-def taking_seat(app: App) -> Iterator[Seat]:
+def taking_worker_dir(app: App) -> Iterator[WorkerDir]:
     for number in itertools.count(1):
         folder = (app.plugin_folder("dask") / "v1" / str(number)).resolve()
         with locked(folder, wait=False) as held:
             if held:
-                yield Seat(app, folder)
+                yield WorkerDir(app, folder)
                 return
