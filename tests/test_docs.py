@@ -22,6 +22,7 @@ MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
 OTHER_PROGRAMS_FLAGS = {
+    "CONTRIBUTING.md": {"--quick"},
     "providers.md": {"--managed-settings", "--mode", "--trust"},
     "repositories.md": {"--assume-unchanged", "--skip-worktree"},
     "cluster.md": {"--host", "--no-dashboard", "--no-nanny", "--nthreads"},
