@@ -46,7 +46,7 @@ class WorkerPool:
         self._has_looked = False
         """For workers, since the last one was lost."""
         self._awaited_in_vain: set[str] = set()
-        self._unheard: set[str] = set()
+        self._disconnected_calls: set[str] = set()
         self._trouble = ""
         self._holders = 0
         self._changed = trio.Event()
@@ -78,7 +78,7 @@ class WorkerPool:
                 self._tell()
 
     async def collect(self, place: str, folder: Path) -> LastWords | None:
-        self._unheard.add(folder.name)
+        self._disconnected_calls.add(folder.name)
         if (worker := await self._worker_of(place)) is None:
             raise ContactLost(f"its worker has left {self._address}")
         self._holders += 1
@@ -164,7 +164,9 @@ class WorkerPool:
         for address in self._links.keys() - threads.keys():
             self._links[address].lose("it has left the cluster")
         for address in sorted(threads.keys() - self._links.keys()):
-            link = self._links[address] = Link(self._connection, address, self._job, self._unheard)
+            link = self._links[address] = Link(
+                self._connection, address, self._job, self._disconnected_calls
+            )
             keepers.start_soon(self._keep, link, threads[address])
 
     async def _keep(self, link: Link, threads: int) -> None:

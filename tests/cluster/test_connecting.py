@@ -73,9 +73,9 @@ def test_refusals_that_need_no_dask(run, project, monkeypatch):
 
 def test_a_cluster_that_does_not_answer(run, repo, settings):
     settings(clusterPatienceMs=1000)
-    with socket.socket() as disconnected_calls:
-        disconnected_calls.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{disconnected_calls.getsockname()[1]}"
+    with socket.socket() as closed_port:
+        closed_port.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed_port.getsockname()[1]}"
         with pytest.raises(threadle.Refused, match=f"{address} does not answer"):
             run(shell("true"), cluster=address)
         with pytest.raises(threadle.Refused, match="needs a certificate"):

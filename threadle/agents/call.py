@@ -167,7 +167,7 @@ class Call:
 
     def _cut_off(self) -> None:
         """Until its edits have come home, there is nothing to carry on from. Its spend stands."""
-        self.record.update(disconnected_calls=True, tools=[])
+        self.record.update(unheard=True, tools=[])
 
     def request(self, values: dict[str, Any]) -> AgentRequest:
         stored = self.record["request"]

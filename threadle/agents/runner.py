@@ -77,7 +77,7 @@ class AgentRunner:
                     # A line may have come back, with spend to count and this very call's answer.
                     await self.disconnected_calls.collect()
                     if record and "unheard" in record and not record["error"]:
-                        self._fail_unheard(record)
+                        self._fail_disconnected(record)
                     if record == before and not self._pauses.holds(provider):
                         record = await self._start(step, now, schema, note_call, away)
             except UnknownSession:
@@ -102,7 +102,7 @@ class AgentRunner:
             record["state"] = "failed"
             self._store(record)
 
-    def _fail_unheard(self, record: Record) -> None:
+    def _fail_disconnected(self, record: Record) -> None:
         """A call that may have finished is made again only after its loss has been a failure."""
         record["error"] = (
             "its call may have finished, on a machine that is out of reach. Bring that back and "
