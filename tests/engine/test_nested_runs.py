@@ -242,6 +242,8 @@ def test_a_nested_run_that_crashed_is_ended_with_its_parent(cli):
     agents("inner", HANG)
     runner = cli.start("run", commands("outer", f"{THREADLE} run inner.json"), "--json")
     parents = psutil.Process(pid := hanging()).parents()
+    # A call whose first figure has not reached the journal is charged the flat one.
+    wait_for(lambda: jobs(cli)[1]["spend"]["usd"] == 0.1)
     next(parent for parent in parents if "inner.json" in parent.cmdline()).kill()
     assert json.loads(runner.communicate()[0])["spend"]["usd"] == 0.1
     assert (is_alive(pid), jobs(cli)[1]["status"]) == (False, "cancelled")
