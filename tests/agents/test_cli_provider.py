@@ -20,6 +20,8 @@ from threadle import (
 )
 from threadle.agents import cli_call
 
+pytestmark = pytest.mark.slow
+
 
 class ToyStream(StreamParser):
     answer = None

@@ -5,6 +5,8 @@ import threadle
 from tests.context.support import ref, said
 from threadle import Refused
 
+pytestmark = pytest.mark.slow
+
 
 def calls(scripted):
     return [(each.prompt, each.session, each.fork) for each in scripted.requests]

@@ -5,6 +5,8 @@ import threadle
 from threadle import Answer, ItemState, Refused, StepError, UsageError
 from threadle.graph.values import SEPARATOR
 
+pytestmark = pytest.mark.slow
+
 
 def framed(flow, items="a\nb\nc", mode="parallel", **frame):
     flow.prompt("p", items).add("split", "iterator", "p", splitMode="lines", mode=mode)

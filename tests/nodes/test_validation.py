@@ -12,6 +12,8 @@ import pytest
 from threadle import Refused
 from threadle_nodes.validation import Validator
 
+pytestmark = pytest.mark.slow
+
 
 class Kind(enum.Enum):
     BUG = "bug"

@@ -6,6 +6,8 @@ import trio
 
 import threadle
 
+pytestmark = pytest.mark.slow
+
 
 def git(*args, cwd="."):
     who = ["-c", "user.name=test", "-c", "user.email=test@localhost"]

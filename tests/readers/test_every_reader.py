@@ -14,6 +14,8 @@ from tests.readers.reading import Follower, as_stored, contents, read
 from tests.readers.stores import DATABASES, JSONL, Claude, Codex, CursorChat, Opencode, append
 from threadle import ThreadleError
 
+pytestmark = pytest.mark.slow
+
 every = pytest.mark.parametrize("kind", JSONL + DATABASES)
 ODD_VALUES = [None, True, -1, 10**30, 1e300, "", "\ud800", "\0", [], [[]], [1], {}, {"type": {}}]
 ODD_BYTES = [b"\xff", b"\xed\xa0\x80", b"\\ud800", b"\\udc00", b'"', b"\0", b"[" * 3000, b""]
