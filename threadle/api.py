@@ -17,11 +17,11 @@ from threadle.actions.resuming import resume_job
 from threadle.actions.running import Frontend, run_target
 from threadle.actions.targets import TargetName
 from threadle.app import App
-from threadle.engine.events import Event, Listener
 from threadle.engine.gates import Gatekeeper
 from threadle.engine.options import RunOptions
 from threadle.engine.result import RunFailed, RunResult
 from threadle.errors import Refused, UsageError
+from threadle.store.events import Event, Listener
 from threadle.structuring import Between, structure, suggest
 
 # A slip in one of these would lift a limit or pass a gate.

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from threadle.agents.contract import Provider
     from threadle.app import App
     from threadle.cli.foreground import ForegroundCommand
-    from threadle.engine.events import Spend
     from threadle.engine.options import RunOptions
     from threadle.engine.setup import Setup
     from threadle.engine.step import Step
     from threadle.graph.values import Value
     from threadle.remote import Site
+    from threadle.store.events import Spend
     from threadle.store.journal.jobs import Job
 
 

@@ -11,13 +11,13 @@ from typing import Annotated
 from threadle.actions.jobs import describe, result_of
 from threadle.agents.contract import Usage
 from threadle.app import App
-from threadle.engine.events import JobChanged, event_from
 from threadle.engine.options import RunOptions
 from threadle.errors import JournalError, Refused
 from threadle.extensions import BackupPart
 from threadle.graph.json_file import version_problem
 from threadle.graph.model import NAME
 from threadle.sdk.spending import call_end
+from threadle.store.events import JobChanged, event_from
 from threadle.store.graphs import now_ms
 from threadle.store.journal.database import VERSION, journal_path
 from threadle.store.journal.jobs import Job

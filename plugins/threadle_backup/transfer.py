@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from threadle.store.events import JobStatus
 from threadle.store.journal.database import blob_text, explained, insert_many
-from threadle.store.journal.jobs import Job, JobStatus, Journal
+from threadle.store.journal.jobs import Job, Journal
 
 _BELOW_ALL = -(1 << 50)
 _TEXT_NAME = re.compile(r'\{"\$blob":"([0-9a-f]{64})"\}')

@@ -11,8 +11,8 @@ from threadle import Command, Log, RunOptions, UsageError, compact_json
 from threadle.actions.running import Frontend
 from threadle.cli.keyboard import ask_to_run
 from threadle.cli.run_flags import option_fields
-from threadle.engine.events import Event
 from threadle.process.spawning import adopting_orphans
+from threadle.store.events import Event
 from threadle_custom_nodes.library import Library
 from threadle_custom_nodes.trial import Tried, try_node
 

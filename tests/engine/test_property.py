@@ -10,7 +10,7 @@ import trio.testing
 import threadle
 from tests.engine.reference import Reference, reply
 from tests.graphs import Flow
-from threadle.engine.events import event_from
+from threadle.store.events import event_from
 from threadle.store.journal.jobs import Journal
 
 pytestmark = pytest.mark.slow

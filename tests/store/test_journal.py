@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from threadle import Log, ThreadleError
-from threadle.engine.events import event_from
+from threadle.store.events import event_from
 from threadle.store.journal.jobs import Journal
 from threadle.store.journal.writer import JobWriter
 

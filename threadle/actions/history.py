@@ -9,8 +9,8 @@ from typing import Any
 from threadle.actions.copies import copy_id, find_copy
 from threadle.actions.targets import Target
 from threadle.app import App
-from threadle.engine.events import NodeState, Spend, event_from
 from threadle.errors import Refused
+from threadle.store.events import NodeState, Spend, event_from
 from threadle.store.journal.database import journal_path
 from threadle.store.journal.jobs import Job, Journal
 

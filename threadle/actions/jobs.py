@@ -15,12 +15,12 @@ from threadle.app import App
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile
 from threadle.engine.cleaning import clean
-from threadle.engine.events import ItemState, JobChanged, Log, NodeState, Spend, event_from
 from threadle.engine.executor import CANCELLED
 from threadle.engine.gates import Answer, Gate, check_answer, stored_form
 from threadle.engine.result import UNFINISHED, RunResult, all_nodes, denials_of
 from threadle.engine.shared_budget import SharedBudget, spend_of
 from threadle.errors import Conflict, NotFound, ThreadleError, UsageError
+from threadle.store.events import ItemState, JobChanged, Log, NodeState, Spend, event_from
 from threadle.store.graphs import now_ms
 from threadle.store.journal.jobs import ACTIVE, Job, Journal
 from threadle.store.journal.writer import JobWriter

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from threadle.engine.events import Event, JobChanged
 from threadle.engine.executor import execute
 from threadle.errors import ThreadleError
+from threadle.store.events import Event, JobChanged
 
 if TYPE_CHECKING:
     from threadle.actions.running import Frontend

@@ -16,7 +16,6 @@ from threadle.actions.listeners import ListenerDispatcher
 from threadle.actions.moving import folder_id
 from threadle.actions.targets import Target, TargetName, find_target
 from threadle.app import App
-from threadle.engine.events import Event, Log
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
 from threadle.engine.preflight import Preflight
@@ -24,6 +23,7 @@ from threadle.engine.result import RunResult
 from threadle.engine.run import POLL_S, Run
 from threadle.engine.wakeup import Wakeup
 from threadle.errors import Refused, ThreadleError, Unconfirmed
+from threadle.store.events import Event, Log
 from threadle.store.graphs import now_ms
 from threadle.store.journal.jobs import Job, Journal
 from threadle.store.journal.writer import Committer, JobWriter

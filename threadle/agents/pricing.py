@@ -9,7 +9,7 @@ from threadle.agents.price_table import DEAREST_MODE, WEB_SEARCH_USD, PriceTable
 from threadle.agents.settings import AgentSettings
 from threadle.agents.usage import CONTEXT_LIMITS
 from threadle.app import App
-from threadle.engine.events import Spend
+from threadle.store.events import Spend
 
 HIGH_END = Rates(input=15, output=75, cache_read=1.5, cache_write=18.75, cache_write_1h=30)
 """The dearest of the table's general models, for a model that it does not know."""

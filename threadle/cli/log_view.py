@@ -7,10 +7,10 @@ import contextlib
 from threadle.actions.running import Frontend, Started
 from threadle.actions.targets import Target
 from threadle.cli.output import Output
-from threadle.engine.events import Event, Log
 from threadle.engine.plan import Plan
 from threadle.engine.result import RunResult
 from threadle.errors import UsageError
+from threadle.store.events import Event, Log
 from threadle.structuring import suggest
 
 _TAGS = {"meta": "·", "stderr": "!"}

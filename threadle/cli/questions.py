@@ -7,9 +7,9 @@ import shutil
 from threadle.cli import keyboard
 from threadle.cli.gate_view import evidence_lines
 from threadle.cli.output import Output, wrapped
-from threadle.engine.events import Spend
 from threadle.engine.gates import Answer, Gate
 from threadle.errors import ThreadleError
+from threadle.store.events import Spend
 
 _FIRST_LINES = 60
 

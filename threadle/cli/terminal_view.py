@@ -14,9 +14,9 @@ from threadle.cli import keyboard
 from threadle.cli.log_view import LogView
 from threadle.cli.output import Output, wrapped
 from threadle.cli.questions import Questions, framed
-from threadle.engine.events import Event, ItemState, Log, NodeState, Spend, SpendChanged
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.result import UNFINISHED, RunResult
+from threadle.store.events import Event, ItemState, Log, NodeState, Spend, SpendChanged
 
 _MOST_LISTED = 10
 _FRAME_S = 0.1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from threadle.engine.events import Spend
+from threadle.store.events import Spend
 
 
 class Limits(NamedTuple):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadle.engine.budget import Budget, Limits
-from threadle.engine.events import Spend
+from threadle.store.events import Spend
 
 
 class Parent(NamedTuple):

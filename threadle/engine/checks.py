@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from threadle.engine.digests import digest
-from threadle.engine.events import NodeState
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.run import Halted, Run
 from threadle.errors import StepError
 from threadle.graph.values import Value
+from threadle.store.events import NodeState
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step

@@ -9,11 +9,11 @@ from typing import Protocol
 
 import trio
 
-from threadle.engine.events import JobChanged
 from threadle.engine.result import RunResult, all_nodes, denials_of
 from threadle.engine.run import POLL_S, Ending, Run
 from threadle.engine.scheduler import Scheduler
 from threadle.errors import ThreadleError
+from threadle.store.events import JobChanged
 from threadle.store.graphs import now_ms
 
 CANCELLED = Ending("cancelled", "run cancelled")

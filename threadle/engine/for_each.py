@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from threadle.engine.arriving import along, blocking_arms
-from threadle.engine.events import NodeState
 from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
 from threadle.engine.items import gathered, items_of, through
 from threadle.engine.node_policy import Outcome, Skipped
@@ -18,6 +17,7 @@ from threadle.engine.result import UNFINISHED
 from threadle.engine.run import Halted, Run
 from threadle.graph.values import Value
 from threadle.shortening import first_few
+from threadle.store.events import NodeState
 
 Outcomes = dict[int, Outcome]
 """By rank."""

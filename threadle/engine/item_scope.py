@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 
-from threadle.engine.events import ItemState, NodeState
 from threadle.engine.plan import PlannedNode
 from threadle.graph.model import NodeStatus
 from threadle.shortening import one_line
+from threadle.store.events import ItemState, NodeState
 
 _LABEL_CHARS = 80
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-from threadle.engine.events import NodeState
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.items import run_items
 from threadle.engine.plan import PlannedNode
@@ -16,6 +15,7 @@ from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
 from threadle.graph.program_output import ProgramOutput
 from threadle.graph.values import Input, UntakenArm, Value
+from threadle.store.events import NodeState
 
 
 class Skipped(NamedTuple):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
-from threadle.engine.events import NodeState
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode
 from threadle.engine.wiring import reach
 from threadle.errors import UsageError
+from threadle.store.events import NodeState
 from threadle.structuring import suggest
 
 EarlierStates = Callable[[Collection[str]], Mapping[str, NodeState]]

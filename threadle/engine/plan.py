@@ -7,10 +7,10 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from threadle.engine.events import NodeState
 from threadle.engine.options import RunOptions
 from threadle.graph.model import Graph, Node, Stray
 from threadle.nodes import NodeType, Port
+from threadle.store.events import NodeState
 
 if TYPE_CHECKING:
     from threadle.agents.choice import AgentChoice

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from threadle.engine.events import ItemState, NodeState, Spend
 from threadle.errors import ThreadleError
-from threadle.store.journal.jobs import JobStatus
+from threadle.store.events import ItemState, JobStatus, NodeState, Spend
 
 UNFINISHED = ("queued", "running", "waiting")
 

@@ -14,16 +14,6 @@ import trio
 from threadle.app import App
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.digests import InputsDigester, settings_digest
-from threadle.engine.events import (
-    Event,
-    ItemState,
-    JobChanged,
-    Listener,
-    Log,
-    NodeState,
-    Spend,
-    SpendChanged,
-)
 from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
 from threadle.engine.plan import Plan
 from threadle.engine.programs import Programs
@@ -32,7 +22,18 @@ from threadle.engine.shared_budget import PARENT_JOB, PARENT_NODE, SharedBudget,
 from threadle.engine.wakeup import Wakeup
 from threadle.errors import ThreadleError
 from threadle.process.variables import passing_on
-from threadle.store.journal.jobs import Job, JobStatus, Journal
+from threadle.store.events import (
+    Event,
+    ItemState,
+    JobChanged,
+    JobStatus,
+    Listener,
+    Log,
+    NodeState,
+    Spend,
+    SpendChanged,
+)
+from threadle.store.journal.jobs import Job, Journal
 from threadle.store.journal.writer import JobWriter
 
 if TYPE_CHECKING:

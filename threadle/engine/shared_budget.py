@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile, Parent
-from threadle.engine.events import Spend
 from threadle.process.supervisor import NESTED_RUNNERS
 from threadle.process.variables import inherited_variable
+from threadle.store.events import Spend
 from threadle.store.files import locked
 from threadle.store.journal.jobs import Job
 

@@ -14,7 +14,6 @@ import trio
 
 from threadle.engine.branches import is_dead_end
 from threadle.engine.digests import digest
-from threadle.engine.events import NodeState
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode
@@ -22,6 +21,7 @@ from threadle.extensions import RunFacts
 from threadle.graph import params
 from threadle.graph.model import Node
 from threadle.graph.values import Input, Session, Value
+from threadle.store.events import NodeState
 
 if TYPE_CHECKING:
     from threadle.agents.choice import AgentChoice

@@ -13,11 +13,11 @@ from threadle.actions.history import History
 from threadle.actions.running import begin_job, plan_for
 from threadle.actions.targets import Target, TargetName, find_target
 from threadle.app import App
-from threadle.engine.events import NodeState, Spend
 from threadle.engine.executor import execute
 from threadle.engine.options import RunOptions
 from threadle.engine.run import Run
 from threadle.errors import Refused
+from threadle.store.events import NodeState, Spend
 from threadle.store.journal.database import journal_path
 from threadle.store.journal.jobs import Journal
 from threadle.store.journal.writer import JobWriter

@@ -22,13 +22,13 @@ from threadle import (
 )
 from threadle.actions.running import Frontend, Started
 from threadle.actions.targets import Target
-from threadle.engine.events import Event
 from threadle.engine.plan import Plan
 from threadle.errors import Unconfirmed
 from threadle.graph.model import Graph
 from threadle.graph.params import names_in
 from threadle.graph.value_types import ValueType
 from threadle.graph.values import SEPARATOR
+from threadle.store.events import Event
 from threadle_mcp.server.publishing import Published, refuse_gates
 
 Report = Callable[[float, float, str], Awaitable[None]]

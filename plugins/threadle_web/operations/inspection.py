@@ -8,7 +8,6 @@ from typing import Any
 from threadle.actions.jobs import snapshot_of
 from threadle.actions.left_running import left_running
 from threadle.app import App
-from threadle.engine.events import Spend
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode, Wire
 from threadle.engine.preflight import Preflight
@@ -16,6 +15,7 @@ from threadle.engine.result import UNFINISHED
 from threadle.errors import NotFound
 from threadle.graph.model import graph_from
 from threadle.graph.values import Value
+from threadle.store.events import Spend
 from threadle.store.journal.jobs import Job, Journal, StoredEvent
 from threadle_web.operations.past_inputs import Item, Past, item_of, value_at
 

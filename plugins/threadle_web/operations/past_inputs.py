@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from threadle.engine.arriving import along, sent_back
-from threadle.engine.events import ItemState
 from threadle.engine.for_each import Outcomes, item_passes
 from threadle.engine.plan import PlannedNode, Wire
 from threadle.engine.result import UNFINISHED
 from threadle.graph.values import Value
+from threadle.store.events import ItemState
 from threadle.store.journal.jobs import Job, Journal, StoredEvent
 
 

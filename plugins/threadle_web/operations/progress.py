@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from threadle.actions.left_running import LeftRunning, left_running
 from threadle.app import App
-from threadle.engine.events import ItemState, Spend
 from threadle.engine.result import UNFINISHED
+from threadle.store.events import ItemState, Spend
 from threadle.store.journal.jobs import ACTIVE, Journal, StoredEvent
 
 _LINES_SEARCHED = 500

@@ -3,8 +3,8 @@ from typing import Any
 
 from threadle.cli.command import JSON, PORT, Command, Words, argument, flag
 from threadle.cli.log_view import tagged
-from threadle.engine.events import Log
 from threadle.errors import UsageError
+from threadle.store.events import Log
 
 _RECENT_LINES = 120
 _POLL_S = 0.1

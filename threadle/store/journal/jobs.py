@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from threadle.errors import JournalError, NotFound
+from threadle.store.events import JobStatus
 from threadle.store.files import locked, private_folder
 from threadle.store.journal.database import (
     Packer,
@@ -24,7 +25,6 @@ from threadle.store.journal.database import (
     unpack,
 )
 
-JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
 RecordKind = Literal[
     "start", "step", "failure", "error", "fatal", "resumed", "part", "call", "gate", "answer"
 ]

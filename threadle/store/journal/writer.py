@@ -15,9 +15,10 @@ from typing import Any, Protocol
 import trio
 
 from threadle.errors import ThreadleError
+from threadle.store.events import JobStatus
 from threadle.store.journal.database import Packer, connect, explained, insert_many, transaction
 from threadle.store.journal.doorbell import ring_doorbells
-from threadle.store.journal.jobs import Job, JobStatus, RecordKind
+from threadle.store.journal.jobs import Job, RecordKind
 
 _GROUP_S = 0.02
 
