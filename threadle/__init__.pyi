@@ -94,6 +94,7 @@ from threadle.nodes import Look as Look
 from threadle.nodes import NodeType as NodeType
 from threadle.nodes import Picker as Picker
 from threadle.nodes import Port as Port
+from threadle.nodes import ShortForm as ShortForm
 from threadle.process.piped import run_piped as run_piped
 from threadle.process.short import capture as capture
 from threadle.registry import Registry as Registry

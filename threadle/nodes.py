@@ -108,6 +108,21 @@ class Variants(NamedTuple):
     configs: Callable[[Registry], Mapping[str, type]]
 
 
+class ShortForm(NamedTuple):
+    """How a step of a workflow file spells a node. Values pass unchanged, in both directions."""
+
+    key: str
+    """The step's key that selects this form, such as `agent`."""
+    fields: Mapping[str, str]
+    """For each key of the step, its key in `data`. Either may be a path, as `ref.provider`."""
+    implied: Mapping[str, Any] = {}
+    """By key of `data`: its value where the step gives none."""
+    summary: str | None = None
+    """The type's summary otherwise."""
+    takes_defaults: bool = False
+    """The file's `defaults` apply to it."""
+
+
 class NodeType(NamedTuple):
     id: str
     summary: str
@@ -153,6 +168,7 @@ class NodeType(NamedTuple):
     """For a gate: the `pick` that it gives `step.review`, from its config."""
     markers: Mapping[str, tuple[str, ...]] = {}
     """By key of `data`: what `run` fills in there beside params, such as `input` for {{input}}."""
+    short_forms: tuple[ShortForm, ...] = ()
 
     def data_keys(self, registry: Registry) -> frozenset[str]:
         configs = [
