@@ -93,7 +93,8 @@ class Board:
         self.page.get_by_role("menu").get_by_text(item, exact=True).click()
 
     def document(self):
-        """What the server has, once all is saved."""
+        """What the server has, once all is saved. An edit that is still to come counts too."""
+        self.settle()
         expect(self.page.locator(".ed-saving")).to_have_text("Saved")
         return self.server(f"GET graphs/{self.id}")
 

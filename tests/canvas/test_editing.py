@@ -104,7 +104,7 @@ def test_a_graph_is_built_from_nothing_and_runs_on_claude_code(
         "sonnet",
         3,
     )
-    folders = server("GET folders")
+    folders = wait_for(lambda: (now := server("GET folders")).get("placements") and now)
     assert [folder["name"] for folder in folders["folders"]] == ["boats", "knots"]
     assert folders["placements"] == {board.id: folders["folders"][1]["id"]}
 
@@ -264,7 +264,13 @@ def test_undo_groups_and_the_clipboard(page, server, axe, screenshot):
     board.inspector.get_by_label("For each").check()
     assert board.record(frame)["data"]["forEach"] is True
     press("Escape")
+    board.document()
+    held = []
+    page.route("**/tidy*.js", lambda route: held.append(route))
     press("t")
+    wait_for(lambda: board.settle() or held)
+    expect(page.locator(".ed-saving")).to_have_text("Saving")
+    held[0].continue_()
     expect(page.get_by_role("button", name="Redo")).to_be_disabled()
     assert board.record("c")["position"]["y"] == pytest.approx(
         board.record("p")["position"]["y"], abs=40

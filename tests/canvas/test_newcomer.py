@@ -27,9 +27,13 @@ def test_clicked_nodes_line_up_and_the_keys_run_them(page, server):
 def test_a_wire_that_leads_back_goes_round_the_cards(page, server, screenshot):
     flow = Flow().output("out", "c").prompt("p", "x").convert("c", "{{input}}", "p")
     board = Board(page, server, saved(server, spread(flow)))
-    top = board.node("p").bounding_box()["y"]
-    back, onward = (board.wires.nth(n).locator("path").first.bounding_box() for n in (0, 1))
-    assert back["y"] < top < onward["y"]
+
+    def goes_round():
+        top = board.node("p").bounding_box()["y"]
+        back, onward = (board.wires.nth(n).locator("path").first.bounding_box() for n in (0, 1))
+        return back["y"] < top < onward["y"]
+
+    wait_for(goes_round)
     screenshot(page, "back")
 
 

@@ -128,8 +128,8 @@ def test_a_session_is_found_read_followed_and_forgotten(month, tabs, cli, axe, s
         axe(page)
         screenshot(page, "session")
         page.get_by_role("button", name="Copy the command").click()
-        copied = page.evaluate("navigator.clipboard.readText()")
-        assert copied == "cd /home/me/shop && claude --resume checkout-1"
+        command = "cd /home/me/shop && claude --resume checkout-1"
+        wait_for(lambda: page.evaluate("navigator.clipboard.readText()") == command)
 
         # It follows the end, over a page's edge too, until the reader scrolls away.
         page.get_by_role("region", name="Messages").evaluate("list => list.scrollTop = 1e6")
@@ -225,6 +225,7 @@ def test_usage_agrees_with_the_command(month, tabs, cli, axe, screenshot):
     month = json.loads(cli("usage", "--since", "29d", "--json").out)
     expect(totals).to_contain_text(f"Cost≈${month['totals']['costUsd']:.2f}Input")
     chart = page.get_by_role("img", name="Cost by day")
+    expect(chart.locator(".usage-bar")).to_have_count(len(month["rows"]))
     heights = chart.locator(".usage-bar").evaluate_all("all => all.map(a => a.getBBox().height)")
     costs = [row["costUsd"] for row in month["rows"]]
     scale = max(heights) / max(costs)

@@ -27,7 +27,9 @@ export function TopBar({ palette, onPalette }: { palette: boolean; onPalette: ()
   const canUndo = useEditorState(({ history }) => history.undo.length > 0);
   const canRedo = useEditorState(({ history }) => history.redo.length > 0);
   const fullScreen = useEditorState((state) => state.fullScreen);
-  const saving = useEditorState((state) => state.saving);
+  const saving = useEditorState((state) =>
+    state.awaited && state.saving === "saved" ? "pending" : state.saving,
+  );
   const [Icon, saved] = SAVING[saving];
   const more = [
     { label: "Export to the clipboard", onSelect: commands.exportToClipboard },

@@ -173,7 +173,7 @@ function commandsOf(session: Session, flow: ReactFlowInstance) {
       );
       try {
         let result = sent;
-        for (const { id } of frames) result = await ungroup(result, id);
+        for (const { id } of frames) result = await editor.awaiting(ungroup(result, id));
         editor.edit((now) => merge(sent, now, result).doc);
       } catch (error) {
         toastError(error);
@@ -182,7 +182,7 @@ function commandsOf(session: Session, flow: ReactFlowInstance) {
 
     /** The selection if that is several nodes; one frame's members; else the whole graph. */
     async tidy() {
-      const { tidy } = await import("../model/tidy");
+      const { tidy } = await editor.awaiting(import("../model/tidy"));
       const { doc, catalog, selection } = editor.state;
       const members = doc.nodes.filter(({ subOf }) => subOf && subOf === selection[0]);
       const all = (members.length ? members : doc.nodes).map(({ id }) => id);

@@ -40,6 +40,8 @@ export interface EditorState extends Flow {
   unconfirmed: boolean;
   saving: "saved" | "pending" | "failed";
   saveError: string;
+  /** How many edits have been asked for, and wait for the server or for their code. */
+  awaited: number;
 }
 
 interface EditOptions {
@@ -77,6 +79,7 @@ export class Editor {
       unconfirmed: false,
       saving: "saved",
       saveError: "",
+      awaited: 0,
     }));
   }
 
@@ -116,6 +119,17 @@ export class Editor {
     this.set({ doc: after, history: record(this.state.history, step, completes) });
     if (select) this.select(select);
     this.onEdit(before);
+  }
+
+  /** For work that ends in an edit. Until it has ended, the graph does not count as saved. */
+  async awaiting<Result>(work: Promise<Result>): Promise<Result> {
+    this.set({ awaited: this.state.awaited + 1 });
+    try {
+      return await work;
+    } finally {
+      // After the caller's own next turn, in which it makes the edit.
+      setTimeout(() => this.set({ awaited: this.state.awaited - 1 }));
+    }
   }
 
   travel(way: keyof History) {

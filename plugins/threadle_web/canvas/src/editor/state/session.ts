@@ -63,8 +63,8 @@ export class Session {
     const { editor } = this;
     const sent = editor.state.doc;
     if (!linksIn(sent).length) return;
-    const { document, warnings } = await refreshLinks(sent);
-    const places = await placesFor(document, editor.state.places);
+    const { document, warnings } = await editor.awaiting(refreshLinks(sent));
+    const places = await editor.awaiting(placesFor(document, editor.state.places));
     const { doc } = merge(sent, editor.state.doc, document);
     editor.set({ places });
     if (asEdit) editor.edit(() => doc, { completes });
@@ -76,8 +76,8 @@ export class Session {
   async onServer<Reply>(change: () => Promise<Reply>): Promise<Reply> {
     await this.autosave.flush();
     const before = this.editor.state.doc;
-    const reply = await change();
-    await this.autosave.pull();
+    const reply = await this.editor.awaiting(change());
+    await this.editor.awaiting(this.autosave.pull());
     await this.syncLinks();
     const { doc: after, history } = this.editor.state;
     this.editor.set({ history: record(history, { before, after, at: 0 }) });
