@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
+import attrs
+
 from threadle.actions.jobs import describe, result_of
-from threadle.agents.contract import Usage
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.errors import JournalError, Refused
@@ -17,6 +18,7 @@ from threadle.extensions import BackupPart
 from threadle.graph.json_file import version_problem
 from threadle.graph.model import NAME
 from threadle.sdk.spending import call_end
+from threadle.store.calls import CallRecord
 from threadle.store.events import JobChanged, event_from
 from threadle.store.graphs import now_ms
 from threadle.store.journal.database import VERSION, journal_path
@@ -88,10 +90,12 @@ def saved_jobs(app: App) -> Iterator[BackupPart]:
 
 
 def _document(app: App, rows: JobRows) -> bytes:
-    for kind, _, call in rows.records:
+    for kind, _, record in rows.records:
         if kind == "call":
-            call["endedAt"] = call_end(app.home, rows.id, rows.data, call) or now_ms()
-            call["request"]["env"] = {}  # Only its process needed it.
+            call = CallRecord.from_json(record)
+            call.ended_at = call_end(app.home, rows.id, rows.data, call) or now_ms()
+            call.request = attrs.evolve(call.request, env={})  # Only its process needed it.
+            record.update(call.to_json())
     fields = rows._asdict()
     fields["graphId"] = fields.pop("graph_id")
     return json.dumps({"schemaVersion": VERSION, **fields}, separators=(",", ":")).encode()
@@ -125,8 +129,10 @@ def _move(rows: JobRows, folder: Path) -> None:
     """It must name no folder, process or graph of the config dir that it came from."""
     for kind, _, record in rows.records:
         if kind == "call":
-            record["request"]["folder"] = str(folder / f"call-{record['number']:d}")
-            record["state"] = "stopped" if record["state"] == "running" else record["state"]
+            (call := CallRecord.from_json(record)).put_in(folder)
+            if call.state == "running":
+                call.move_to("stopped")
+            record.update(call.to_json())
         elif kind == "start":
             record["ref"] = rows.graph_id if record["kind"] == "saved" else record["ref"]
             record["options"]["accept_imported"] = False  # No job brings its own confirmation.
@@ -155,9 +161,9 @@ def _read_all(journal: JobTransfer, job: Job) -> None:
     RunOptions(**journal.record(job.id, "start")["options"])
     for event in journal.outline(job) + journal.events(job, kind="log"):
         event_from(event.kind, event.data)
-    for call in journal.records(job, "call").values():
-        structure(call, _Call)
-        for usage in call["usage"] or ():
-            counts = Usage(**usage)._asdict()
+    for call in journal.calls(job).values():
+        structure(call.to_json(), _Call)
+        for usage in call.usage or ():
+            counts = usage._asdict()
             others = {name: counts.pop(name) for name in ("model", "mode", "usd")}
             structure({**others, "counts": list(counts.values())}, _Usage)

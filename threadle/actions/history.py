@@ -10,6 +10,7 @@ from threadle.actions.copies import copy_id, find_copy
 from threadle.actions.targets import Target
 from threadle.app import App
 from threadle.errors import Refused
+from threadle.store.calls import CallRecord
 from threadle.store.events import NodeState, Spend, event_from
 from threadle.store.journal.database import journal_path
 from threadle.store.journal.jobs import Job, Journal
@@ -68,7 +69,7 @@ class History:
         spends: dict[str, Spend] = {}
         with self._jobs() as jobs:
             for journal, job in jobs:
-                spends = _by_node(journal.records(job, "call").values()) | spends
+                spends = _by_node(journal.calls(job).values()) | spends
         return spends
 
     @contextlib.contextmanager
@@ -106,8 +107,8 @@ def _params(journal: Journal, job: Job) -> dict[str, str]:
     return dict(journal.record(job.id, "start")["options"]["params"])
 
 
-def _by_node(calls: Collection[dict[str, Any]]) -> dict[str, Spend]:
+def _by_node(calls: Collection[CallRecord]) -> dict[str, Spend]:
     spends: dict[str, Spend] = {}
     for call in calls:
-        spends[call["node"]] = spends.get(call["node"], Spend()).plus(Spend(**call["spend"]))
+        spends[call.node] = spends.get(call.node, Spend()).plus(call.spend)
     return spends

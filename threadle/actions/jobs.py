@@ -20,7 +20,7 @@ from threadle.engine.gates import Answer, Gate, check_answer, stored_form
 from threadle.engine.result import UNFINISHED, RunResult, all_nodes, denials_of
 from threadle.engine.shared_budget import SharedBudget, spend_of
 from threadle.errors import Conflict, NotFound, ThreadleError, UsageError
-from threadle.store.events import ItemState, JobChanged, Log, NodeState, Spend, event_from
+from threadle.store.events import ItemState, JobChanged, Log, NodeState, event_from
 from threadle.store.graphs import now_ms
 from threadle.store.journal.jobs import ACTIVE, Job, Journal
 from threadle.store.journal.writer import JobWriter
@@ -81,7 +81,7 @@ def result_of(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> R
         *(job.id, job.graph_id, job.status, job.data.get("error")),
         all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
         spend_of(journal.folder(job.id), job).plus(left.unrecorded()),
-        denials_of(journal.records(job, "call").values()),
+        denials_of(journal.calls(job).values()),
         job.data["rehearsal"],
         {frame: list(each.values()) for frame, each in items.items()},
     )
@@ -197,20 +197,20 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
         shared = SharedBudget(journal.folder(job.id), budget := Budget(Limits()))
         shared.load(None)
         problems = await stop_nested(app, shared.file.unfinished.values())
-        calls = journal.records(job, "call")
-        cut_off = {key for key, c in calls.items() if c["state"] == "running" or "unheard" in c}
-        for key, record in calls.items():
-            if record["state"] == "running":
-                provider = app.registry.providers.get(record["provider"])
+        calls = journal.calls(job)
+        cut_off = {key for key, c in calls.items() if c.state == "running" or c.disconnected}
+        for record in calls.values():
+            if record.state == "running":
+                provider = app.registry.providers.get(record.provider)
                 await Call(record, Pricer(app)).collect(provider, app.settings.values)
-                writer.record("call", key, record)
-        if any("unheard" in record for record in calls.values()):
+                writer.call(record)
+        if any(record.disconnected for record in calls.values()):
             try:
                 calls = await collect_remote_calls(app, journal, writer, job)
             except ThreadleError as error:
                 problems.append(f"what its calls on other machines spent is not known: {error}")
         for key, record in calls.items():
-            budget.charge(key, record["node"], Spend(**record["spend"]))
+            budget.charge(key, record.node, record.spend)
             if key in cut_off and not job.data["rehearsal"]:
                 shared.report(record)
         shared.read()

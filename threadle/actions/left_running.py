@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+import attrs
 
 from threadle.app import App
 from threadle.engine.events import Spend
 from threadle.engine.programs import stored_programs
+from threadle.store.calls import CallRecord
 from threadle.store.journal.jobs import Job, Journal
 
 State = Literal["running", "paused", "ended"]
@@ -52,9 +55,9 @@ def left_running(app: App, journal: Journal, job: Job) -> LeftRunning:
     if job.status not in ("interrupted", "waiting") or journal.has_owner(job.id):
         return NOTHING_LEFT
     found = [
-        LeftProcess(record["node"], state, record["number"], _unrecorded(app, record))
-        for record in journal.records(job, "call").values()
-        if record["state"] == "running" and (state := _state(Path(record["request"]["folder"])))
+        LeftProcess(record.node, state, record.number, _unrecorded(app, record))
+        for record in journal.calls(job).values()
+        if record.state == "running" and (state := _state(record.folder))
     ]
     for folder, step in stored_programs(journal.folder(job.id)).items():
         if (state := _state(folder)) and not journal.record(job.id, "step", step.fingerprint):
@@ -71,15 +74,13 @@ def _state(folder: Path) -> State | None:
     return None if process.exit_code is None or was_stopped else "ended"
 
 
-def _unrecorded(app: App, record: dict[str, Any]) -> Spend:
-    from threadle.agents.call import Call
+def _unrecorded(app: App, record: CallRecord) -> Spend:
     from threadle.agents.cli_call import usage_so_far
     from threadle.agents.cli_provider import CliProvider
     from threadle.agents.pricing import Pricer
 
-    provider = app.registry.providers.get(record["provider"])
-    call = Call(record, pricer := Pricer(app))
+    provider = app.registry.providers.get(record.provider)
     if not isinstance(provider, CliProvider):
         return Spend()
-    usage = usage_so_far(provider, call.request(app.settings.values))
-    return pricer.spend_of(usage).plus(call.spend, -1) if usage else Spend()
+    usage = usage_so_far(provider, attrs.evolve(record.request, settings=app.settings.values))
+    return Pricer(app).spend_of(usage).plus(record.spend, -1) if usage else Spend()

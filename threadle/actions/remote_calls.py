@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import trio
 
 from threadle.app import App
@@ -12,13 +10,14 @@ from threadle.engine.plan import Plan
 from threadle.engine.preflight import Preflight
 from threadle.engine.run import Run
 from threadle.graph.model import parse_graph
+from threadle.store.calls import CallRecord
 from threadle.store.journal.jobs import Job, Journal
 from threadle.store.journal.writer import JobWriter
 
 
 async def collect_remote_calls(
     app: App, journal: Journal, writer: JobWriter, job: Job
-) -> dict[str, Any]:
+) -> dict[int, CallRecord]:
     """As a resume begins by doing; only for the job's owner. Returns all of the job's calls."""
     await writer.flush()
     start = journal.record(job.id, "start")

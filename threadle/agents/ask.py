@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Record = dict[str, Any]
+from threadle.store.calls import CallRecord
 
 CARRY_ON = (
     "You were interrupted while working on the request below. Check what is already done, "
@@ -19,24 +19,24 @@ class Ask(NamedTuple):
     fork: bool
     directory: str | None
     """The project of a session that began elsewhere."""
-    carries_on: Record | None = None
+    carries_on: CallRecord | None = None
     """The call that was cut short, in whose session this one goes on."""
 
     @property
     def work_started(self) -> float | None:
-        earlier = self.carries_on["request"] if self.carries_on else {}
-        return earlier.get("work_started") or earlier.get("started")
+        earlier = self.carries_on.request if self.carries_on else None
+        return (earlier.work_started or earlier.started) if earlier else None
 
-    def after(self, cut_short: Record | None) -> Ask:
+    def after(self, cut_short: CallRecord | None) -> Ask:
         if not (
             cut_short
-            and cut_short["state"] == "stopped"
-            and cut_short["session"]
-            and (cut_short["tools"] or "died" in cut_short)
+            and cut_short.state == "stopped"
+            and cut_short.session
+            and (cut_short.tools or cut_short.died)
             # Going on would let the agent pass over an edit that it was denied.
-            and not any(is_edit for _, _, is_edit in cut_short["denials"])
+            and not any(denied.is_edit for denied in cut_short.denials)
         ):
             return self
-        prompt = CARRY_ON + self.prompt if cut_short["tools"] else self.prompt
+        prompt = CARRY_ON + self.prompt if cut_short.tools else self.prompt
         # A fork that has been made is continued, not forked again.
-        return Ask(self.key, prompt, cut_short["session"], False, self.directory, cut_short)
+        return Ask(self.key, prompt, cut_short.session, False, self.directory, cut_short)

@@ -7,8 +7,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 import trio
@@ -34,9 +33,7 @@ from threadle.errors import StepError, ThreadleError, UsageLimit
 from threadle.graph.values import BLANK_LINE
 from threadle.process.file_backed import FileBackedProcess
 from threadle.remote import ContactLost, LastWords
-
-CallState = Literal["running", "done", "stopped", "failed"]
-"""`stopped` was cut short from outside and can be taken up again; `failed` cannot."""
+from threadle.store.calls import CallRecord, CallState
 
 MOST_EQUAL_TOOL_CALLS = 50
 MOST_LOGGED_LINES = 5000
@@ -49,13 +46,12 @@ _TABLE_LOOK_S = 0.1
 class Call:
     def __init__(
         self,
-        record: dict[str, Any],
+        record: CallRecord,
         pricer: Pricer,
         log: Callable[[str, str], None] = lambda line, lane: None,
         changed: Callable[[Call], None] = lambda call: None,
     ) -> None:
         self.record = record
-        """As the journal holds it; see `new_record`."""
         self._pricer = pricer
         self._log = log
         self._changed = changed
@@ -72,46 +68,25 @@ class Call:
         self.away: Callable[[AgentRequest, Emit], Awaitable[str]] | None = None
         """Has another machine's provider make the call."""
 
-    @staticmethod
-    def new_record(
-        number: int, provider: str, request: AgentRequest, **step: object
-    ) -> dict[str, Any]:
-        stored = attrs.asdict(request, filter=lambda field, _: field.name != "settings")
-        session = None if request.fork else request.session
-        return {
-            **{"number": number, "provider": provider, "request": stored, **step},
-            **{"state": "running", "session": session, "answer": None, "error": None},
-            **{"usage": None, "spend": Spend(calls=1)._asdict(), "denials": [], "tools": []},
-        }
-
-    @property
-    def spend(self) -> Spend:
-        return Spend(**self.record["spend"])
-
-    @property
-    def usage(self) -> list[Usage] | None:
-        stored = self.record["usage"]
-        return None if stored is None else [Usage(**model) for model in stored]
-
     async def follow(
         self, provider: Provider, request: AgentRequest, timeout_s: float, left_s: float = 0
     ) -> str:
         """Make the call, or take it up where it runs already. Its cost is always charged."""
         self._scope.deadline = trio.current_time() + (left_s or timeout_s)
-        self.record.update(denials=[], tools=[])
+        self.record.denials = self.record.tools = ()
         state: CallState = "stopped"
         try:
             answer = await self._answer(provider, request, timeout_s)
             state = "done"
-            self.record["answer"] = answer
+            self.record.answer = answer
             if self._last_said and answer.endswith(BLANK_LINE + self._last_said):
-                self.record["last_reply"] = self._last_said
+                self.record.last_reply = self._last_said
             return answer
         except Exception as error:
-            self.record["error"] = str(error)
+            self.record.error = str(error)
             state = "stopped" if isinstance(error, UsageLimit) else "failed"
-            if isinstance(error, UsageLimit) and not self.record["usage"]:
-                self.record["usage"] = []
+            if isinstance(error, UsageLimit) and not self.record.usage:
+                self.record.usage = ()
             if isinstance(error, ContactLost):
                 self._cut_off()
             raise
@@ -125,22 +100,22 @@ class Call:
 
     def died(self) -> None:
         """It was killed from outside, so its session may be continued."""
-        self.record["died"] = True
+        self.record.died = True
         self._settle("stopped")
 
     async def collect(self, provider: Provider | None, values: dict[str, Any]) -> None:
         """End a call that a crash left behind, and read what it had done and cost."""
-        process = FileBackedProcess(Path(self.record["request"]["folder"]))
+        process = FileBackedProcess(self.record.folder)
         if process.started:
             await process.end()
-        elif "place" in self.record:
+        elif self.record.worker_id:
             self._cut_off()
         elif isinstance(provider, CliProvider):
-            self.record["usage"] = []
+            self.record.usage = ()
         if provider and process.started:
             with contextlib.suppress(Exception):
                 await self.follow(provider, self.request(values), 60)
-        if self.record["state"] != "done":
+        if self.record.state != "done":
             self._settle("stopped")
 
     async def conclude(self, provider: Provider | None, words: LastWords | None) -> None:
@@ -154,25 +129,23 @@ class Call:
                 raise error
             return answer or ""
 
-        self.record.update(state="running", error=None, tools=[])
-        self.record.pop("unheard", None)
+        self.record.move_to("running")
+        self.record.error, self.record.tools, self.record.disconnected = None, (), False
         self.away = replay
         with contextlib.suppress(ThreadleError):
             if provider and (answer is not None or error):
                 await self.follow(provider, self.request({}), math.inf)
             else:
                 await replay(self.request({}), self._hear)
-        if self.record["state"] == "running":
+        if self.record.state == "running":
             self._settle("stopped")
 
     def _cut_off(self) -> None:
         """Until its edits have come home, there is nothing to carry on from. Its spend stands."""
-        self.record.update(unheard=True, tools=[])
+        self.record.disconnected, self.record.tools = True, ()
 
     def request(self, values: dict[str, Any]) -> AgentRequest:
-        stored = self.record["request"]
-        tools = tuple(stored["allowed_tools"])
-        return AgentRequest(**{**stored, "allowed_tools": tools, "settings": values})
+        return attrs.evolve(self.record.request, settings=values)
 
     async def _answer(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
         access = request.access or provider.default_access
@@ -180,16 +153,14 @@ class Call:
             answer = await self._in_time(provider, request, timeout_s)
         except StepError as error:
             # The runner acts on the other kinds, such as a usage limit.
-            if type(error) is not StepError or not self._denials:
+            if type(error) is not StepError or not self.record.denials:
                 raise
-            raise denial_failure(provider.id, access, self._denials, error) or error from error
-        if failure := denial_failure(provider.id, access, self._denials):
+            raise (
+                denial_failure(provider.id, access, self.record.denials, error) or error
+            ) from error
+        if failure := denial_failure(provider.id, access, self.record.denials):
             raise failure
         return answer
-
-    @property
-    def _denials(self) -> list[Denied]:
-        return [Denied(*denial) for denial in self.record["denials"]]
 
     async def _in_time(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
         answer = None
@@ -211,12 +182,12 @@ class Call:
                 if self._lines[lane] <= MOST_LOGGED_LINES:
                     self._log(text, lane)
                 elif self._lines[lane] == MOST_LOGGED_LINES + 1:
-                    where = "left out" if self.away else f"in {self.record['request']['folder']}"
+                    where = "left out" if self.away else f"in {self.record.folder}"
                     self._log(f"more {lane} lines are {where}", "meta")
             case ToolCalled(tool, detail):
                 self._log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")
-                if tool not in self.record["tools"]:
-                    self.record["tools"] = [*self.record["tools"], tool]
+                if tool not in self.record.tools:
+                    self.record.tools = (*self.record.tools, tool)
                 self._repeats = self._repeats + 1 if event == self._last_tool else 1
                 self._last_tool = event
                 if self._repeats >= MOST_EQUAL_TOOL_CALLS:
@@ -226,48 +197,49 @@ class Call:
                     self._scope.cancel()
             case Denied(tool, detail, is_edit):
                 self._note_denial(tool, detail[:_TOOL_CHARS], is_edit)
-            case SessionKnown(session) if session != self.record["session"]:
-                self.record["session"] = session
+            case SessionKnown(session) if session != self.record.session:
+                self.record.session = session
                 self._changed(self)
-            case Spent(usage) if list(usage) != self.usage:
-                self.record["usage"] = [model._asdict() for model in usage]
-                self.record["spend"] = self._running_spend(usage)._asdict()
+            case Spent(usage) if tuple(usage) != self.record.usage:
+                self.record.usage = tuple(usage)
+                self.record.spend = self._running_spend(usage)
                 self._changed(self)
 
     def _note_denial(self, tool: str, detail: str, is_edit: bool) -> None:
         """A command is reported a second time, once it turns out to count as an edit."""
-        known = {denied[:2]: denied.is_edit for denied in self._denials}
+        known = {denied[:2]: denied.is_edit for denied in self.record.denials}
         if (tool, detail) not in known:
             self._log(f"⊘ denied {tool}: {detail}", "meta")
         known[tool, detail] = is_edit or known.get((tool, detail), False)
-        self.record["denials"] = [[*denied, edits] for denied, edits in known.items()]
+        self.record.denials = tuple(Denied(*denied, edits) for denied, edits in known.items())
 
     def _running_spend(self, usage: tuple[Usage, ...]) -> Spend:
         left = self.usd_left()
-        near_ceiling = left is not None and most_usd(usage) >= left + self.spend.usd
+        near_ceiling = left is not None and most_usd(usage) >= left + self.record.spend.usd
         if self._pricer.is_quick(usage) or near_ceiling:
             return self._pricer.spend_of(usage)
         if not self._awaits_prices:
             self._awaits_prices = True
             self.alongside(self._price_once_the_table_is_there)
         known = sum(model.usd or 0 for model in usage)
-        return Spend(max(known, self.spend.usd), sum(model.tokens for model in usage), 1)
+        return Spend(max(known, self.record.spend.usd), sum(model.tokens for model in usage), 1)
 
     async def _price_once_the_table_is_there(self) -> None:
         # A short call need not load the table: most end by giving their dollars.
-        await trio.sleep(max(0, self.record["request"]["started"] + _SHORT_CALL_S - time.time()))
-        while self.record["state"] == "running":
-            if self._pricer.is_quick(self.usage or ()):
+        await trio.sleep(max(0, self.record.request.started + _SHORT_CALL_S - time.time()))
+        while self.record.state == "running":
+            if self._pricer.is_quick(self.record.usage or ()):
                 self._awaits_prices = False
-                self.record["spend"] = self._pricer.spend_of(self.usage)._asdict()
+                self.record.spend = self._pricer.spend_of(self.record.usage)
                 self._changed(self)
                 return
             price_table.load_meanwhile()
             await trio.sleep(_TABLE_LOOK_S)
 
     def _settle(self, state: CallState) -> None:
-        spend = self._pricer.spend_of(self.usage)
-        if state == "stopped" and self.usage == []:
+        spend = self._pricer.spend_of(self.record.usage)
+        if state == "stopped" and self.record.usage == ():
             spend = Spend()
-        self.record.update(state=state, spend=spend._asdict())
+        self.record.move_to(state)
+        self.record.spend = spend
         self._changed(self)

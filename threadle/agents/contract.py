@@ -3,92 +3,18 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
-import attrs
-
+from threadle.store.calls import Access as Access
+from threadle.store.calls import AgentRequest as AgentRequest
+from threadle.store.calls import Denied as Denied
+from threadle.store.calls import Usage as Usage
 from threadle.structuring import suggest
 
 if TYPE_CHECKING:
     from threadle.agents.stored import SessionReader
     from threadle.registry import Registry
-
-Access = Literal["read", "ask", "edit", "full"]
-"""What an agent may do, narrowest first.
-
-read  look only; a denied edit is expected, and is only listed
-ask   nothing is granted; nobody is there to ask, so a denied edit fails the call
-edit  change the project's files; other tools only as `allowed_tools` says
-full  no permission checks and no sandbox
-"""
-
-
-@attrs.frozen(kw_only=True)
-class AgentRequest:
-    """One call, as plain data. None means the provider's own choice."""
-
-    prompt: str
-    directory: str
-    folder: str
-    """The call's own place for files. If it holds a call already, that one is followed."""
-    job_id: str
-    started: float
-    """When the call first began, in epoch seconds."""
-    work_started: float | None = None
-    """If it goes on with calls that were cut short, when the first of them began."""
-    title: str = "threadle"
-    step: str = ""
-    """The node, loop round and item that it is for; the same from one run to the next."""
-    model: str | None = None
-    agent: str | None = None
-    access: Access | None = None
-    allowed_tools: tuple[str, ...] = ()
-    """Rules in Claude Code's form, such as `Bash(npm test:*)` or `WebFetch`."""
-    session: str | None = None
-    """The session to continue."""
-    fork: bool = False
-    """Leave `session` as it is, and go on in a copy. Only for a provider that `can_fork`."""
-    output_schema: dict[str, Any] | None = None
-    """The JSON Schema that the prompt asks for, for a provider that can enforce it."""
-    max_usd: float | None = None
-    """What is left of the budget, for a provider that has a cap of its own."""
-    env: Mapping[str, str] = attrs.field(factory=dict)
-    """More environment for the agent's process."""
-    silence_s: float = 900
-    settings: Mapping[str, Any] = attrs.field(factory=dict)
-    timeout_s: float | None = None
-    """The node's time limit. A CLI's supervisor enforces it; the run does for other providers."""
-    metered: bool = False
-    """The job has a limit, so a CLI is paused whenever no runner is counting its spend."""
-
-
-class Usage(NamedTuple):
-    """One model's tokens. The four counts do not overlap; `output` includes reasoning."""
-
-    model: str
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    usd: float | None = None
-    """None if the provider did not say: the tokens are then priced from a table."""
-    cache_write_1h: int = 0
-    """The part of `cache_write` that is kept for an hour."""
-    web_searches: int = 0
-    """Those that the model's vendor ran, and bills by the piece."""
-    mode: str = ""
-    """How it was bought, if not the standard way: words such as fast, flex, batch or regional."""
-    context: int = 0
-    """For long-context rates, the tokens in each request's prompt, at least. 0 if not known."""
-
-    @property
-    def tokens(self) -> int:
-        return self.input + self.output + self.cache_read + self.cache_write
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.tokens or self.web_searches)
 
 
 class Said(NamedTuple):
@@ -102,12 +28,6 @@ class ToolCalled(NamedTuple):
     tool: str
     detail: str
     """All of its arguments, as text: a long run of equal calls counts as a loop."""
-
-
-class Denied(NamedTuple):
-    tool: str
-    detail: str
-    is_edit: bool
 
 
 class SessionKnown(NamedTuple):

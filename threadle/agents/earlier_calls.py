@@ -8,34 +8,36 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from threadle.agents.ask import Record
 from threadle.agents.call import Call
 from threadle.agents.leftovers import Leftover, take_up_all
 from threadle.agents.pauses import Pauses
 from threadle.engine.run import Run
 from threadle.errors import StepError, UsageLimit
+from threadle.store.calls import CallRecord
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step
 
 
 class EarlierCalls:
-    def __init__(self, run: Run, pauses: Pauses, make_call: Callable[[Record, str], Call]) -> None:
+    def __init__(
+        self, run: Run, pauses: Pauses, make_call: Callable[[CallRecord, str], Call]
+    ) -> None:
         self._run = run
         self._pauses = pauses
         self._make_call = make_call
-        self._earlier: dict[str, list[Record]] = defaultdict(list)
-        for record in sorted(run.calls.values(), key=lambda record: record["number"]):
-            self._earlier[record["identity"]].append(record)
+        self._earlier: dict[str, list[CallRecord]] = defaultdict(list)
+        for record in run.calls.values():
+            self._earlier[record.identity].append(record)
         self._leftovers: dict[int, Leftover] = {}
 
     async def take_up(self, nursery: trio.Nursery) -> None:
         """Before anything new starts, so that the budget knows what they have spent."""
         titles = {node.id: node.title for node in self._run.plan.nodes}
 
-        def make_call(record: Record) -> Call:
-            title = titles.get(record["node"], "a removed node")
-            self._run.log(f"↻ {title}: taking up the call that was under way", record["node"])
+        def make_call(record: CallRecord) -> Call:
+            title = titles.get(record.node, "a removed node")
+            self._run.log(f"↻ {title}: taking up the call that was under way", record.node)
             return self._make_call(record, title)
 
         self._leftovers = await take_up_all(self._run, nursery, make_call)
@@ -49,20 +51,18 @@ class EarlierCalls:
         wanted = {step.identity for step in items} if self._leftovers else ()
         for leftover in self._leftovers.values():
             record = leftover.call.record
-            ours = record["node"] == whole.node.id and record["scope"] == whole.scope
-            if ours and record["identity"] not in wanted:
+            ours = record.node == whole.node.id and record.scope == whole.scope
+            if ours and record.identity not in wanted:
                 await leftover.end()
 
-    async def of_step(self, step: Step, key: str, *, is_first: bool) -> Record | None:
+    async def of_step(self, step: Step, key: str, *, is_first: bool) -> CallRecord | None:
         """The call that an earlier attempt of this job made for the same work, if any is left."""
         assert step.agent is not None
         found, failed = None, False
         for record in list(self._earlier[step.identity]):
-            leftover = self._leftovers.get(record["number"])
-            if record["key"] != key:
-                is_other_part = (
-                    record.get("fingerprint") == step.fingerprint and record["part"] != step.part
-                )
+            leftover = self._leftovers.get(record.number)
+            if record.key != key:
+                is_other_part = record.fingerprint == step.fingerprint and record.part != step.part
                 # It works on an older version of the step, and must not edit beside the new one.
                 if leftover and not is_other_part:
                     await leftover.end()
@@ -70,9 +70,9 @@ class EarlierCalls:
             self._earlier[step.identity].remove(record)
             if leftover:
                 await self._await_leftover(step, leftover)
-            goes_on = record["state"] == "stopped" and record["provider"] == step.agent.provider
-            found = record if goes_on or record["state"] == "done" else None
-            failed = record["state"] == "failed"
+            goes_on = record.state == "stopped" and record.provider == step.agent.provider
+            found = record if goes_on or record.state == "done" else None
+            failed = record.state == "failed"
         # As on any retry. But a later call of the step builds on the earlier ones.
         if failed and step.discard_edits and is_first:
             await step.discard_edits()
@@ -84,7 +84,7 @@ class EarlierCalls:
                 await leftover.ended.wait()
         error = leftover.error
         if isinstance(error, UsageLimit):
-            self._pauses.hit(leftover.call.record["provider"], error)
+            self._pauses.hit(leftover.call.record.provider, error)
         elif isinstance(error, StepError) and not error.retry:
             raise error
         elif error:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import attrs
 import trio
@@ -16,6 +14,7 @@ from threadle.agents.contract import Provider
 from threadle.engine.run import Run
 from threadle.errors import StepError
 from threadle.process.file_backed import FileBackedProcess
+from threadle.store.calls import CallRecord
 
 _FIRST_READ_S = 0.3
 
@@ -28,7 +27,7 @@ class Leftover:
         self.ended = trio.Event()
         self._provider = provider
         self._timeout_s = timeout_s
-        self._process = FileBackedProcess(Path(call.record["request"]["folder"]))
+        self._process = FileBackedProcess(call.record.folder)
         self._scope = trio.CancelScope()
 
     async def take_up(self, run: Run, nursery: trio.Nursery) -> None:
@@ -47,7 +46,7 @@ class Leftover:
             if not (self._provider and self._timeout_s and self._process.started):
                 await self.call.collect(self._provider, values)
                 return
-            left = self._timeout_s - (time.time() - record["request"]["started"])
+            left = self._timeout_s - (time.time() - record.request.started)
             left = math.inf if self._process.takes_terms else max(left, 2)
             request = attrs.evolve(
                 self.call.request(values), timeout_s=self._timeout_s, metered=run.has_limits
@@ -72,17 +71,17 @@ class Leftover:
 
 
 async def take_up_all(
-    run: Run, nursery: trio.Nursery, make_call: Callable[[dict[str, Any]], Call]
+    run: Run, nursery: trio.Nursery, make_call: Callable[[CallRecord], Call]
 ) -> dict[int, Leftover]:
     nodes = {node.id: node for node in run.plan.nodes if node.executes}
     leftovers = {}
-    for record in (record for record in run.calls.values() if record["state"] == "running"):
-        node = nodes.get(record["node"])
+    for record in (record for record in run.calls.values() if record.state == "running"):
+        node = nodes.get(record.node)
         agent = node and node.agent
-        wanted = node and run.settings_digest(node) == record["settings"]
+        wanted = node and run.settings_digest(node) == record.settings_digest
         timeout_s = agent.timeout_s if agent and wanted else None
-        provider = run.app.registry.providers.get(record["provider"])
-        leftovers[record["number"]] = Leftover(make_call(record), provider, timeout_s)
+        provider = run.app.registry.providers.get(record.provider)
+        leftovers[record.number] = Leftover(make_call(record), provider, timeout_s)
     async with trio.open_nursery() as starting:
         for leftover in leftovers.values():
             starting.start_soon(leftover.take_up, run, nursery)

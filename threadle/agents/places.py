@@ -62,8 +62,8 @@ def without_stranded_session(step: Step, ask: Ask) -> Ask:
     provider = step.run.plan.stand_in or step.app.registry.providers[step.agent.provider]
     if provider.sessions_can_move or not ask.session or ask.directory or step.agent.empty_workspace:
         return ask
-    own = (c for c in step.run.calls.values() if c["session"] == ask.session and "place" not in c)
-    if (first := next(own, None)) and first["request"]["directory"] != step.directory:
+    own = (c for c in step.run.calls.values() if c.session == ask.session and not c.worker_id)
+    if (first := next(own, None)) and first.request.directory != step.directory:
         step.log(f"⚠ {step.title} begins a new session: {provider.id} cannot move one to here")
         return ask._replace(session=None, fork=False)
     return ask
@@ -72,7 +72,7 @@ def without_stranded_session(step: Step, ask: Ask) -> Ask:
 def _place_of(run: Run, session: str | None) -> str | None:
     """Where a session is that this job began on another machine."""
     calls = run.calls.values() if session and run.plan.site else ()
-    return next((call.get("place") for call in calls if call["session"] == session), None)
+    return next((call.worker_id for call in calls if call.session == session), None)
 
 
 def machine_for(

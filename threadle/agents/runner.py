@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import hashlib
 import math
@@ -9,11 +10,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import attrs
 import trio
 
-from threadle.agents.ask import Ask, Record
+from threadle.agents.ask import Ask
 from threadle.agents.call import Call
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider
@@ -29,10 +31,13 @@ from threadle.engine.workplaces import deliver, deliver_unfinished
 from threadle.errors import PauseExpired, StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
 from threadle.remote import ContactLost, Workplace
+from threadle.store.calls import CallRecord
 from threadle.store.files import private_folder
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step
+
+Schema = dict[str, Any]
 
 
 class AgentRunner:
@@ -41,14 +46,14 @@ class AgentRunner:
         self._settings = run.app.settings.section(AgentSettings)
         self._pricer = Pricer(run.app)
         self._pauses = Pauses(run)
-        self._made: dict[str, list[Record]] = defaultdict(list)
-        self._cut_off: dict[str, Record] = {}
+        self._made: dict[str, list[CallRecord]] = defaultdict(list)
+        self._cut_off: dict[str, CallRecord] = {}
         """By key: the call that a retry would make again, though it may have finished."""
         self.earlier = EarlierCalls(run, self._pauses, self._call)
         self.disconnected_calls = DisconnectedCalls(run, self._call)
 
     async def call(
-        self, step: Step, prompt: str, session: Session | None, fork: bool, schema: Record | None
+        self, step: Step, prompt: str, session: Session | None, fork: bool, schema: Schema | None
     ) -> Value:
         if step.agent is None:
             raise StepError("its plugin calls an agent without `setup.use_agent`", retry=False)
@@ -59,15 +64,15 @@ class AgentRunner:
         record = await self.earlier.of_step(step, key, is_first=not self._made[step.fingerprint])
         record = inherited = self._cut_off.pop(key, record)
         ask = Ask(key, prompt, None, False, None)
-        if session and not (record and record["state"] == "done"):
+        if session and not (record and record.state == "done"):
             ask = Ask(key, prompt, session.id, fork, await project_of(step, session, fork))
-        while not (record and record["state"] == "done"):
-            before = record and dict(record)
+        while not (record and record.state == "done"):
+            before = copy.copy(record)
             await self._run.go_ahead(step.node.id)
             await self._pauses.wait(step, provider)
             now = without_stranded_session(step, ask.after(record))
-            if record and now.carries_on and "place" in record:
-                await deliver_unfinished(step, Path(record["request"]["folder"]))
+            if record and now.carries_on and record.worker_id:
+                await deliver_unfinished(step, record.folder)
             try:
                 async with (
                     sole_writer(step, provider, now) as note_call,
@@ -76,7 +81,7 @@ class AgentRunner:
                 ):
                     # A line may have come back, with spend to count and this very call's answer.
                     await self.disconnected_calls.collect()
-                    if record and "unheard" in record and not record["error"]:
+                    if record and record.disconnected and not record.error:
                         self._fail_disconnected(record)
                     if record == before and not self._pauses.holds(provider):
                         record = await self._start(step, now, schema, note_call, away)
@@ -85,41 +90,41 @@ class AgentRunner:
                     raise
                 record = None
         step.reattached |= record is inherited
-        if "place" in record:
+        if record.worker_id:
             # If this fails, the call stays done: a resume tries again, and pays nothing.
             with trio.CancelScope(shield=True):
                 await self._run.flush()
-            await deliver(step, Path(record["request"]["folder"]))
+            await deliver(step, record.folder)
         self._made[step.fingerprint].append(record)
-        tokens = sum(model["input"] + model["output"] for model in record["usage"] or ())
+        tokens = sum(model.input + model.output for model in record.usage or ())
         total = tokens + (session.tokens if session else 0)
-        known = Session(record["provider"], record["session"], total) if record["session"] else None
-        return Value(record["answer"], session=known, last_reply=record.get("last_reply"))
+        known = Session(record.provider, record.session, total) if record.session else None
+        return Value(record.answer, session=known, last_reply=record.last_reply)
 
     def forget(self, step: Step) -> None:
         """The step failed despite these answers, so a resume must not take them again."""
         for record in self._made.pop(step.fingerprint, ()):
-            record["state"] = "failed"
+            record.move_to("failed")
             self._store(record)
 
-    def _fail_disconnected(self, record: Record) -> None:
+    def _fail_disconnected(self, record: CallRecord) -> None:
         """A call that may have finished is made again only after its loss has been a failure."""
-        record["error"] = (
+        record.error = (
             "its call may have finished, on a machine that is out of reach. Bring that back and "
             "resume to take its answer. If it stays away, a resume makes the call again."
         )
         self._store(record)
-        self._cut_off[record["key"]] = record
-        raise ContactLost(record["error"])
+        self._cut_off[record.key] = record
+        raise ContactLost(record.error)
 
     async def _start(
         self,
         step: Step,
         ask: Ask,
-        schema: Record | None,
+        schema: Schema | None,
         note_call: Callable[[str], None],
         away: Workplace | None,
-    ) -> Record:
+    ) -> CallRecord:
         run, agent = self._run, step.agent
         assert agent is not None
         has_waited = False
@@ -129,7 +134,7 @@ class AgentRunner:
             has_waited = True
             with run.unless_halted():
                 await trio.sleep(POLL_S)
-        folder, directory = record["request"]["folder"], record["request"]["directory"]
+        folder, directory = record.request.folder, record.request.directory
         note_call(folder)
         how = f", {'forking' if ask.fork else 'continuing'} its session" if ask.session else ""
         where = f" in {directory}" if ask.directory not in (None, step.directory) else ""
@@ -137,7 +142,8 @@ class AgentRunner:
         step.log(f"▸ {step.title}: {agent}{'' if agent.link else how}{where}")
         await run.flush()
         if run.stopping:
-            record.update(state="stopped", usage=[], spend=Spend()._asdict())
+            record.move_to("stopped")
+            record.usage, record.spend = (), Spend()
             self._charge(Call(record, self._pricer))
             raise Halted
         try:
@@ -145,17 +151,17 @@ class AgentRunner:
         except UsageLimit as limit:
             self._pauses.hit(agent.provider, limit)
             if ask.carries_on:
-                record["tools"] = record["tools"] or ask.carries_on["tools"]
+                record.tools = record.tools or ask.carries_on.tools
                 self._store(record)
         finally:
-            if away and record["state"] != "done":
+            if away and record.state != "done":
                 await deliver_unfinished(step, Path(folder))
-            if "unheard" in record:
+            if record.disconnected:
                 self._cut_off[ask.key] = record
                 self.disconnected_calls.add(record)
         return record
 
-    def _admit(self, make_record: Callable[[], Record]) -> Record | None:
+    def _admit(self, make_record: Callable[[], CallRecord]) -> CallRecord | None:
         """Count a new call against all budgets. None if it has to wait for others."""
         run, shared = self._run, self._run.shared_budget
         with run.using_budget_files(), shared.locked():
@@ -169,8 +175,8 @@ class AgentRunner:
         return None
 
     def _new_record(
-        self, step: Step, ask: Ask, schema: Record | None, away: Workplace | None
-    ) -> Record:
+        self, step: Step, ask: Ask, schema: Schema | None, away: Workplace | None
+    ) -> CallRecord:
         run, agent = self._run, step.agent
         assert agent is not None
         number = len(run.calls) + 1
@@ -195,14 +201,22 @@ class AgentRunner:
             timeout_s=agent.timeout_s,
             metered=run.has_limits,
         )
-        record = Call.new_record(number, agent.provider, request, node=step.node.id, key=ask.key)
-        record.update(identity=step.identity, scope=step.scope, settings=step.settings_digest)
-        record.update(fingerprint=step.fingerprint, part=step.part)
-        if away:
-            record["place"] = away.place
-        return record
+        return CallRecord(
+            number=number,
+            provider=agent.provider,
+            request=attrs.evolve(request, settings={}),
+            node=step.node.id,
+            key=ask.key,
+            identity=step.identity,
+            scope=step.scope,
+            settings_digest=step.settings_digest,
+            fingerprint=step.fingerprint,
+            part=step.part,
+            worker_id=away.place if away else None,
+            session=None if ask.fork else ask.session,
+        )
 
-    async def _follow(self, step: Step, record: Record, away: Workplace | None) -> None:
+    async def _follow(self, step: Step, record: CallRecord, away: Workplace | None) -> None:
         run, agent = self._run, step.agent
         assert agent is not None
         provider: Provider = run.plan.stand_in or run.app.registry.providers[agent.provider]
@@ -221,17 +235,17 @@ class AgentRunner:
         except Exception:
             if not run.stopping:
                 raise
-            record["state"] = "stopped"
+            record.move_to("stopped")
             self._store(record)
             raise Halted from None
         finally:
-            if call.spend.usd or call.spend.tokens:
-                step.log(f"$ spend +{call.spend.dollars} (run {run.budget.spend.dollars})")
+            if call.record.spend.usd or call.record.spend.tokens:
+                step.log(f"$ spend +{call.record.spend.dollars} (run {run.budget.spend.dollars})")
         self._pauses.lifted(agent.provider)
 
-    def _call(self, record: Record, title: str) -> Call:
+    def _call(self, record: CallRecord, title: str) -> Call:
         def log(line: str, lane: str) -> None:
-            self._run.log(f"{title}: {line}", record["node"], lane)
+            self._run.log(f"{title}: {line}", record.node, lane)
 
         call = Call(record, self._pricer, log, self._charge)
         call.usd_left = lambda: self._run.shared_budget.usd_left
@@ -239,8 +253,8 @@ class AgentRunner:
         return call
 
     def _charge(self, call: Call) -> None:
-        run, node = self._run, call.record["node"]
-        rise = run.budget.charge(call.record["number"], node, call.spend)
+        run, node = self._run, call.record.node
+        rise = run.budget.charge(call.record.number, node, call.record.spend)
         self._store(call.record)
         with run.using_budget_files():
             run.shared_budget.report(call.record)
@@ -249,7 +263,6 @@ class AgentRunner:
         if run.shared_budget.is_shared:
             run.meter()
 
-    def _store(self, record: Record) -> None:
-        self._run.calls[str(record["number"])] = record
-        # A copy, because the journal's thread reads it later.
-        self._run.writer.record("call", str(record["number"]), dict(record))
+    def _store(self, record: CallRecord) -> None:
+        self._run.calls[record.number] = record
+        self._run.writer.call(record)

@@ -40,7 +40,7 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
                 watchers.start_soon(_end_on, stop, run)
                 await _stop_nested(run, stop_jobs, only_crashed=True)
                 await _collect_disconnected_calls(run)
-                crashed_in_a_call = any(call["state"] == "running" for call in run.calls.values())
+                crashed_in_a_call = any(call.state == "running" for call in run.calls.values())
                 if crashed_in_a_call:
                     await run.agents.earlier.take_up(watchers)
                 async with trio.open_nursery() as workers:
@@ -70,7 +70,7 @@ async def _stop_nested(run: Run, stop_jobs: StopJobs | None, *, only_crashed: bo
 
 
 async def _collect_disconnected_calls(run: Run) -> None:
-    if any("place" in call for call in run.calls.values()):
+    if any(call.worker_id for call in run.calls.values()):
         await run.agents.disconnected_calls.collect()
         run.agents.disconnected_calls.warn()
 

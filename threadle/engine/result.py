@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from threadle.errors import ThreadleError
+from threadle.store.calls import CallRecord
 from threadle.store.events import ItemState, JobStatus, NodeState, Spend
 
 UNFINISHED = ("queued", "running", "waiting")
@@ -71,8 +72,10 @@ def all_nodes(ids: Iterable[str], states: Mapping[str, NodeState]) -> dict[str, 
     return {node: states.get(node) or NodeState(node, "idle", "not reached") for node in ids}
 
 
-def denials_of(calls: Iterable[Mapping[str, Any]]) -> list[Denial]:
-    found = (Denial(call["node"], *denied[:2]) for call in calls for denied in call["denials"])
+def denials_of(calls: Iterable[CallRecord]) -> list[Denial]:
+    found = (
+        Denial(call.node, denied.tool, denied.detail) for call in calls for denied in call.denials
+    )
     return list(dict.fromkeys(found))
 
 

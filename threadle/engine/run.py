@@ -98,7 +98,7 @@ class Run:
         self.settings_digest = cache(lambda node: settings_digest(node, plan.params))
         self.inputs_digest = InputsDigester()
         self.failures = set(journal.records(job, "failure"))
-        self.calls: dict[str, dict[str, Any]] = journal.records(job, "call")
+        self.calls = journal.calls(job)
         self.programs = Programs(journal.folder(job.id))
         self.inherits_calls = self.has_children = bool(self.calls or self.programs.earlier)
         self.budget = Budget(Limits(plan.ceiling, plan.options.max_tokens, plan.options.max_calls))
@@ -106,7 +106,7 @@ class Run:
             journal.folder(job.id), self.budget, is_rehearsal=plan.stand_in is not None
         )
         for call in self.calls.values():
-            self.budget.charge(call["number"], call["node"], Spend(**call["spend"]))
+            self.budget.charge(call.number, call.node, call.spend)
         self._listen = listen
         self._began: float = trio.current_time() - job.data.get("elapsedS", 0)
         self._interruptible: set[trio.CancelScope] = set()
@@ -261,7 +261,7 @@ class Run:
             self.meter()
 
     def _open_budget_file(self) -> None:
-        self.shared_budget.open(self.calls, Spend(**self.job.data.get("nestedSpend", {})))
+        self.shared_budget.open(self.calls.values(), Spend(**self.job.data.get("nestedSpend", {})))
 
     def meter(self) -> None:
         """Count what nested runs and parents have spent, and end the run if that calls for it."""
@@ -330,7 +330,7 @@ class Run:
 
     def has_call_to_take_up(self, step: Step) -> bool:
         """One that was paid for, and is still under way or has its answer."""
-        states = {c["state"] for c in self.calls.values() if c["identity"] == step.identity}
+        states = {c.state for c in self.calls.values() if c.identity == step.identity}
         return bool(states & {"running", "done"})
 
     async def go_ahead(self, node: str) -> None:

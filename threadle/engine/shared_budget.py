@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile, Parent
 from threadle.process.supervisor import NESTED_RUNNERS
 from threadle.process.variables import inherited_variable
+from threadle.store.calls import CallRecord
 from threadle.store.events import Spend
 from threadle.store.files import locked
 from threadle.store.journal.jobs import Job
@@ -88,7 +89,7 @@ class SharedBudget:
             elif file.limits != Limits():
                 self._read_only = file.path
 
-    def open(self, calls: Mapping[str, Any], nested: Spend) -> None:
+    def open(self, calls: Iterable[CallRecord], nested: Spend) -> None:
         """Publish the limits and the job's `calls` so far, and join the parents.
 
         `nested` is the journal's figure for its nested runs: all that a restored job has of them.
@@ -99,8 +100,8 @@ class SharedBudget:
         lines = [{"limits": self._budget.limits, "parents": parents}]
         if any(nested) and not self.file.exists:
             lines.append(_call_line("", 0, "", nested))
-        for call in () if self._is_rehearsal else calls.values():
-            lines.append(_call_line(self._id, call["number"], call["node"], Spend(**call["spend"])))
+        for call in () if self._is_rehearsal else calls:
+            lines.append(_call_line(self._id, call.number, call.node, call.spend))
         self.file.append(*lines, create=True)
         for each in self._ancestors:
             each.file.append({"joined": self._id, "folder": each.file.relative(self.file.folder)})
@@ -109,12 +110,10 @@ class SharedBudget:
                 (runners := each.file.folder / NESTED_RUNNERS).mkdir(exist_ok=True)
                 (runners / str(os.getpid())).touch()
 
-    def report(self, record: Mapping[str, Any]) -> None:
+    def report(self, record: CallRecord) -> None:
         """Tell the parents and the nested runs what one of the job's own calls has used."""
-        depth = len(self._ancestors) if record["state"] == "running" else 0
-        line = _call_line(
-            self._id, record["number"], record["node"], Spend(**record["spend"]), depth
-        )
+        depth = len(self._ancestors) if record.state == "running" else 0
+        line = _call_line(self._id, record.number, record.node, record.spend, depth)
         if not self._is_rehearsal and line != self._last_report:
             self._last_report = line
             self.file.append(line, known=True)

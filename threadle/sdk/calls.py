@@ -35,24 +35,23 @@ class AgentCall(NamedTuple):
 def agent_calls(app: App, job_id: str) -> list[AgentCall]:
     """In the order in which they began."""
     with Journal(app.home) as journal:
-        records = journal.records(journal.job(job_id), "call").values()
-        folder = journal.folder(job_id)
+        records = journal.calls(journal.job(job_id)).values()
     return [
         AgentCall(
-            step=(request := record["request"])["step"],
-            provider=record["provider"],
-            model=request["model"],
-            access=request["access"],
-            prompt=request["prompt"].removeprefix(CARRY_ON),
-            ended=record["state"] in ("done", "failed"),
-            answer=record["answer"],
-            error=record["error"],
-            session=record["session"],
-            continued=request["session"],
-            usage=record["usage"] and [Usage(**usage) for usage in record["usage"]],
-            tools=record["tools"],
-            denials=[Denied(*denial) for denial in record["denials"]],
-            folder=folder / Path(request["folder"]).name,
+            step=record.request.step,
+            provider=record.provider,
+            model=record.request.model,
+            access=record.request.access,
+            prompt=record.request.prompt.removeprefix(CARRY_ON),
+            ended=record.state in ("done", "failed"),
+            answer=record.answer,
+            error=record.error,
+            session=record.session,
+            continued=record.request.session,
+            usage=None if record.usage is None else list(record.usage),
+            tools=list(record.tools),
+            denials=list(record.denials),
+            folder=record.folder,
         )
-        for record in sorted(records, key=lambda record: record["number"])
+        for record in records
     ]

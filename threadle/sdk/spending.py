@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadle.agents.contract import Usage
+from threadle.store.calls import CallRecord
 from threadle.store.journal.database import connect, explained, journal_path, unpack
 
 # A file's time comes from a coarser clock than a program's own.
@@ -51,7 +52,7 @@ def call_usage_since(
         after = mark[1] if mark and mark[0] == inode and mark[1] <= last else 0
         rows = db.execute(
             "SELECT id, jobs.data, "
-            "json_remove(records.data, '$.request.prompt', '$.answer', '$.error') "
+            "json_replace(records.data, '$.request.prompt', '', '$.answer', '', '$.error', '') "
             "FROM jobs CROSS JOIN records ON job = number AND kind = 'call' WHERE number IN ("
             "SELECT job FROM events WHERE id > ? UNION "
             "SELECT number FROM jobs WHERE id IN (SELECT value FROM json_each(?))"
@@ -60,22 +61,22 @@ def call_usage_since(
         ).fetchall()
         project_of, calls = functools.cache(functools.partial(_project_of, db)), []
         for job, data, stored in rows:
-            record = unpack(db, stored)
-            project = project_of(record["request"]["directory"])
+            record = CallRecord.from_json(unpack(db, stored))
+            project = project_of(record.request.directory)
             calls.append(_call(home, job, json.loads(data), record, project))
     return calls, [inode, last]
 
 
-def call_end(home: Path, job: str, facts: dict[str, Any], record: dict[str, Any]) -> int | None:
+def call_end(home: Path, job: str, facts: dict[str, Any], record: CallRecord) -> int | None:
     """As `CallUsage.ended`. `facts` is the job's data."""
-    exit_file = home / "runs" / job / Path(record["request"]["folder"]).name / "exit"
+    exit_file = home / "runs" / job / record.folder.name / "exit"
     try:
         return exit_file.stat().st_mtime_ns // 1_000_000 + _CLOCK_TICK_MS
     except OSError:
-        if record["state"] == "running":
+        if record.state == "running":
             return None
         # A call from a backup has no folder, and carries its end itself.
-        return record.get("endedAt") or facts.get("finishedAt")
+        return record.ended_at or facts.get("finishedAt")
 
 
 def _project_of(db: sqlite3.Connection, directory: str) -> str:
@@ -91,20 +92,20 @@ def _project_of(db: sqlite3.Connection, directory: str) -> str:
 
 
 def _call(
-    home: Path, job: str, facts: dict[str, Any], record: dict[str, Any], project: str
+    home: Path, job: str, facts: dict[str, Any], record: CallRecord, project: str
 ) -> CallUsage:
-    request = record["request"]
+    request = record.request
     return CallUsage(
         job=job,
-        number=record["number"],
+        number=record.number,
         workflow=facts["label"],
         directory=project,
-        provider=record["provider"],
-        model=request["model"],
-        session=record["session"],
-        continued=request["session"],
-        running=record["state"] == "running",
-        started=int(request["started"] * 1000),
+        provider=record.provider,
+        model=request.model,
+        session=record.session,
+        continued=request.session,
+        running=record.state == "running",
+        started=int(request.started * 1000),
         ended=call_end(home, job, facts, record),
-        usage=record["usage"] and [Usage(**usage) for usage in record["usage"]],
+        usage=None if record.usage is None else list(record.usage),
     )

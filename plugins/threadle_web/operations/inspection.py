@@ -15,6 +15,7 @@ from threadle.engine.result import UNFINISHED
 from threadle.errors import NotFound
 from threadle.graph.model import graph_from
 from threadle.graph.values import Value
+from threadle.store.calls import CallRecord
 from threadle.store.events import Spend
 from threadle.store.journal.jobs import Job, Journal, StoredEvent
 from threadle_web.operations.past_inputs import Item, Past, item_of, value_at
@@ -40,7 +41,7 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
             past = Past(journal, job, nodes, [event for event in outline if event.id < chosen.id])
             inputs = [_input(*came) for came in past.inputs(node, item_of(chosen, node))]
             labels = _labels(outline, node)
-        calls = sorted(journal.records(job, "call").values(), key=lambda call: call["number"])
+        calls = journal.calls(job).values()
         unrecorded = {p.call: p.unrecorded for p in left_running(app, journal, job).processes}
     return {
         "passes": [
@@ -52,9 +53,9 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
         "inputs": inputs,
         "output": output and _shown(output),
         "calls": [
-            _call(call, unrecorded.get(call["number"], Spend()))
+            _call(call, unrecorded.get(call.number, Spend()))
             for call in calls
-            if call["node"] == node_id
+            if call.node == node_id
         ],
     }
 
@@ -119,16 +120,18 @@ def _shown(value: Value) -> Row:
     }
 
 
-def _call(record: Row, unrecorded: Spend) -> Row:
-    request = record["request"]
+def _call(record: CallRecord, unrecorded: Spend) -> Row:
+    request = record.request
     return {
-        **{key: record[key] for key in ("number", "provider", "state", "session", "error")},
-        **{key: request[key] for key in ("step", "model", "directory")},
-        "prompt": _excerpt(request["prompt"]),
-        "answer": None if record["answer"] is None else _excerpt(record["answer"]),
-        "tools": record["tools"],
-        "denials": [f"{tool}: {detail}" for tool, detail, _ in record["denials"]],
-        "spend": Spend(**record["spend"]).plus(unrecorded).public(),
+        **{
+            key: getattr(record, key) for key in ("number", "provider", "state", "session", "error")
+        },
+        **{key: getattr(request, key) for key in ("step", "model", "directory")},
+        "prompt": _excerpt(request.prompt),
+        "answer": None if record.answer is None else _excerpt(record.answer),
+        "tools": list(record.tools),
+        "denials": [f"{tool}: {detail}" for tool, detail, _ in record.denials],
+        "spend": record.spend.plus(unrecorded).public(),
     }
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from threadle.errors import JournalError, NotFound
+from threadle.store.calls import CallRecord
 from threadle.store.events import JobStatus
 from threadle.store.files import locked, private_folder
 from threadle.store.journal.database import (
@@ -202,11 +203,14 @@ class Journal:
         )
         with explained(self.path):
             blobs: dict[str, str] = {}
-            records = {key: unpack(self._db, data, blobs) for key, data in rows}
-        for call in records.values() if kind == "call" else ():
-            # The config dir may have moved since.
-            call["request"]["folder"] = str(self.folder(job.id) / f"call-{call['number']:d}")
-        return records
+            return {key: unpack(self._db, data, blobs) for key, data in rows}
+
+    def calls(self, job: Job) -> dict[int, CallRecord]:
+        """The job's agent calls by number, in the order in which they began."""
+        calls = [CallRecord.from_json(data) for data in self.records(job, "call").values()]
+        for call in calls:
+            call.put_in(self.folder(job.id))
+        return {call.number: call for call in sorted(calls, key=lambda call: call.number)}
 
     def nodes_with(self, job: Job, kind: RecordKind) -> set[str]:
         # With two paths the id stays JSON, in which a lone surrogate is safe.

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import trio
 
 from threadle.errors import ThreadleError
+from threadle.store.calls import CallRecord
 from threadle.store.events import JobStatus
 from threadle.store.journal.database import Packer, connect, explained, insert_many, transaction
 from threadle.store.journal.doorbell import ring_doorbells
@@ -111,6 +112,9 @@ class JobWriter:
     def record(self, kind: RecordKind, key: str, data: dict[str, Any] | None) -> None:
         """Store, replace or, with None, delete a record."""
         self._put(("record", kind, key, data))
+
+    def call(self, record: CallRecord) -> None:
+        self.record("call", str(record.number), record.to_json())
 
     def job(self, status: JobStatus, data: dict[str, Any]) -> None:
         self._put(("job", status, json.dumps(data)))
