@@ -2,35 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import attrs
-
-from threadle import Above, Look, NodeType, Picker, compact_json, config
+from threadle import Look, NodeType, Picker, compact_json
 from threadle.nodes import Wires
+from threadle_mcp.node_config import ToolConfig
 
 if TYPE_CHECKING:
     from threadle import Setup, Step
     from threadle_mcp.client.preflight import Prepared
-
-
-@config
-class ServerRef:
-    server: str
-    """One that your agents' MCP settings name (in a terminal: `threadle mcp servers`)."""
-
-
-@config
-class ToolConfig:
-    ref: ServerRef
-    tool: str
-    """One of that server's (in a terminal: `threadle mcp tools SERVER`)."""
-    params: dict[str, Any] = attrs.field(factory=dict)
-    """The tool's arguments. Text is converted to the type that the tool's schema gives."""
-    arg_port: str | None = None
-    """The argument that takes the text from the wire."""
-    timeout_ms: Annotated[int, Above(0)] = 60_000
-    """How long the server may take to start, and then the tool to answer."""
 
 
 def _prepare(config: ToolConfig, setup: Setup) -> Prepared:
@@ -71,7 +51,9 @@ MCP_TOOL = NodeType(
     wires=Wires(max_in=1, max_out=1),
     complete=_complete,
     look=Look(
-        *("MCP tool", "⚒", "Code"),
+        name="MCP tool",
+        glyph="⚒",
+        category="Code",
         card=("ref.server", "tool"),
         advanced=("timeoutMs",),
         labels={"ref.server": "Server", "argPort": "Argument for the input"},

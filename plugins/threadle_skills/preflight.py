@@ -18,7 +18,7 @@ from threadle_skills.artifact import Artifact, Kind, supporting_files
 from threadle_skills.discovery import discover
 from threadle_skills.front_matter import FrontMatter
 from threadle_skills.lookup import by_name, by_path, is_called
-from threadle_skills.node_types import RulesConfig, SkillConfig
+from threadle_skills.node_configs import RulesConfig, SkillConfig
 from threadle_skills.placeholders import with_variables
 from threadle_skills.prompts import folder_variables, inline_commands
 

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING
 
 from threadle import CommandEntry, JobListener, RunDriver, StepWrapper, hookimpl
+from threadle_triggers.labels import LABEL, WATCHES
 
 if TYPE_CHECKING:
     from threadle import (
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
         Watcher,
     )
     from threadle.cli.foreground import ForegroundCommand
-    from threadle_triggers.changes import Changes
-
-LABEL = "trigger:"
-"""With its id after it, the label by which a trigger's jobs are known."""
-WATCHES: dict[str | None, Changes] = {}
-"""The watches of this process, by the label of their jobs."""
 
 
 @hookimpl

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import trio
 
 from threadle import Step, ThreadleError, Value, first_few
-from threadle_triggers import WATCHES
 from threadle_triggers.contents import Look, State
 from threadle_triggers.editing import may_edit, reported_edits, reports_edits
+from threadle_triggers.labels import WATCHES
 
 MOST_LAPS = 5
 """Runs in a row, each led to by the one before. A few may be a user's saves while they ran."""

@@ -13,7 +13,7 @@ from threadle.actions.jobs import stop_job
 from threadle.errors import Unconfirmed
 from threadle.process.tree import has_processes
 from threadle.store.journal.jobs import Journal
-from threadle_triggers import LABEL
+from threadle_triggers.labels import LABEL
 from threadle_triggers.ledger import Firing, editing_ledger, firing_lock, read_ledger
 from threadle_triggers.schedule import Clock
 from threadle_triggers.trigger import Trigger

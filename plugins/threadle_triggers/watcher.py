@@ -13,11 +13,11 @@ import trio
 
 from threadle import App, ThreadleError, detached_jobs, locked
 from threadle.store.journal.jobs import Job
-from threadle_triggers import LABEL, WATCHES
 from threadle_triggers.changes import MOST_LAPS, Changes, Due
 from threadle_triggers.contents import Contents, Lookout
 from threadle_triggers.file import Triggers, file_path, keep_as_last_good, own_folder, read_triggers
 from threadle_triggers.firing import fire
+from threadle_triggers.labels import LABEL, WATCHES
 from threadle_triggers.ledger import Firing, editing_ledger, job_of, read_ledger
 from threadle_triggers.schedule import Clock, keep_time
 from threadle_triggers.trigger import Trigger

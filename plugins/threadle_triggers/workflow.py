@@ -10,7 +10,7 @@ from threadle.actions.targets import Target, project_workflows
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
 from threadle.store.graphs import read_graph
-from threadle_triggers import LABEL
+from threadle_triggers.labels import LABEL
 from threadle_triggers.trigger import Trigger
 
 

@@ -14,7 +14,7 @@ from threadle_mcp.client.preflight import Prepared
 from threadle_mcp.client.results import text_of
 from threadle_mcp.client.servers import Server
 from threadle_mcp.client.tools import remember
-from threadle_mcp.node_type import ToolConfig
+from threadle_mcp.node_config import ToolConfig
 
 if TYPE_CHECKING:
     from threadle_mcp.client.connection import Connection

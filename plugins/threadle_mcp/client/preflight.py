@@ -7,7 +7,7 @@ from typing import NamedTuple
 from threadle import NotFound, Refused, Setup
 from threadle.errors import Missing
 from threadle_mcp.client.servers import Server, Servers
-from threadle_mcp.node_type import ToolConfig
+from threadle_mcp.node_config import ToolConfig
 
 
 class Prepared(NamedTuple):
