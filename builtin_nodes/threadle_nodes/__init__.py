@@ -12,8 +12,21 @@ if TYPE_CHECKING:
     from threadle import NodeType
 
 _MODULES = (
-    *("prompt", "convert", "data", "delay", "output", "agent", "iterator", "knot", "tripwire"),
-    *("judge", "until", "approval", "command", "group", "note"),
+    "prompt",
+    "convert",
+    "data",
+    "delay",
+    "output",
+    "agent",
+    "iterator",
+    "knot",
+    "tripwire",
+    "judge",
+    "until",
+    "approval",
+    "command",
+    "group",
+    "note",
 )
 
 

@@ -70,8 +70,13 @@ def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
     access = config.access or _access_of_modes(config, setup)
     setup.use_agent(
         AgentSpec(
-            *(config.ref.provider, config.ref.name or None, config.model or None, access),
-            *(tuple(config.allowed_tools), config.timeout_ms, config.ignore_local_markdown),
+            provider=config.ref.provider,
+            name=config.ref.name or None,
+            model=config.model or None,
+            access=access,
+            allowed_tools=tuple(config.allowed_tools),
+            timeout_ms=config.timeout_ms,
+            empty_workspace=config.ignore_local_markdown,
         )
     )
     return config

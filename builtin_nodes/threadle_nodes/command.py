@@ -52,7 +52,9 @@ NODE_TYPE = NodeType(
     per_item=True,
     failure_ports=("fail",),
     look=Look(
-        *("Command", "$", "Code"),
+        name="Command",
+        glyph="$",
+        category="Code",
         card=("argv",),
         advanced=("env", "stdin", "maxOutputChars"),
         labels={"argv": "Program and arguments"},

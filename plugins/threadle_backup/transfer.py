@@ -62,11 +62,15 @@ class JobTransfer(Journal):
                 return None
             number, graph_id, status, data = found
             return JobRows(
-                *(job_id, graph_id, status),
-                json.loads(data),
-                [(at, kind, json.loads(d)) for at, kind, d in db.execute(events, [number])],
-                [(kind, key, json.loads(d)) for kind, key, d in db.execute(records, [number])],
-                [blob_text(*blob) for blob in db.execute(blobs, [number])],
+                id=job_id,
+                graph_id=graph_id,
+                status=status,
+                data=json.loads(data),
+                events=[(at, kind, json.loads(d)) for at, kind, d in db.execute(events, [number])],
+                records=[
+                    (kind, key, json.loads(d)) for kind, key, d in db.execute(records, [number])
+                ],
+                texts=[blob_text(*blob) for blob in db.execute(blobs, [number])],
             )
 
     @contextlib.contextmanager

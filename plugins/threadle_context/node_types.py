@@ -143,7 +143,9 @@ NODE_TYPES = (
         _lazy("session:prepare"),
         title=lambda held: held.label or "session",
         look=Look(
-            *("Session", "◎", "Sessions"),
+            name="Session",
+            glyph="◎",
+            category="Sessions",
             card=("ref.sessionId", "mode"),
             advanced=("snapshot", "resolved", "allowedTools", "timeoutMs"),
             labels={"ref.sessionId": "Session"},
@@ -169,7 +171,9 @@ NODE_TYPES = (
         title=lambda held: held.label or "subagent-run",
         wires=Wires(max_in=1, fed_by=("session",), role_in="child"),
         look=Look(
-            *("Subagent run", "↳", "Sessions"),
+            name="Subagent run",
+            glyph="↳",
+            category="Sessions",
             card=("ref.sessionId",),
             advanced=("snapshot", "resolved"),
             labels={"ref.sessionId": "Subagent"},
@@ -192,7 +196,9 @@ NODE_TYPES = (
             role_out="inject",
         ),
         look=Look(
-            *("Context", "❖", "Sessions"),
+            name="Context",
+            glyph="❖",
+            category="Sessions",
             card=("kind", "payloadHash"),
             multiline=("config.extraInstructions",),
             labels={"payloadHash": "Payload"},
@@ -228,7 +234,9 @@ NODE_TYPES = (
         _lazy("live_handoff:prepare"),
         title=lambda config: config.label or "live handoff",
         look=Look(
-            *("Live handoff", "⇄", "Sessions"),
+            name="Live handoff",
+            glyph="⇄",
+            category="Sessions",
             card=("ref.provider", "handoffKind"),
             start={"ref": {"provider": "auto"}},
         ),

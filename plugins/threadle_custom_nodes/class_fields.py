@@ -16,7 +16,14 @@ from threadle_custom_nodes.library import own_folder
 from threadle_custom_nodes.manifest import Manifest, manifest_from
 
 _FIELDS = (
-    *("label", "glyph", "description", "input", "output", "inputs", "outputs", "params"),
+    "label",
+    "glyph",
+    "description",
+    "input",
+    "output",
+    "inputs",
+    "outputs",
+    "params",
     "timeoutMs",
 )
 

@@ -139,8 +139,18 @@ async def _clone(url: str, scratch: Path) -> Path:
     env = {k: v for k, v in os.environ.items() if k not in ("GIT_WORK_TREE", "GIT_INDEX_FILE")}
     done = await capture(
         [
-            *("git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "clone"),
-            *("--quiet", "--depth=1", f"--template={scratch / 'template'}", "--", url, str(clone)),
+            "git",
+            "-c",
+            f"core.hooksPath={os.devnull}",
+            "-c",
+            "core.fsmonitor=false",
+            "clone",
+            "--quiet",
+            "--depth=1",
+            f"--template={scratch / 'template'}",
+            "--",
+            url,
+            str(clone),
         ],
         cwd=str(scratch),
         env=env | {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"},

@@ -20,9 +20,27 @@ _HOSTS = Path(__file__).with_name("hosts")
 _COMPILER = Path(__file__).with_name("typescript") / "typescript.js"
 """Microsoft's, copied from npm when the package is built."""
 _PASSED_ON = (
-    *("PATH", "HOME", "LANG", "LC_ALL", "TERM", "SHELL", "TMPDIR", "TEMP", "TMP", "USERPROFILE"),
-    *("USERNAME", "USERDOMAIN", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PATHEXT"),
-    *("SystemRoot", "COMSPEC", "THREADLE_MCP_DEPTH", "THREADLE_MCP_STACK"),
+    "PATH",
+    "HOME",
+    "LANG",
+    "LC_ALL",
+    "TERM",
+    "SHELL",
+    "TMPDIR",
+    "TEMP",
+    "TMP",
+    "USERPROFILE",
+    "USERNAME",
+    "USERDOMAIN",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "SystemRoot",
+    "COMSPEC",
+    "THREADLE_MCP_DEPTH",
+    "THREADLE_MCP_STACK",
 )
 _FOR_A_WORKTREE = ("PYTHONPATH", "PYTHONUSERBASE")
 _OF_AN_OUTER_NODE = ("THREADLE_PARAM", "THREADLE_INPUTS_JSON", "THREADLE_RESULT_FD")

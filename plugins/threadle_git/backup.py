@@ -65,7 +65,13 @@ def restore(app: App, content: bytes) -> None:
 
 def _without_worktree(step: _Step) -> Work:
     return Work(
-        *(step.fingerprint, step.node, step.place, step.began, None, step.edits),
-        *(Changes.from_json(step.start), Changes.from_json(step.result)),
+        fingerprint=step.fingerprint,
+        node=step.node,
+        place=step.place,
+        began=step.began,
+        worktree=None,
+        edits=step.edits,
+        start=Changes.from_json(step.start),
+        result=Changes.from_json(step.result),
         status="stopped" if step.status == "working" else step.status,
     )

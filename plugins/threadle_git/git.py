@@ -22,9 +22,15 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "G
 SUBMODULE_MODE = "160000"
 NO_MODE = "000000"
 _CONFIG = (
-    *("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "core.splitIndex=false"),
-    *("core.safecrlf=false", "core.ignoreStat=false", "core.quotePath=false"),
-    *("submodule.recurse=false", "merge.directoryRenames=false", "merge.renormalize=false"),
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "core.ignoreStat=false",
+    "core.quotePath=false",
+    "submodule.recurse=false",
+    "merge.directoryRenames=false",
+    "merge.renormalize=false",
 )
 _GIT = ("git", "--no-optional-locks", *(word for pair in _CONFIG for word in ("-c", pair)))
 

@@ -20,8 +20,14 @@ _READ_FILES = 2_000
 _READ_BYTES = 1 << 20
 
 _STATUS = (
-    *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
-    *("--untracked-files=all", "--ignore-submodules=none"),
+    "status",
+    "--porcelain=v2",
+    "-z",
+    "--branch",
+    "--no-ahead-behind",
+    "--no-renames",
+    "--untracked-files=all",
+    "--ignore-submodules=none",
 )
 # How many fields come before the path, by a status line's first character.
 _FIELDS = {b"1": 8, b"u": 10, b"?": 1}

@@ -19,10 +19,17 @@ from threadle_git.git import Git, lock_of
 
 _ATTRIBUTES = "* -text !eol -filter -ident !working-tree-encoding merge=text\n"
 _EXACT = (
-    *("core.bare=false", "core.autocrlf=false", "core.fileMode=true", "core.symlinks=true"),
-    *("core.trustctime=true", "core.checkStat=default", "core.sparseCheckout=false"),
+    "core.bare=false",
+    "core.autocrlf=false",
+    "core.fileMode=true",
+    "core.symlinks=true",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.sparseCheckout=false",
     # Every object is a file of its own, and is on disk before a job counts on it.
-    *("core.bigFileThreshold=1024g", "core.fsync=loose-object", "core.fsyncMethod=batch"),
+    "core.bigFileThreshold=1024g",
+    "core.fsync=loose-object",
+    "core.fsyncMethod=batch",
 )
 _OBJECT_FOLDERS = ("objects", "copies")
 # Another job may be about to keep a newer object.

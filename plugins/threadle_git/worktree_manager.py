@@ -93,8 +93,14 @@ class WorktreeManager:
                         why = f"its worktree cannot be set up: {error}. Mend that, and resume."
                         raise StepError(why) from None
             work = Work(
-                *(step.fingerprint, step.node.id, step.place, time.time()),
-                *(slot.number, edits, start, state),
+                fingerprint=step.fingerprint,
+                node=step.node.id,
+                place=step.place,
+                began=time.time(),
+                worktree=slot.number,
+                edits=edits,
+                start=start,
+                result=state,
             )
             await self._note(work)
             if edits:

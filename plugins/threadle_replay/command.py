@@ -16,8 +16,12 @@ class Record(Command):
         calls, blanked = write_recording(self.app, self.argument("job"), folder)
         rows = [
             [
-                *(call["step"], call["provider"], call["state"], len(call["prompt"])),
-                *(sum(call["files"].values()), ", ".join(call["tools"])),
+                call["step"],
+                call["provider"],
+                call["state"],
+                len(call["prompt"]),
+                sum(call["files"].values()),
+                ", ".join(call["tools"]),
             ]
             for call in calls
         ]

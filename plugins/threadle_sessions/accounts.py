@@ -88,9 +88,16 @@ def store_call(db: sqlite3.Connection, call: CallUsage, *, from_backup: bool = F
         "ON CONFLICT (job, place, started) DO UPDATE SET directory = ?4, session = ?6, began = ?7, "
         "running = ?8, ended = coalesce(ended, ?10), counts = 1 RETURNING number",
         [
-            *(call.job, call.number, storable(call.workflow), storable(call.directory)),
-            *(call.provider, call.session and storable(call.session)),
-            *(call.session != call.continued, call.running, call.started, call.ended),
+            call.job,
+            call.number,
+            storable(call.workflow),
+            storable(call.directory),
+            call.provider,
+            call.session and storable(call.session),
+            call.session != call.continued,
+            call.running,
+            call.started,
+            call.ended,
         ],
     ).fetchall()
     db.execute(mark_stale, key)

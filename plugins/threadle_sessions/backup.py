@@ -168,7 +168,11 @@ def _merge_call(db: sqlite3.Connection, call: _Call) -> None:
     store_call(
         db,
         CallUsage(
-            *(call.job, call.place, call.workflow, call.directory, call.provider),
+            job=call.job,
+            number=call.place,
+            workflow=call.workflow,
+            directory=call.directory,
+            provider=call.provider,
             model=silent,
             session=call.session,
             continued=None if call.began else call.session,

@@ -50,7 +50,11 @@ def list_sessions(
         [
             provider,
             directory and storable(directory).rstrip("/") + "/",
-            *(bool(words), by_hand, limit, offset, status),
+            bool(words),
+            by_hand,
+            limit,
+            offset,
+            status,
         ],
     )
     return described(index, rows.fetchall())

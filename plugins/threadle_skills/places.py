@@ -13,8 +13,12 @@ from threadle_skills.artifact import Origin
 Location = Literal["claude", "agents", "cursor", "opencode", "threadle-custom", "threadle-imported"]
 
 PROJECT_RULES = (
-    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".cursorrules"),
-    *(".github/copilot-instructions.md", ".claude/CLAUDE.md"),
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    ".cursorrules",
+    ".github/copilot-instructions.md",
+    ".claude/CLAUDE.md",
 )
 PROJECT_RULE_FOLDERS = (".cursor/rules", ".claude/rules")
 

@@ -16,10 +16,20 @@ from threadle_triggers.trigger import NAME
 MOST_BODY_BYTES = 1 << 20
 # Each stays the same when its sender tries again. Proxies set X-Request-Id anew, so it is not here.
 _DELIVERY_HEADERS = (
-    *("idempotency-key", "x-idempotency-key", "webhook-id", "svix-id", "x-github-delivery"),
-    *("x-gitea-delivery", "x-forgejo-delivery", "x-gogs-delivery", "x-gitlab-event-uuid"),
-    *("x-request-uuid", "x-atlassian-webhook-identifier", "linear-delivery"),
-    *("x-shopify-webhook-id", "i-twilio-idempotency-token"),
+    "idempotency-key",
+    "x-idempotency-key",
+    "webhook-id",
+    "svix-id",
+    "x-github-delivery",
+    "x-gitea-delivery",
+    "x-forgejo-delivery",
+    "x-gogs-delivery",
+    "x-gitlab-event-uuid",
+    "x-request-uuid",
+    "x-atlassian-webhook-identifier",
+    "linear-delivery",
+    "x-shopify-webhook-id",
+    "i-twilio-idempotency-token",
 )
 
 

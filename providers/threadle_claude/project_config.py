@@ -23,12 +23,32 @@ from threadle_claude.permissions import users_bans
 
 # Lists of what is safe: a key that is new may name a program, or an address that gets the key.
 _SETTINGS = {
-    *("$schema", "model", "fallbackModel", "availableModels", "agent", "effortLevel", "language"),
-    *("alwaysThinkingEnabled", "showThinkingSummaries", "outputStyle", "autoCompactEnabled"),
-    *("attribution", "includeCoAuthoredBy", "includeGitInstructions", "respectGitignore"),
-    *("claudeMdExcludes", "autoMemoryEnabled", "skillOverrides", "skillListingBudgetFraction"),
-    *("disableSkillShellExecution", "disabledMcpjsonServers", "deniedMcpServers"),
-    *("companyAnnouncements", "spinnerTipsEnabled", "spinnerVerbs", "showTurnDuration"),
+    "$schema",
+    "model",
+    "fallbackModel",
+    "availableModels",
+    "agent",
+    "effortLevel",
+    "language",
+    "alwaysThinkingEnabled",
+    "showThinkingSummaries",
+    "outputStyle",
+    "autoCompactEnabled",
+    "attribution",
+    "includeCoAuthoredBy",
+    "includeGitInstructions",
+    "respectGitignore",
+    "claudeMdExcludes",
+    "autoMemoryEnabled",
+    "skillOverrides",
+    "skillListingBudgetFraction",
+    "disableSkillShellExecution",
+    "disabledMcpjsonServers",
+    "deniedMcpServers",
+    "companyAnnouncements",
+    "spinnerTipsEnabled",
+    "spinnerVerbs",
+    "showTurnDuration",
 }
 _VARIABLES = re.compile(
     r"\w*(MAX_\w+_TOKENS|_TIMEOUT|_TIMEOUT_MS|_MAX_OUTPUT_LENGTH)|ANTHROPIC_\w*MODEL|DISABLE_\w+"
@@ -41,10 +61,29 @@ _VARIABLES = re.compile(
 _FOR_MCP_JSON = ("enableAllProjectMcpServers", "enabledMcpjsonServers")
 _MODES = ("default", "plan", "dontAsk", "acceptEdits")
 _FIELDS = {
-    *("name", "description", "when_to_use", "model", "effort", "tools", "disallowedTools"),
-    *("disallowed-tools", "skills", "maxTurns", "color", "background", "memory", "isolation"),
-    *("argument-hint", "arguments", "disable-model-invocation", "user-invocable", "paths"),
-    *("context", "agent", "keep-coding-instructions", "omitClaudeMd"),
+    "name",
+    "description",
+    "when_to_use",
+    "model",
+    "effort",
+    "tools",
+    "disallowedTools",
+    "disallowed-tools",
+    "skills",
+    "maxTurns",
+    "color",
+    "background",
+    "memory",
+    "isolation",
+    "argument-hint",
+    "arguments",
+    "disable-model-invocation",
+    "user-invocable",
+    "paths",
+    "context",
+    "agent",
+    "keep-coding-instructions",
+    "omitClaudeMd",
 }
 _ACTIVE_FIELDS = ("hooks", "mcpServers", "allowed-tools", "permissionMode")
 _SKILLS = "skills/*/SKILL.md"

@@ -155,7 +155,9 @@ def scan(source: Source, bookmark: Bookmark) -> Scan:
             # Without all of its subagents' rows, theirs would be taken for unlisted calls.
             with contextlib.suppress(ThreadleError):
                 found += unlisted_charges(
-                    *(source.session, sittings, tuple(found)),
+                    source.session,
+                    sittings,
+                    tuple(found),
                     functools.cache(lambda: [*in_own_files(), *relayed.values()]),
                     began_here=began_here and not facts.forked_from,
                     later=epoch_millis(began) if began else None,

@@ -87,8 +87,13 @@ def unlisted_charges(
                 max(left[model, kind], 0) for kind in range(6)
             )
             yield Charge(
-                *(f"unlisted:{session}:{number}:{model}", sitting.ended, model),
-                *(fresh, output, read, written),
+                id=f"unlisted:{session}:{number}:{model}",
+                time=sitting.ended,
+                model=model,
+                input=fresh,
+                output=output,
+                cache_read=read,
+                cache_write=written,
                 cache_write_1h=min(hour, written),
                 web_searches=searches,
                 mode=modes.get(model, ""),

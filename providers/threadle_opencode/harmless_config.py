@@ -23,12 +23,31 @@ from threadle_opencode import project_files as files
 Json = dict[str, Any]
 
 _KEYS = {
-    *("model", "small_model", "default_agent", "enabled_providers", "disabled_providers"),
-    *("permission", "compaction", "tool_output", "watcher", "subagent_depth"),
+    "model",
+    "small_model",
+    "default_agent",
+    "enabled_providers",
+    "disabled_providers",
+    "permission",
+    "compaction",
+    "tool_output",
+    "watcher",
+    "subagent_depth",
 }
 _AGENT_KEYS = {
-    *("model", "variant", "mode", "permission", "disable", "hidden", "color", "steps", "maxSteps"),
-    *("temperature", "top_p", "reasoningEffort", "textVerbosity"),
+    "model",
+    "variant",
+    "mode",
+    "permission",
+    "disable",
+    "hidden",
+    "color",
+    "steps",
+    "maxSteps",
+    "temperature",
+    "top_p",
+    "reasoningEffort",
+    "textVerbosity",
 }
 _MODEL_OPTIONS = dict.fromkeys(("reasoningEffort", "reasoningSummary", "textVerbosity", "thinking"))
 _PROVIDER = {

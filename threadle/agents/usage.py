@@ -44,8 +44,11 @@ def _plausible(part: Usage) -> Usage:
     model = part.model if isinstance(part.model, str) else "default"
     limits = (limit for limit, named in CONTEXT_LIMITS.items() if named in model.lower())
     return Usage(
-        model,
-        *(fresh, output, read, written),
+        model=model,
+        input=fresh,
+        output=output,
+        cache_read=read,
+        cache_write=written,
         usd=figure(part.usd) or None,
         cache_write_1h=min(int(figure(part.cache_write_1h)), written),
         web_searches=int(figure(part.web_searches)),

@@ -115,8 +115,18 @@ class Preflight:
             )
         self._problems += wiring.arrange(nodes)
         return Plan(
-            *(self.graph, self.options, nodes, values, self._ceiling(), stand_in, extra.inert),
-            *(self.actions, self.warnings, self._problems, self._malformed, strays),
+            graph=self.graph,
+            options=self.options,
+            nodes=nodes,
+            params=values,
+            ceiling=self._ceiling(),
+            stand_in=stand_in,
+            inert=extra.inert,
+            actions=self.actions,
+            warnings=self.warnings,
+            problems=self._problems,
+            malformed=self._malformed,
+            strays=strays,
             site=self.site,
             by_id=by_id,
         )

@@ -18,7 +18,9 @@ from threadle.process.variables import PASSED_ON
 
 MARK = "THREADLE_MARK_"
 SUPERVISOR = (
-    *("-I", "-S", "-c"),
+    "-I",
+    "-S",
+    "-c",
     # An import, since Python would compile a script anew each time.
     "import sys; sys.path.append(sys.argv[1]); import supervisor; supervisor.main()",
     str(Path(__file__).parent),

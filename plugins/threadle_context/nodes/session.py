@@ -43,8 +43,12 @@ def prepare(config: SessionConfig, setup: Setup) -> Held:
     if any(source.type not in _NOT_SENT for source in setup.sources):
         named = config.snapshot.agent if config.snapshot and not flag else None
         spec = AgentSpec(
-            *("auto", named or _read_only_agent(setup, session), config.model or "default"),
-            *(config.access, tuple(config.allowed_tools), config.timeout_ms),
+            provider="auto",
+            name=named or _read_only_agent(setup, session),
+            model=config.model or "default",
+            access=config.access,
+            allowed_tools=tuple(config.allowed_tools),
+            timeout_ms=config.timeout_ms,
         )
         if session.id == _STAND_IN:
             setup.use_agent(spec)

@@ -9,8 +9,17 @@ from threadle_mcp.client.definitions import LEFT_OUT, Definition
 from threadle_mcp.client.masking import MASK, QUERY_VALUE, Masks
 
 _HARMLESS = (
-    *("type", "cwd", "envFile", "enabled", "disabled", "tools", "disabled_tools", "description"),
-    *("env_vars", "env_http_headers", "bearer_token_env_var"),
+    "type",
+    "cwd",
+    "envFile",
+    "enabled",
+    "disabled",
+    "tools",
+    "disabled_tools",
+    "description",
+    "env_vars",
+    "env_http_headers",
+    "bearer_token_env_var",
 )
 _TABLES = ("env", "environment", "headers", "http_headers")
 _VARIABLE = re.compile(r"\$\{(?:env:)?\w+\}")

@@ -27,11 +27,31 @@ MAX_MESSAGE_BYTES = 64 << 20
 _STDERR_BYTES = 1 << 16
 _LAST_WORDS_S = 0.5
 _INHERITED = (
-    *("HOME", "LOGNAME", "USER", "PATH", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR"),
-    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
-    *("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
-    *("THREADLE_CONFIG_DIR", "THREADLE_MCP_DEPTH", "THREADLE_MCP_STACK"),
+    "HOME",
+    "LOGNAME",
+    "USER",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "THREADLE_CONFIG_DIR",
+    "THREADLE_MCP_DEPTH",
+    "THREADLE_MCP_STACK",
 )
 
 

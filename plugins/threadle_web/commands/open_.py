@@ -7,8 +7,23 @@ from threadle_web.address import server_url
 from threadle_web.browser import open_browser, sign_in_link
 
 _VIEWS = [
-    *("workflows", "runs", "logs", "sessions", "search", "usage", "activity", "files", "library"),
-    *("favorites", "agents", "rules", "skills", "services", "meta", "security", "settings"),
+    "workflows",
+    "runs",
+    "logs",
+    "sessions",
+    "search",
+    "usage",
+    "activity",
+    "files",
+    "library",
+    "favorites",
+    "agents",
+    "rules",
+    "skills",
+    "services",
+    "meta",
+    "security",
+    "settings",
     "triggers",
 ]
 _PAGES = ["map", "timeline", "lineage", "diff"]
