@@ -49,6 +49,7 @@ from threadle.engine.setup import Setup as Setup
 from threadle.engine.step import Step as Step
 from threadle.errors import Busy as Busy
 from threadle.errors import Conflict as Conflict
+from threadle.errors import Location as Location
 from threadle.errors import NotFound as NotFound
 from threadle.errors import Problem as Problem
 from threadle.errors import Refused as Refused
@@ -79,9 +80,11 @@ from threadle.extensions import StepWrapper as StepWrapper
 from threadle.extensions import Tripwire as Tripwire
 from threadle.extensions import Verdict as Verdict
 from threadle.extensions import Watcher as Watcher
+from threadle.extensions import WorkflowFormat as WorkflowFormat
 from threadle.graph.attachments import each_attached as each_attached
 from threadle.graph.json_in_text import JsonInText as JsonInText
 from threadle.graph.program_output import ProgramOutput as ProgramOutput
+from threadle.graph.source import Loaded as Loaded
 from threadle.graph.value_types import canonical_text as canonical_text
 from threadle.graph.value_types import compact_json as compact_json
 from threadle.graph.value_types import parse_json as parse_json

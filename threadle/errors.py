@@ -3,7 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
+
+_WIDEST_LINE = 100
+
+
+class Location(NamedTuple):
+    """A spot in a text file. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+    text: str
+    """The line itself."""
+    label: str = ""
+    """What is written there, such as `fix.model`."""
+
+    def excerpt(self) -> str:
+        """The line, or the part of a long one round the spot, with a mark under that."""
+        start = max(0, min(self.column - _WIDEST_LINE // 2, len(self.text) - _WIDEST_LINE))
+        part = self.text[start : start + _WIDEST_LINE]
+        part = "".join(char if char.isprintable() else " " for char in part)
+        before, after = "…" * (start > 0), "…" * (start + _WIDEST_LINE < len(self.text))
+        number = f"{self.line:>6}"
+        mark = " " * (len(before) + self.column - 1 - start) + "^"
+        return f"{number} | {before}{part}{after}".rstrip() + f"\n{' ' * len(number)} | {mark}"
 
 
 class Problem(str):
@@ -14,26 +38,60 @@ class Problem(str):
     """The id of the node that it is about."""
     path: str | None = None
     """Where the fault is: in that node, as `data.argv[1]`, or else in the file."""
+    offset: int | None = None
+    """How far into the text at `path` the fault is."""
+    location: Location | None = None
+    """Where the file has it. The message then says so too."""
+    reason: str
+    """The message without the node and the path."""
 
-    def __new__(cls, message: str, *, node: str | None = None, path: str | None = None) -> Self:
+    def __new__(
+        cls,
+        message: str,
+        *,
+        node: str | None = None,
+        path: str | None = None,
+        offset: int | None = None,
+    ) -> Self:
         """If `message` is a problem itself, this one has its facts, but for those given."""
         problem = super().__new__(cls, message)
+        problem.reason = str(message)
         if isinstance(message, Problem):
-            problem.node, problem.path = message.node, message.path
+            problem._take_facts(message)
         problem.node, problem.path = node or problem.node, path or problem.path
+        problem.offset = problem.offset if offset is None else offset
         return problem
 
     @staticmethod
-    def at(path: str, why: str) -> Problem:
-        return Problem(f"{path}: {why}", path=path) if path else Problem(why)
+    def at(path: str, why: str, offset: int | None = None) -> Problem:
+        inner = Problem(why, path=path, offset=offset)
+        return inner._reworded(f"{path}: {why}") if path else inner
 
     @staticmethod
     def within(label: str, why: str, node: str | None = None) -> Problem:
         """`why` with a label before it, and with the facts that it may have."""
-        inner = why if isinstance(why, Problem) else Problem(why)
-        problem = Problem(f"{label}: {why}", node=node or inner.node, path=inner.path)
-        problem.code = inner.code
+        inner = Problem(why, node=node)
+        return inner if inner.location else inner._reworded(f"{label}: {why}")
+
+    def located(self, at: Location) -> Problem:
+        """As a compiler says it: the file, line and column, the reason, and the line itself."""
+        label = at.label and f"{at.label}: "
+        problem = self._reworded(
+            f"{at.file}:{at.line}:{at.column}: {label}{self.reason}\n{at.excerpt()}"
+        )
+        problem.location = at
         return problem
+
+    def _reworded(self, message: str) -> Problem:
+        problem = Problem(message)
+        problem._take_facts(self)
+        return problem
+
+    def _take_facts(self, other: Problem) -> None:
+        self.node, self.path, self.offset = other.node, other.path, other.offset
+        self.location, self.reason = other.location, other.reason
+        if self.code == "invalid":
+            self.code = other.code
 
 
 class Missing(Problem):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from threadle.engine.options import RunOptions
     from threadle.engine.setup import Setup
     from threadle.engine.step import Step
+    from threadle.graph.source import Loaded, WorkflowFile
     from threadle.graph.values import Value
     from threadle.remote import Site
     from threadle.store.events import Spend
@@ -219,6 +220,20 @@ class FileSchema(NamedTuple):
     """The name that `threadle schema` takes."""
     config: type
     """The attrs class that the file is read into."""
+
+
+class WorkflowFormat(NamedTuple):
+    id: str
+    suffixes: tuple[str, ...]
+    """In lower case, with the dot."""
+    load: Callable[[App, WorkflowFile], Loaded]
+    """Raises `Refused`. It runs none of the file's code: the user may not have agreed to that."""
+    dump: Callable[[App, dict[str, Any], bytes | None], bytes] | None = None
+    """Gets a graph's document, and what the file holds now if it exists. Returns its content."""
+    entries: Callable[[bytes], list[str]] | None = None
+    """For files that may hold several workflows, or none: their names, for `FILE:NAME`."""
+    schema: Callable[[App], dict[str, Any]] | None = None
+    """The JSON Schema that `threadle schema ID` prints."""
 
 
 class CatalogEntry(NamedTuple):

@@ -22,6 +22,7 @@ _FIELDS: dict[str, dict[str, type]] = {
     "RunOption": {"description": str},
     "Service": {"id": type},
     "StepWrapper": {"order": int},
+    "WorkflowFormat": {"suffixes": tuple},
 }
 
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         StepWrapper,
         Tripwire,
         Watcher,
+        WorkflowFormat,
     )
     from threadle.nodes import NodeType
 
@@ -145,6 +146,12 @@ def threadle_settings() -> Iterable[SettingsSection]:
 @hookspec
 def threadle_schemas() -> Iterable[FileSchema]:
     """Return the classes of files that users write, for `threadle schema` to describe."""
+    raise NotImplementedError
+
+
+@hookspec
+def threadle_formats() -> Iterable[WorkflowFormat]:
+    """Return ways to write a workflow beside JSON. A file's suffix picks one."""
     raise NotImplementedError
 
 

@@ -162,6 +162,10 @@ class Registry:
         return self._collect("threadle_schemas")
 
     @cached_property
+    def formats(self) -> dict[str, extensions.WorkflowFormat]:
+        return self._collect("threadle_formats")
+
+    @cached_property
     def catalog(self) -> dict[str, extensions.CatalogEntry]:
         return self._collect("threadle_catalog")
 

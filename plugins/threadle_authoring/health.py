@@ -10,6 +10,7 @@ from typing import NamedTuple
 import trio
 
 import threadle
+from threadle.actions.formats import read_workflow
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider, why_missing
 from threadle.agents.settings import AgentSettings
@@ -18,7 +19,6 @@ from threadle.app import App
 from threadle.errors import ThreadleError
 from threadle.sdk.services import Canvas
 from threadle.store.files import private_folder
-from threadle.store.graphs import read_graph
 
 
 class Check(NamedTuple):
@@ -70,7 +70,8 @@ def _config(app: App) -> str:
 
 
 def _templates(app: App) -> str:
-    return f"{len([read_graph(entry.path) for entry in app.registry.catalog.values()])} graphs"
+    graphs = [read_workflow(app, entry.path) for entry in app.registry.catalog.values()]
+    return f"{len(graphs)} graphs"
 
 
 async def _provider(provider: Provider, *, flags: bool) -> Check:

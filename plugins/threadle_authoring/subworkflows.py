@@ -7,14 +7,14 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from threadle.actions.formats import dump_workflow, format_of, read_workflow
 from threadle.actions.targets import Target, linked
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.frames import frames_around
 from threadle.graph.links import unused_name
 from threadle.graph.model import Document, Graph, graph_from
-from threadle.store.files import create_file, json_bytes, locked, write_atomically
-from threadle.store.graphs import read_graph
+from threadle.store.files import create_file, locked, write_atomically
 from threadle.structuring import suggest
 from threadle_authoring.exchange import file_name, named_target
 from threadle_authoring.extraction import extract
@@ -42,8 +42,9 @@ def save_subworkflow(
         types = app.registry.node_types
         parent, child, members = extract(target.graph, nodes, frame, types, follow_links)
         if target.file:
-            source = str(path := target.file.with_name(f"{file_name(name)}.json"))
-            create_file(path, json_bytes(child))
+            suffix = target.file.suffix if format_of(app, target.file) else ".json"
+            source = str(path := target.file.with_name(file_name(name) + suffix))
+            create_file(path, dump_workflow(app, path, child))
             frame["data"]["graphFile"] = path.name
             outputs = {kind.id for kind in types.values() if kind.is_output}
             if not any(n.type in outputs for n in target.graph.nodes if n.id in members):
@@ -98,14 +99,15 @@ def _editing(app: App, graph: str | Target, directory: str) -> Iterator[Target]:
             yield target._replace(graph=app.graphs.load(target.ref))
     elif target.file and target.file.is_file():
         with locked(target.file.parent):
-            yield target._replace(graph=read_graph(target.file))
+            yield target._replace(graph=read_workflow(app, target.file, target.entry))
     else:
         raise Refused(f'"{target.ref}" cannot be changed. Copy it with `threadle new NAME --from`.')
 
 
 def _write(app: App, target: Target, document: Document) -> None:
     if target.file:
-        write_atomically(target.file, json_bytes(document), target.file.stat().st_mode & 0o777)
+        content = dump_workflow(app, target.file, document, target.file.read_bytes())
+        write_atomically(target.file, content, target.file.stat().st_mode & 0o777)
     else:
         app.graphs.write(target.ref, document)
 

@@ -6,10 +6,9 @@ import os
 from pathlib import Path
 
 from threadle import App, Refused, RunOptions, suggest
-from threadle.actions.targets import Target, project_workflows
+from threadle.actions.targets import Target, project_target, project_workflows
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
-from threadle.store.graphs import read_graph
 from threadle_triggers.labels import LABEL
 from threadle_triggers.trigger import Trigger
 
@@ -28,8 +27,8 @@ def target_of(app: App, trigger: Trigger, directory: str) -> Target:
         return saved_target(app, name)
     if name in app.registry.catalog:
         return bundled_target(app, name)
-    if path := (own := project_workflows(directory)).get(name):
-        return Target("project", str(path.resolve()), read_graph(path))
+    if path := (own := project_workflows(app, directory)).get(name):
+        return project_target(app, name, path)
     raise Refused(
         f'there is no workflow "{name[:100]}"{suggest(name, [*app.registry.catalog, *own])} '
         "`threadle graphs` lists their ids, and `threadle import FILE` gives a file one."

@@ -17,7 +17,8 @@ def copy_id(target: Target, variant: int | str = 0) -> str:
     """The same target gets the same id, so that runs do not pile up copies."""
     if target.kind == "saved":
         return target.ref
-    return hashlib.sha256(ascii((target.kind, target.ref, variant)).encode()).hexdigest()[:8]
+    ref = f"{target.ref}:{target.entry}" if target.entry else target.ref
+    return hashlib.sha256(ascii((target.kind, ref, variant)).encode()).hexdigest()[:8]
 
 
 def find_copy(app: App, target: Target) -> tuple[str, str | None]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from threadle.actions.formats import located, read_workflow
 from threadle.actions.targets import Pull, Target
 from threadle.app import App
 from threadle.errors import Problem, Refused
@@ -16,7 +17,6 @@ from threadle.graph.frames import frames_around
 from threadle.graph.links import refresh
 from threadle.graph.model import Document, Graph, Node, graph_from
 from threadle.graph.portable import without
-from threadle.store.graphs import read_graph
 from threadle.structuring import config, structure, suggest
 
 MAX_LINK_DEPTH = 16
@@ -67,6 +67,16 @@ class _Linker:
         self, graph: Graph, folder: Path | None, trail: tuple[str, ...]
     ) -> tuple[Graph, int]:
         """The graph, and how deep its links go. `trail` names it and those that lead to it."""
+        try:
+            whole, depth = self._resolve(graph, folder, trail)
+        except Refused as refusal:
+            raise Refused(*located(graph.source, refusal.problems)) from None
+        whole.source = graph.source
+        return whole, depth
+
+    def _resolve(
+        self, graph: Graph, folder: Path | None, trail: tuple[str, ...]
+    ) -> tuple[Graph, int]:
         frames = {
             node.id: node
             for node in graph.nodes
@@ -109,7 +119,7 @@ class _Linker:
                 raise Refused("it has both graphId and graphFile; remove one of them")
             path = self._path("graphFile", named.graph_file, folder)
             pull = self._file_pull(frame, named.graph_file, path)
-            source = self._once(str(path), trail, pull, lambda: read_graph(path))
+            source = self._once(str(path), trail, pull, lambda: read_workflow(self._app, path))
         elif not (graph_id := named.graph_id):
             return None
         elif self._app.graphs.has(graph_id):
@@ -135,7 +145,7 @@ class _Linker:
             try:
                 graph, depth = self.resolve(read(), pull.file and pull.file.parent, (*trail, name))
             except Refused as refusal:
-                inside = (f"in {Path(name).name}: {why}" for why in refusal.problems)
+                inside = (_inside(Path(name).name, why) for why in refusal.problems)
                 raise Refused(*inside) from None
             if not pull.file and graph.document.get("origin") == "imported":
                 pull = pull._replace(imported=graph)
@@ -218,8 +228,14 @@ def _at_key(key: str) -> Iterator[None]:
         raise Refused(*(Problem.at(f"data.{key}", why) for why in refusal.problems)) from None
 
 
+def _inside(name: str, why: str) -> str:
+    return why if Problem(why).location else f"in {name}: {why}"
+
+
 def _at_frame(frame: Node, why: str) -> Problem:
     """A path inside the linked graph means nothing in this one."""
+    if Problem(why).location:
+        return Problem(why)
     is_own = Problem(why).path == "data.graphFile" and not Problem(why).node
     return frame.problem(why if is_own else str(why))
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from threadle.actions import copies
+from threadle.actions.formats import read_workflow
 from threadle.actions.moving import moved_with, project_now
 from threadle.actions.running import (
     Frontend,
@@ -26,7 +27,6 @@ from threadle.engine.programs import end_unwanted
 from threadle.engine.result import RunResult
 from threadle.errors import Conflict, Refused
 from threadle.graph.model import ERROR, parse_graph
-from threadle.store.graphs import read_graph
 from threadle.store.journal.jobs import Job, Journal
 
 
@@ -132,15 +132,18 @@ def _errors_that_stand(journal: Journal, job: Job, plan: Plan) -> dict[str, Any]
 
 def _as_it_began(job_id: str, start: Mapping[str, Any]) -> Target:
     graph = parse_graph(start["graph"], job_id)
-    return Target(start["kind"], start["ref"], graph, builds_on=start.get("buildsOn"))
+    builds_on, entry = start.get("buildsOn"), start.get("entry")
+    return Target(start["kind"], start["ref"], graph, builds_on=builds_on, entry=entry)
 
 
 def _as_it_is_now(app: App, job: Job, start: Mapping[str, Any], directory: str) -> Target:
     target = _as_it_began(job.id, start)._replace(restored=job.data.get("restored", False))
     if target.file:
         target = target._replace(ref=str(moved_with(target.file, job.data["directory"], directory)))
+    if target.file and target.file.is_file():
+        return target._replace(graph=read_workflow(app, target.file, target.entry))
     if target.file:
-        return target._replace(graph=read_graph(target.file)) if target.file.is_file() else target
+        return target
     if target.kind != "inline" and app.graphs.has(job.graph_id):
         return target._replace(graph=app.graphs.load(job.graph_id))
     return target

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, TypeVarTuple
 import trio
 
 from threadle.actions import copies, trust
+from threadle.actions.formats import located
 from threadle.actions.listeners import ListenerDispatcher
 from threadle.actions.moving import folder_id
 from threadle.actions.targets import Target, TargetName, find_target
@@ -158,6 +159,7 @@ def begin_job(
     start = {
         "kind": target.kind,
         "ref": target.ref,
+        "entry": target.entry,
         "buildsOn": target.builds_on,
         "graph": json.dumps(target.graph.document, check_circular=False),
         "options": plan.options._replace(accept_imported=False).to_json(),
@@ -182,7 +184,7 @@ def _calls_agents(plan: Plan) -> bool:
 
 async def clear_to_run(app: App, target: Target, plan: Plan, frontend: Frontend) -> None:
     frontend.check(plan)
-    problems = plan.problems
+    problems = located(target.graph.source, plan.problems)
     if _calls_agents(plan):
         from threadle.actions.agent_clis import outdated_clis
 

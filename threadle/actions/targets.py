@@ -8,10 +8,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from threadle.actions.formats import (
+    PartlyRead,
+    format_of,
+    in_order,
+    located,
+    read_workflow,
+    workflow_suffixes,
+)
 from threadle.app import App
-from threadle.errors import Refused
+from threadle.engine.options import RunOptions
+from threadle.engine.preflight import Preflight
+from threadle.errors import Problem, Refused
 from threadle.graph.model import Graph, parse_graph
-from threadle.store.graphs import read_graph
+from threadle.store.graphs import read_graph_bytes
 from threadle.structuring import suggest
 
 TargetKind = Literal["bundled", "file", "example", "saved", "project", "inline"]
@@ -42,6 +52,8 @@ class Target(NamedTuple):
     """A partial run takes results as they were after this job, rather than the latest."""
     restored: bool = False
     """It is that of a job which came from a backup."""
+    entry: str | None = None
+    """Which workflow of the file it is, if it was named as `FILE:NAME`."""
 
     @property
     def file(self) -> Path | None:
@@ -82,46 +94,115 @@ def target_as_written(app: App, name: TargetName, directory: str = ".") -> Targe
         except (TypeError, ValueError, RecursionError) as error:
             raise Refused(f"the given graph is not JSON data: {error}") from None
         return Target("inline", graph.name, graph)
+    try:
+        return _named(app, name, directory)
+    except PartlyRead as partly:
+        raise Refused(*_all_problems(app, partly, directory)) from None
+
+
+def file_target(app: App, kind: TargetKind, path: Path, entry: str | None = None) -> Target:
+    return Target(kind, str(path.resolve()), read_workflow(app, path, entry), entry=entry)
+
+
+def split_entry(app: App, name: str) -> tuple[Path, str | None]:
+    """`FILE:NAME` in its parts, if that format's files have entries."""
+    file, _, entry = name.rpartition(":")
+    form = format_of(app, Path(file)) if file and entry else None
+    return (Path(file), entry) if form and form.entries else (Path(name), None)
+
+
+def _named(app: App, name: str | os.PathLike[str], directory: str) -> Target:
     if not isinstance(name, str):
-        return _file("file", Path(name))
-    if entry := app.registry.catalog.get(name):
-        return Target("bundled", name, read_graph(entry.path))
+        return file_target(app, "file", Path(name))
+    if bundled := app.registry.catalog.get(name):
+        return Target("bundled", name, read_workflow(app, bundled.path))
     if _is_file(Path(name)):
-        return _file("file", Path(name))
-    if path := _first_in(name, Path("examples/recipes"), Path("examples/workflows")):
-        return _file("example", path)
+        return file_target(app, "file", Path(name))
+    if _is_file((parts := split_entry(app, name))[0]):
+        return file_target(app, "file", *parts)
+    for folder in ("examples/recipes", "examples/workflows"):
+        if found := _found_in(app, Path(folder), name):
+            return file_target(app, "example", *found)
     if app.graphs.has(name):
         return Target("saved", name, app.graphs.load(name))
-    if path := _first_in(name, Path(directory, PROJECT_WORKFLOWS).expanduser()):
-        return _file("project", path)
-    nearby = [str(path) for path in Path(name).parent.glob("*.json")] if len(name) < 200 else []
-    known = [*app.registry.catalog, *nearby, *project_workflows(directory)]
+    if found := _found_in(app, Path(directory, PROJECT_WORKFLOWS).expanduser(), name):
+        return file_target(app, "project", *found)
+    beside = Path(name).parent.glob("*.*") if len(name) < 200 else ()
+    nearby = [str(path) for path in beside if path.suffix.lower() in workflow_suffixes(app)]
+    known = [*app.registry.catalog, *nearby, *project_workflows(app, directory)]
     raise NoSuchTarget(
         f'nothing to run for "{name}"{suggest(name, known)} Give a '
         "graph file, or an id from `threadle recipes`, `threadle templates` or `threadle graphs`."
     )
 
 
+def _all_problems(app: App, partly: PartlyRead, directory: str) -> list[str]:
+    """The faults of a file, with those that a run would find next in its other nodes."""
+    target = Target("file", str(partly.path.resolve()), partly.graph)
+    options = RunOptions(directory=str(Path(directory).expanduser().resolve()))
+    try:
+        graph = linked(app, target, directory).graph
+        plan = Preflight(app, graph, options).plan(lambda node: True, None, {})
+        more = located(graph.source, plan.problems)
+    except Refused as refusal:
+        more = list(refusal.problems)
+    faulty = {Problem(each).node for each in partly.problems}
+    found = [each for each in map(Problem, more) if each.location and each.node not in faulty]
+    return in_order([*partly.problems, *(each for each in found if each.code != "missing")])
+
+
 class NoSuchTarget(Refused):
     pass
 
 
-def project_workflows(directory: str) -> dict[str, Path]:
-    """By the name that runs each."""
-    folder = Path(directory, PROJECT_WORKFLOWS).expanduser()
-    files = sorted(path for path in folder.rglob("*.json") if path.is_file())
-    return {str(path.relative_to(folder).with_suffix("")): path for path in files}
+def project_workflows(app: App, directory: str) -> dict[str, Path]:
+    """By the name that runs each. One of several in a file is `STEM:NAME`."""
+    folder, suffixes = Path(directory, PROJECT_WORKFLOWS).expanduser(), workflow_suffixes(app)
+    files = sorted(p for p in folder.rglob("*") if p.suffix.lower() in suffixes and p.is_file())
+    found: dict[str, list[Path]] = {}
+    for path in files:
+        for ending in _endings(app, path):
+            found.setdefault(f"{path.relative_to(folder).with_suffix('')}{ending}", []).append(path)
+    # Files that share a name go by their whole names.
+    return {
+        name if len(paths) == 1 else str(path.relative_to(folder)): path
+        for name, paths in found.items()
+        for path in paths
+    }
 
 
-def _first_in(name: str, *folders: Path) -> Path | None:
-    paths = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".json"))
-    return next(filter(_is_file, paths), None)
+def project_target(app: App, name: str, path: Path) -> Target:
+    """For an item of `project_workflows`."""
+    _, entry = split_entry(app, f"{path}:{name.partition(':')[2]}")
+    return file_target(app, "project", path, entry)
+
+
+def _endings(app: App, path: Path) -> list[str]:
+    """What follows the file's name in the name of each of its workflows."""
+    if (form := format_of(app, path)) is None or form.entries is None:
+        return [""]
+    try:
+        entries = form.entries(read_graph_bytes(path))
+    except Refused:
+        # Loading it will say what is wrong.
+        return [""]
+    return [""] if len(entries) == 1 else [f":{entry}" for entry in entries]
+
+
+def _found_in(app: App, folder: Path, name: str) -> tuple[Path, str | None] | None:
+    """The file that `name` means there, with or without its suffix, and the entry."""
+    if _is_file((whole := split_entry(app, str(folder / name)))[0]):
+        return whole
+    stem, colon, entry = name.partition(":")
+    spellings = (f"{folder / stem}{suffix}{colon}{entry}" for suffix in workflow_suffixes(app))
+    files = (split_entry(app, spelling) for spelling in spellings)
+    found = [(path, entry) for path, entry in files if _is_file(path) and _endings(app, path)]
+    if len(found) > 1:
+        names = " and ".join(str(path) for path, _ in found)
+        raise Refused(f'"{name}" may mean {names}. Remove one, or give the name with its suffix.')
+    return found[0] if found else None
 
 
 def _is_file(path: Path) -> bool:
     # A pipe counts, as from `<(…)`. Unlike Path's own tests, these take any name without raising.
     return os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
-
-
-def _file(kind: TargetKind, path: Path) -> Target:
-    return Target(kind, str(path.resolve()), read_graph(path))

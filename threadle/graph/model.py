@@ -9,6 +9,7 @@ import attrs
 
 from threadle.errors import Problem, Refused
 from threadle.graph.json_file import parse_json_file, version_problem
+from threadle.graph.source import SourceMap
 from threadle.graph.value_types import ValueType
 from threadle.structuring import Above, Between, Matches, config, json_keys, structure
 
@@ -122,9 +123,11 @@ class Graph:
     settings: GraphSettings = attrs.field(factory=GraphSettings)
     document: Document = attrs.field(init=False)
     """The JSON that it was read from, with the keys that we do not know."""
+    source: SourceMap | None = attrs.field(init=False, default=None)
+    """Where its parts are written, if its file's format can tell."""
 
 
-GRAPH_KEYS = frozenset(json_keys(Graph).values()) - {"document"}
+GRAPH_KEYS = frozenset(json_keys(Graph).values()) - {"document", "source"}
 SETTINGS_KEYS = frozenset(json_keys(GraphSettings).values())
 NODE_KEYS = frozenset(json_keys(Node).values())
 EDGE_KEYS = frozenset(json_keys(Edge).values())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from threadle.actions.formats import read_workflow
 from threadle.actions.targets import Target, target_as_written
 from threadle.app import App
 from threadle.errors import NotFound, Refused
-from threadle.store.graphs import read_graph
 from threadle.structuring import suggest
 
 
@@ -19,7 +19,7 @@ def catalog_rows(app: App, kind: str) -> tuple[list[dict[str, Any]], list[str]]:
         if entry.kind != kind:
             continue
         try:
-            graph = read_graph(entry.path)
+            graph = read_workflow(app, entry.path)
         except Refused as refusal:
             problems += refusal.problems
             continue

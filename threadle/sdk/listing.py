@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from threadle.actions.targets import project_workflows
+from threadle.actions.targets import project_target, project_workflows
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.graph.model import Graph
@@ -25,7 +25,8 @@ def saved_graphs(
         found = {key: time if isinstance(time, int | float) else 0 for key, time in found.items()}
         return found | more(path.stem, graph)
 
-    rows, problems = _listing({each: app.graphs.path(each) for each in app.graphs.ids()}, times)
+    files = {each: app.graphs.path(each) for each in app.graphs.ids()}
+    rows, problems = _listing(files, lambda graph_id, path: read_graph(path), times)
     problems += [
         f"{path} is passed over: rename it with only letters, digits, _ and -, or import it"
         for path in app.graphs.misnamed()
@@ -42,18 +43,20 @@ def project_graphs(app: App, directory: str) -> tuple[Rows, list[str]]:
 
     files = {
         str(path) if name in app.registry.catalog or app.graphs.has(name) else name: path
-        for name, path in project_workflows(directory).items()
+        for name, path in project_workflows(app, directory).items()
     }
-    return _listing(files, facts)
+    return _listing(files, lambda name, path: project_target(app, name, path).graph, facts)
 
 
 def _listing(
-    files: Mapping[str, Path], more: Callable[[Path, Graph], dict[str, Any]]
+    files: Mapping[str, Path],
+    read: Callable[[str, Path], Graph],
+    more: Callable[[Path, Graph], dict[str, Any]],
 ) -> tuple[Rows, list[str]]:
     rows, problems = [], []
     for graph_id, path in files.items():
         try:
-            graph = read_graph(path)
+            graph = read(graph_id, path)
         except Refused as refusal:
             problems.append(refusal.problems[0])
             continue

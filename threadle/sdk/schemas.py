@@ -16,8 +16,11 @@ _GRAPH = "graph"
 def file_schema(app: App, name: str = _GRAPH) -> JsonSchema:
     if name == _GRAPH:
         return {"$schema": DIALECT, "title": SCHEMA, **_graph_schema(app.registry)}
+    formats = {key: each.schema for key, each in app.registry.formats.items() if each.schema}
+    if name in formats:
+        return {"$schema": DIALECT, **formats[name](app)}
     if name not in app.registry.schemas:
-        known = [_GRAPH, *app.registry.schemas]
+        known = [_GRAPH, *formats, *app.registry.schemas]
         raise UsageError(
             f'there is no schema "{name}"{suggest(name, known)} Known: {", ".join(known)}.'
         )

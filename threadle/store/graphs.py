@@ -19,13 +19,16 @@ VERSIONS_KEPT = 30
 
 
 def read_graph(path: Path) -> Graph:
+    return parse_graph(read_graph_bytes(path), str(path))
+
+
+def read_graph_bytes(path: Path) -> bytes:
     try:
-        content = read_at_most(path, MAX_FILE_BYTES)
+        return read_at_most(path, MAX_FILE_BYTES)
     except OSError as error:
         raise Refused(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise Refused(f"{path} {error}, too large for a graph") from None
-    return parse_graph(content, str(path))
 
 
 def now_ms() -> int:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadle import App, NotFound, Refused, RunOptions, ThreadleError, find_target, suggest
+from threadle.actions.formats import located
 from threadle.actions.running import Frontend, clear_to_run, plan_for
-from threadle.actions.targets import Target
+from threadle.actions.targets import Target, file_target, split_entry
 from threadle.actions.trust import mark_trusted
 from threadle.engine.plan import Plan
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
-from threadle.store.graphs import read_graph
 from threadle_mcp.settings import McpSettings
 
 _KEY = "mcpPublishAllowlist"
@@ -33,7 +33,8 @@ class Published(NamedTuple):
 
     @property
     def id(self) -> str:
-        name = Path(self.entry).stem if self.is_file else self.entry
+        file = Path(self.entry)
+        name = (file.suffix.partition(":")[2] or file.stem) if self.is_file else self.entry
         return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
     @property
@@ -44,7 +45,7 @@ class Published(NamedTuple):
         """As it is now."""
         if self.is_file:
             # Not "file", which would be consent to whatever the calling agent writes into it.
-            written = Target("project", self.entry, read_graph(Path(self.entry)))
+            written = file_target(app, "project", *split_entry(app, self.entry))
         elif self.entry in app.registry.catalog and not app.graphs.has(self.entry):
             written = bundled_target(app, self.entry)
         else:
@@ -84,10 +85,10 @@ async def publish(app: App, name: str, options: RunOptions, frontend: Frontend) 
     plan = plan_for(app, target, options, lambda node: True)
     refuse_gates(plan)
     if plan.malformed:
-        raise Refused(*plan.malformed)
+        raise Refused(*located(target.graph.source, plan.malformed))
     # Params come with each call, and what this machine lacks may be there by then.
     await clear_to_run(app, target, plan._replace(problems=[]), frontend)
-    new = Published(target.ref)
+    new = Published(f"{target.ref}:{target.entry}" if target.entry else target.ref)
     with _editing(app) as entries:
         if rival := next((e for e in entries if Published(e).tool == new.tool), None):
             if rival != new.entry:
