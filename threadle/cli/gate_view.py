@@ -20,6 +20,14 @@ def evidence_lines(gate: Mapping[str, Any], most: int | None) -> Iterator[Line]:
         yield from _pieces(candidate["evidence"], most)
 
 
+def answer_lines(gate: Mapping[str, Any]) -> Iterator[str]:
+    """The answers that a question offers."""
+    for number, choice in enumerate(gate["choices"], 1):
+        yield f"{number}. {choice}"
+    if gate["default"]:
+        yield f"default: {gate['default']}"
+
+
 def _pieces(evidence: Sequence[Mapping[str, str]], most: int | None) -> Iterator[Line]:
     shown = evidence if most is None else evidence[:_MOST_PIECES]
     for piece in shown:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 
 from threadle.cli import keyboard
-from threadle.cli.gate_view import evidence_lines
+from threadle.cli.gate_view import answer_lines, evidence_lines
 from threadle.cli.output import Output, wrapped
 from threadle.engine.gates import Answer, Gate
 from threadle.errors import ThreadleError
@@ -29,6 +29,8 @@ class Questions:
     async def ask(self, gate: Gate, spend: Spend) -> Answer:
         if gate.chat is not None:
             return await self._chat(gate, gate.chat)
+        if gate.asks:
+            return await self._answer(gate)
         text = gate.text
         most_lines: int | None = _FIRST_LINES
         while True:
@@ -39,6 +41,8 @@ class Questions:
             # The first candidates have scrolled away by now.
             for place, candidate in enumerate(gate.candidates, 1):
                 self._screen.line(f"{place}. {candidate['label']}", "bold")
+            if gate.question:
+                self._screen.line(wrapped(gate.question), "bold")
             has_more = lines != list(evidence_lines(gate._asdict(), None))
             match await self._choice(gate, spend, has_more):
                 case "approve":
@@ -59,6 +63,24 @@ class Questions:
                         self._screen.line(f"✗ {error}", "red")
                 case number:
                     return Answer(True, pick=int(number) - 1)
+
+    async def _answer(self, gate: Gate) -> Answer:
+        framed(self._screen, f"{gate.title} ({gate.node})", wrapped(gate.text))
+        for line in answer_lines(gate._asdict()):
+            self._screen.line(line)
+        while True:
+            self._screen.write("your answer, or /edit or /abort> ")
+            typed = self._given(await keyboard.read_message())
+            if typed.lower() == "/abort":
+                return Answer(False)
+            if typed.lower() == "/edit":
+                try:
+                    typed = await keyboard.edit(gate.default or "")
+                except ThreadleError as error:
+                    self._screen.line(f"✗ {error}", "red")
+                    continue
+            if gate.answer_in(answer := Answer(True, typed)) is not None:
+                return answer
 
     def _given(self, typed: str | None) -> str:
         if typed is None:

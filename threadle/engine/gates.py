@@ -32,6 +32,25 @@ class Gate(NamedTuple):
     spend_usd: float = 0
     takes_comment: bool = False
     """A refusal's text goes back into the graph, in place of failing the node."""
+    question: str | None = None
+    """What the user is asked about `text`."""
+    asks: bool = False
+    """`text` is a question, and an approval's text is the answer."""
+    choices: Sequence[str] = ()
+    """If it asks, and there are any, the answer is one of these."""
+    default: str | None = None
+    """If it asks: the answer where an approval has no text."""
+
+    def answer_in(self, answer: Answer) -> str | None:
+        """For a gate that asks. A choice may be given in any letter case, or by its number."""
+        typed = (answer.text or "").strip()
+        if answer.pick is not None and not typed:
+            return self.choices[answer.pick] if answer.pick in range(len(self.choices)) else None
+        if not (typed and self.choices):
+            return typed or self.default
+        spellings = {str(number): choice for number, choice in enumerate(self.choices, 1)}
+        spellings |= {choice.casefold(): choice for choice in self.choices}
+        return typed if typed in self.choices else spellings.get(typed.casefold())
 
     def public(self) -> dict[str, Any]:
         data = self._asdict()
@@ -60,9 +79,10 @@ async def pass_gate(
     parked: str | None = None,
     candidates: Sequence[Candidate] = (),
     takes_comment: bool = False,
+    question: str | None = None,
 ) -> Answer:
     """Raises on a refusal, unless it is a comment that the gate takes."""
-    gate = _gate(step, text)._replace(parked=parked, takes_comment=takes_comment)
+    gate = _gate(step, text)._replace(parked=parked, takes_comment=takes_comment, question=question)
     # The key covers the step's inputs, so an answer holds only for the text and changes shown.
     key = step.fingerprint
     answer = await _users_answer(step, key, gate, "approval", candidates)
@@ -97,6 +117,31 @@ async def next_message(step: Step, text: str, chat: list[dict[str, str]]) -> str
     return answer.text if answer.text and answer.text.strip() else None
 
 
+async def answer_to(
+    step: Step, question: str, choices: Sequence[str] = (), default: str | None = None
+) -> str:
+    """The user's answer. `--approve-all` takes the default, and waits if there is none."""
+    gate = _gate(step, question)._replace(
+        attachments={}, asks=True, choices=list(choices), default=default
+    )
+    key = digest(step.fingerprint, question, gate.choices)
+    if step.options.approve_all and default is not None and _stored_answer(step, key) is None:
+        step.log(f"✓ {gate.title} takes its default (approveAll): {default}")
+        return default
+    if step.run.gatekeeper is None and _stored_answer(step, key) is None:
+        await _open(step, key, gate, ())
+        raise StepError(
+            "nobody is here to answer its question. Answer it and resume (in a terminal: "
+            f"`threadle approve {step.job_id} --text ANSWER`), or give it a default.",
+            retry=False,
+        )
+    answer = await _wait_for_answer(step, key, gate, "an answer", ())
+    if not answer.approved or (text := gate.answer_in(answer)) is None:
+        raise _refused(step, key, "its question was not answered")
+    step.log(f"✓ {gate.title} answered")
+    return text
+
+
 async def choose(step: Step, question: str, choices: Mapping[str, str], about: object) -> str:
     """The label of the choice that the user picks. Raises if they refuse them all."""
     key = digest(step.node.id, "choice", about)
@@ -116,11 +161,15 @@ async def choose(step: Step, question: str, choices: Mapping[str, str], about: o
     return candidates[answer.pick].label
 
 
-async def review(step: Step, pick: bool | None, takes_comment: bool) -> tuple[Value, str | None]:
+async def review(
+    step: Step, pick: bool | None, takes_comment: bool, question: str | None = None, about: str = ""
+) -> tuple[Value, str | None]:
+    """`about` is the text to show, and to pass on, if no wire brings one."""
     candidates = candidates_of(step, pick)
     value = joined(step.inputs)
+    value = value._replace(text=value.text or about)
     text = f"Pick one of {len(candidates)} candidates." if candidates else value.text or ""
-    answer = await pass_gate(step, text, None, candidates, takes_comment)
+    answer = await pass_gate(step, text, None, candidates, takes_comment, question)
     if answer.pick is not None:
         value = candidates[answer.pick].value
     elif candidates:
@@ -132,6 +181,11 @@ async def review(step: Step, pick: bool | None, takes_comment: bool) -> tuple[Va
 
 
 def check_answer(gate: Gate, answer: Answer) -> None:
+    if gate.asks:
+        if answer.approved and gate.answer_in(answer) is None:
+            wanted = f"one of: {', '.join(gate.choices)}" if gate.choices else "an answer"
+            raise UsageError(f"{gate.title} needs {wanted} (in a terminal: --text)")
+        return
     count = len(gate.candidates)
     if answer.pick is not None and not count:
         raise UsageError(f"{gate.title} has no candidates to pick from")

@@ -54,6 +54,13 @@ class OpenGate:
     """If there are any, an approval must `pick` one."""
     takes_comment: bool = False
     """The `text` of a refusal goes back to the agent."""
+    question: str | None = None
+    """What the user is asked about `text`."""
+    asks: bool = False
+    """`text` is a question. Approve it with the answer as `text`, or with none for `default`."""
+    choices: list[str] | None = None
+    """If there are any, the answer must be one of them."""
+    default: str | None = None
 
 
 @config

@@ -12,7 +12,7 @@ _GATE = (
 class Reject(Command):
     words: Words = (
         *_GATE,
-        value("comment", "TEXT: goes back to the agent, if the gate's rejected port is wired."),
+        value("comment", "TEXT: goes back to the agent, if the gate is in a loop."),
         value("pick", "N: the candidate that the comment is about."),
         PORT,
     )
@@ -28,11 +28,16 @@ class Reject(Command):
         job_id = self.argument("job")
         gate = choose_gate(self.jobs_client.job(job_id), self.argument("node"))
         if text and not approved and not gate["takesComment"]:
-            raise UsageError(f"{gate['title']} takes no comment: its rejected port is not wired")
+            raise UsageError(
+                f"{gate['title']} takes no comment: it is in no repeat, and its rejected port is "
+                "not wired"
+            )
         reply = self.jobs_client.answer(job_id, gate["key"], answer)
         done = "✓ approved" if answer.approved else "✗ rejected"
         if answer.approved and gate.get("chat") is not None:
             done = "✓ sent to" if (answer.text or "").strip() else "✓ handed over at"
+        if answer.approved and gate.get("asks"):
+            done = "✓ answered"
         self.out.line(f"{done} {gate['node']} of {job_id}")
         if reply["kept"]:
             self.out.line(f"· the answer is kept for: threadle resume {job_id}")
@@ -41,7 +46,7 @@ class Reject(Command):
 class Approve(Reject):
     words = (
         *_GATE,
-        value("text", "TEXT: goes on in place of the gate's text; in a chat, the next message."),
+        value("text", "TEXT: replaces the gate's text; or a question's answer, or a chat message."),
         value("pick", "N: the candidate to take, if the gate offers several."),
         PORT,
     )

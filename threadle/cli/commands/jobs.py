@@ -3,7 +3,7 @@ from typing import Any
 
 from threadle.actions.jobs_client import RECENT_JOBS, JobFilter
 from threadle.cli.command import JSON, PORT, Command, Words, flag
-from threadle.cli.gate_view import evidence_lines
+from threadle.cli.gate_view import answer_lines, evidence_lines
 from threadle.cli.output import time_since
 
 _GATE_LINES = 10
@@ -64,6 +64,12 @@ class Jobs(Command):
                         )
                     for line, style in evidence_lines(gate, _GATE_LINES):
                         self.out.line(f"  {line}", style)
+                    if gate.get("question"):
+                        self.out.line(f"  {gate['question']}", "bold")
+                    if gate.get("asks"):
+                        for line in answer_lines(gate):
+                            self.out.line(f"  {line}")
+                        self.out.line("  a question: approve with --text answers it")
                 self.out.line(f"  next: {row['next']}")
 
 

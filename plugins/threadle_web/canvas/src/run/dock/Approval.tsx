@@ -1,6 +1,6 @@
 import { Check, CornerUpLeft, X } from "lucide-react";
 import { useId, useState } from "react";
-import { Button, Callout, dollars } from "../../ui";
+import { Button, Callout, dollars, RichText } from "../../ui";
 import { NodeLink } from "../NodeLink";
 import type { Evidence, Gate, Job } from "../state/types";
 import { DiffView } from "../text/DiffView";
@@ -60,6 +60,7 @@ export function Approval({ job, gate }: { job: Job; gate: Gate }) {
           {draft === null ? "Approve" : "Approve with edits"}
         </Button>
       </div>
+      {gate.question && <RichText text={gate.question} mode="text" />}
       {gate.parked && <Callout tone="warning">{gate.parked}</Callout>}
       {candidates.length > 0 && (
         <div className="run-candidates" role="radiogroup" aria-label="Candidates">

@@ -4,6 +4,7 @@ import type { Job } from "../state/types";
 import { Approval } from "./Approval";
 import { Chat } from "./Chat";
 import { Decision, isDecision } from "./Decision";
+import { Question } from "./Question";
 
 export default function Gates({ job }: { job: Job }) {
   const sent = useWatch((watch) => watch.sent);
@@ -32,6 +33,8 @@ export default function Gates({ job }: { job: Job }) {
           {...{ job, gate }}
           sent={sent?.gate.key === gate.key ? sent.text : undefined}
         />
+      ) : gate.asks ? (
+        <Question key={gate.key} {...{ job, gate }} />
       ) : isDecision(gate) ? (
         <Decision key={gate.key} {...{ job, gate }} />
       ) : (
