@@ -14,7 +14,8 @@ from typing import BinaryIO, TypeVar
 
 import trio
 
-from threadle.agents.cli_provider import CliProvider
+from threadle.agents.changed_files import changed_since
+from threadle.agents.cli_contract import Cli
 from threadle.agents.contract import (
     AgentEvent,
     AgentRequest,
@@ -26,6 +27,7 @@ from threadle.agents.contract import (
     Usage,
 )
 from threadle.agents.denials import SHELL_TOOLS
+from threadle.agents.shell_writes import written_paths
 from threadle.errors import PauseExpired, StepError, UnknownSession
 from threadle.process.file_backed import Cause, FileBackedProcess, Terms
 from threadle.store.files import private_folder
@@ -46,7 +48,7 @@ _MISREAD = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
 """What a parser raises on output of a shape that it has not met."""
 
 
-async def call_cli(provider: CliProvider, request: AgentRequest, emit: Emit) -> str:
+async def call_cli(provider: Cli, request: AgentRequest, emit: Emit) -> str:
     process = FileBackedProcess(Path(request.folder))
     with contextlib.ExitStack() as files:
         stream = _Stream(provider, request, emit, process, files)
@@ -66,7 +68,7 @@ async def call_cli(provider: CliProvider, request: AgentRequest, emit: Emit) -> 
     return stream.answer()
 
 
-def usage_so_far(provider: CliProvider, request: AgentRequest) -> Sequence[Usage]:
+def usage_so_far(provider: Cli, request: AgentRequest) -> Sequence[Usage]:
     """Of a call that no runner follows."""
     process = FileBackedProcess(Path(request.folder))
     with contextlib.suppress(OSError), contextlib.ExitStack() as files:
@@ -76,7 +78,7 @@ def usage_so_far(provider: CliProvider, request: AgentRequest) -> Sequence[Usage
 
 
 async def _start(
-    provider: CliProvider,
+    provider: Cli,
     request: AgentRequest,
     emit: Emit,
     process: FileBackedProcess,
@@ -150,7 +152,7 @@ class _Stream:
 
     def __init__(
         self,
-        provider: CliProvider,
+        provider: Cli,
         request: AgentRequest,
         emit: Emit,
         process: FileBackedProcess,
@@ -241,9 +243,6 @@ class _Stream:
 
     async def _report_denied_writes(self) -> None:
         """A denied command counts as a denied edit if it would have written, and nothing did."""
-        from threadle.agents.changed_files import changed_since
-        from threadle.agents.shell_writes import written_paths
-
         request = self._request
         writes = {
             denied: paths
@@ -314,7 +313,7 @@ class _Stream:
         return read_whole and len(sound) == len(events)
 
     async def _read_store(self) -> None:
-        if type(self._provider).read_store is not CliProvider.read_store:
+        if self._provider.reads_store:
             read = self._provider.read_store
             with self._noting_failure(), contextlib.suppress(*_MISREAD):
                 self._report(

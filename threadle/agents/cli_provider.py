@@ -1,96 +1,31 @@
 """Makes a provider from an argv builder and a stream parser.
 
-Reading stored sessions loads this too, so what runs processes is imported late.
+Reading stored sessions loads this too, so the modules that need trio are imported late.
 """
 
 from __future__ import annotations
 
 import abc
 import json
-import math
 import re
 import shutil
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
+from threadle.agents.cli_contract import Launch as Launch
+from threadle.agents.cli_contract import StreamParser as StreamParser
 from threadle.agents.contract import (
     Access,
     AgentEvent,
     AgentRequest,
     Emit,
     Provider,
-    Said,
 )
+from threadle.agents.folder_trust import how_to_trust
 from threadle.agents.tool_rules import ToolRule
 from threadle.errors import StepError
-
-
-class Launch(NamedTuple):
-    args: Sequence[str]
-    """The arguments after the program's name."""
-    stdin: str
-    env: Mapping[str, str]
-    """The whole environment."""
-    remarks: Sequence[str] = ()
-    """Lines for the log, such as how the call is billed."""
-    files: Mapping[str, str] = {}
-    """Texts by name, put into the call's folder before it starts."""
-
-
-class StreamParser(abc.ABC):
-    """Reads one call's output, and does no I/O. Raising `StepError` ends the call at once.
-
-    It may be fed long after the call, in another process, all of stdout before any of stderr.
-    A `SessionKnown` or `Spent` that says nothing new is dropped for it.
-    """
-
-    answered: bool = False
-    """True while a full answer is in hand and no subagent is at work. A stop keeps it."""
-    ended_at: float = math.inf
-    """When the CLI exited, once that is known. Later records in its store are another call's."""
-
-    @property
-    def finished(self) -> bool:
-        """True if the CLI has nothing left to do, and so may be ended if it does not exit."""
-        return self.answered
-
-    @property
-    def pause_at(self) -> Mapping[str, int]:
-        """Lets a response that is under way arrive if the runner dies now, in a job with a limit.
-
-        The CLI is paused once it has printed one of these words so many times more. Between them
-        they must announce every further request to a model. With none, it is paused at once.
-        """
-        return {}
-
-    @property
-    def now(self) -> float:
-        """The time from which to count a message's "try again in 2 hours"."""
-        return min(time.time(), self.ended_at)
-
-    @abc.abstractmethod
-    def feed(self, record: dict[str, Any]) -> Iterable[AgentEvent]:
-        """Take one JSON object from stdout."""
-
-    def feed_stderr(self, line: str) -> Iterable[AgentEvent]:
-        return [Said("stderr", line)]
-
-    def watch(self, silent_s: float) -> Iterable[AgentEvent]:
-        """Called often while the CLI runs, with all its output fed: the place to end a stuck one.
-
-        A trouble that it has since got over must not fail the call, as it would from `feed`.
-        """
-        return ()
-
-    @abc.abstractmethod
-    def finish(self, exit_code: int | None, stderr: str) -> str:
-        """Return the answer or raise `StepError`. `exit_code` is None if the CLI was killed."""
-
-    def closing_events(self, exit_code: int | None) -> Iterable[AgentEvent]:
-        """What only the end shows, such as that a call never reached a model and was free."""
-        return ()
+from threadle.shortening import first_few
 
 
 class CliProvider(Provider):
@@ -131,9 +66,6 @@ class CliProvider(Provider):
         return []
 
     def left_out_remark(self, left_out: Sequence[str], directory: str) -> str:
-        from threadle.agents.folder_trust import how_to_trust
-        from threadle.shortening import first_few
-
         return (
             f"You have not trusted this folder, so {self.id} leaves out what could run a program "
             f"or redirect a call: {first_few(left_out, 10)}. {how_to_trust(directory)}"
@@ -148,6 +80,10 @@ class CliProvider(Provider):
         Called in a thread, a few times a second and at the end; never while the parser is fed.
         """
         return ()
+
+    @property
+    def reads_store(self) -> bool:
+        return type(self).read_store is not CliProvider.read_store
 
     def program(self) -> str | None:
         found = next(filter(None, map(shutil.which, self.programs)), None)

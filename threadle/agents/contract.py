@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
+from threadle.agents.stored import SessionReader
 from threadle.store.calls import Access as Access
 from threadle.store.calls import AgentRequest as AgentRequest
 from threadle.store.calls import Denied as Denied
 from threadle.store.calls import Usage as Usage
 from threadle.structuring import suggest
-
-if TYPE_CHECKING:
-    from threadle.agents.stored import SessionReader
-    from threadle.registry import Registry
 
 
 class Said(NamedTuple):
@@ -116,7 +113,15 @@ def cannot_fork(provider: str) -> str:
     )
 
 
-def unknown_provider(registry: Registry, name: str) -> str:
+class _Providers(Protocol):
+    @property
+    def providers(self) -> Mapping[str, Provider]: ...
+
+    @property
+    def disabled_hint(self) -> str: ...
+
+
+def unknown_provider(registry: _Providers, name: str) -> str:
     known = f"Known: {', '.join(registry.providers)}.{registry.disabled_hint}"
     return f'there is no provider "{name}"{suggest(name, registry.providers)} {known}'
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadle.agents.contract import Usage
+from threadle.agents.model_names import is_fast, listings
 from threadle.store.files import private_folder, write_atomically
 
 WEB_SEARCH_USD = 0.01
@@ -102,8 +103,6 @@ def _key(usage: Usage) -> str:
 
 
 def _look_up(name: str, mode: str = "", context: int = 0) -> Rates | None:
-    from threadle.agents.model_names import is_fast, listings
-
     for model, provider, implied in listings(name):
         if model in _CURSOR_MODELS and "/" not in name:
             return _CURSOR_MODELS[model]

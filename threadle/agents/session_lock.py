@@ -6,18 +6,16 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import trio
 
+from threadle.agents.kept_session import KeptSession
 from threadle.engine.digests import digest
+from threadle.engine.step import Step
 from threadle.errors import StepError
 from threadle.graph.values import Session
 from threadle.process.file_backed import FileBackedProcess
 from threadle.store.files import locked, write_atomically
-
-if TYPE_CHECKING:
-    from threadle.engine.step import Step
 
 _LOOK_EVERY_S = 0.2
 
@@ -59,8 +57,6 @@ class SessionLock:
         return not await FileBackedProcess(folder).ended(within=0.01)
 
     async def _is_busy(self) -> bool:
-        from threadle.agents.kept_session import KeptSession
-
         def look() -> bool:
             kept = KeptSession.find(self._step.app, self._session)
             return bool(kept and kept.is_busy())

@@ -6,20 +6,27 @@ import contextlib
 import re
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import ClassVar, Protocol
 
 import trio
 
 from threadle.errors import StepError
 from threadle.store.files import private_folder
 
-if TYPE_CHECKING:
-    from threadle.agents.cli_provider import CliProvider
-
 _ANSWER_S = 10
 
 
-def why_too_old(provider: CliProvider, version: str | None) -> str | None:
+class VersionedCli(Protocol):
+    id: ClassVar[str]
+    minimum_version: ClassVar[str | None]
+    update_hint: ClassVar[str]
+
+    def program(self) -> str | None: ...
+
+    async def version(self) -> str | None: ...
+
+
+def why_too_old(provider: VersionedCli, version: str | None) -> str | None:
     """None also if the version is unknown, as that of a build from source, 0.0.0, is."""
     found = _numbers(version)
     if not any(found) or found >= _numbers(provider.minimum_version):
@@ -30,7 +37,7 @@ def why_too_old(provider: CliProvider, version: str | None) -> str | None:
     )
 
 
-async def why_outdated(provider: CliProvider, home: Path) -> str | None:
+async def why_outdated(provider: VersionedCli, home: Path) -> str | None:
     """Only a pass is remembered: a version manager's shim stays the same through an update."""
     if not (provider.minimum_version and (program := provider.program())):
         return None
