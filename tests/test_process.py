@@ -9,6 +9,7 @@ import trio
 from tests.providers.calls import until, working_in
 from threadle import StepError, capture
 from threadle.process.file_backed import FileBackedProcess
+from threadle.process.program import Program
 from threadle.process.tree import end_owned
 
 pytestmark = pytest.mark.slow
@@ -18,9 +19,7 @@ async def start(place, script, *, stdin=b"", owner=None):
     place.mkdir(exist_ok=True)
     process = FileBackedProcess(place / "calls" / "1")
     owner = owner or os.urandom(8).hex()
-    await process.start(
-        ["sh", "-c", script], stdin=stdin, cwd=str(place), env=os.environ, owner=owner
-    )
+    await process.start(Program(["sh", "-c", script], str(place), stdin=stdin), owner)
     return process
 
 
@@ -36,10 +35,10 @@ async def test_it_outlives_its_starter_and_another_can_follow_it(tmp_path):
     starter = """if True:
         import os, pathlib, trio
         from threadle.process.file_backed import FileBackedProcess
+        from threadle.process.program import Program
         async def main():
             argv = ["sh", "-c", "until [ -e go ]; do sleep 0.05; done; echo done"]
-            await FileBackedProcess(pathlib.Path("call")).start(
-                argv, stdin=b"", cwd=os.getcwd(), env=os.environ, owner="job")
+            await FileBackedProcess(pathlib.Path("call")).start(Program(argv, os.getcwd()), "job")
             os.kill(os.getpid(), 9)
         trio.run(main)
     """

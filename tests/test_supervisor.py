@@ -14,6 +14,7 @@ from threadle import StepError, run_piped
 from threadle.process import file_backed
 from threadle.process.file_backed import FileBackedProcess, Terms
 from threadle.process.macos_descendants import Lineage
+from threadle.process.program import Program
 from threadle.process.supervisor import NESTED_RUNNERS
 from threadle.process.talking import talking_to
 from threadle.process.tree import end_owned, has_processes
@@ -32,8 +33,7 @@ async def start(tmp_path):
 
     async def start(script, stdin=b"", **more):
         process = FileBackedProcess(tmp_path / "call")
-        argv, cwd = ["sh", "-c", script], str(tmp_path)
-        await process.start(argv, stdin=stdin, cwd=cwd, env=os.environ, owner=owner, **more)
+        await process.start(Program(["sh", "-c", script], str(tmp_path), {}, stdin), owner, **more)
         return process
 
     start.owner = owner

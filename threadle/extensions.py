@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from threadle.engine.step import Step
     from threadle.graph.source import Loaded, WorkflowFile
     from threadle.graph.values import Value
-    from threadle.remote import Site
+    from threadle.process.launcher import Launcher
     from threadle.store.events import Spend
     from threadle.store.journal.jobs import Job
 
@@ -192,7 +192,7 @@ class RunOption(NamedTuple):
 
     That is what is stored, and settled again. Nodes ask for it with `setup.option`.
     """
-    site: Callable[[Any, App, str], Site] | None = None
+    site: Callable[[Any, App, str], Launcher] | None = None
     """Finds, from the value and the run's directory, the machines that take the run's agent calls
     and commands. Preflight calls it, except for a rehearsal. It may block, and raise `Refused`."""
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import signal
 from collections.abc import Mapping
 
-from threadle import Step, StepError, Value, parse_json
+from threadle import Program, Sinks, Step, StepError, Value, parse_json
+from threadle.engine.local_launcher import LocalWorkplace
 from threadle.graph.value_types import utf16_length
 from threadle.graph.values import as_bytes
 from threadle_custom_nodes import protocol
@@ -77,17 +78,14 @@ async def _call(
 
     stdout = logged("stdout") if launch.is_class else Stream(f"{node.id}: its stdout")
     stderr, result = logged("stderr"), Stream(f"{node.id}: its result", limit=limit)
+    argv = [*launch.argv, mode] if launch.is_class else launch.argv_for(step)
+    cwd, timeout_s = str(node.path), timeout_ms / 1000
+    program = Program(argv, cwd, env, as_bytes(stdin), timeout_s, inherits_env=False)
+    sinks = Sinks(stdout.take, stderr.take, result.take if launch.is_class else None)
     try:
+        # Its folder is on this machine, so it never travels.
         with prepared.loose.watching(), step.interruptible():
-            outcome = await step.run.programs.run(
-                step,
-                [*launch.argv, mode] if launch.is_class else launch.argv_for(step),
-                [stdout.take, stderr.take, result.take if launch.is_class else None],
-                cwd=str(node.path),
-                env=env,
-                stdin=as_bytes(stdin),
-                timeout_s=timeout_ms / 1000,
-            )
+            outcome = await LocalWorkplace(step).run(program, sinks)
     finally:
         stdout.close()
         stderr.close()

@@ -1,7 +1,7 @@
 """`--cluster`: sends agent calls and commands to the workers of a Dask cluster.
 
-At home, `site` answers preflight, and in a run `worker_pool` keeps a `link` to each worker. On a
-worker, `relay` passes their `messages` to a `host` process, which does the work.
+At home, `launcher` answers preflight, and in a run `worker_pool` keeps a `link` to each worker. On
+a worker, `relay` passes their `messages` to a `host` process, which does the work.
 """
 
 from __future__ import annotations
@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 from threadle import RunOption, SettingsSection, hookimpl
 
 if TYPE_CHECKING:
-    from threadle import App, Site
+    from threadle import App, Launcher
 
 
-def _site(address: object, app: App, directory: str) -> Site:
-    from threadle_dask.site import survey
+def _site(address: object, app: App, directory: str) -> Launcher:
+    from threadle_dask.launcher import survey
 
     return survey(str(address), app, directory)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -11,8 +10,9 @@ from pathlib import Path
 import attrs
 import trio
 
-from threadle import StepError, private_folder, run_piped
+from threadle import Sinks, StepError, private_folder
 from threadle.agents.contract import AgentEvent
+from threadle.process.piped import run_program
 from threadle_dask.messages import (
     CallAgent,
     CheckOut,
@@ -42,7 +42,7 @@ class Executor:
         self._job = job
         self._keep = worker_dir.keep
 
-    async def do(self, work: Work, put: Put) -> str | int | Kept | None:
+    async def do(self, work: Work, put: Put) -> object:
         match work:
             case Receive(snapshot, pack):
                 await self._mirror.receive(snapshot, pack)
@@ -54,16 +54,13 @@ class Executor:
                 return await self._call(work, put)
             case Collect(name):
                 return await trio.to_thread.run_sync(self._keep.get, self._job, name)
-            case RunProgram(number, argv, env, stdin):
-                return await run_piped(
-                    argv,
-                    cwd=str(self._directories[number]),
-                    env={**os.environ, **env},
-                    stdin=stdin,
-                    owner=self._owner,
-                    stdout=lambda chunk: put(Printed("stdout", chunk)),
-                    stderr=lambda chunk: put(Printed("stderr", chunk)),
+            case RunProgram(number, program):
+                sinks = Sinks(
+                    lambda chunk: put(Printed("stdout", chunk)),
+                    lambda chunk: put(Printed("stderr", chunk)),
                 )
+                program = program._replace(cwd=str(self._directories[number]))
+                return await run_program(program, sinks, self._owner)
         return None
 
     async def changes(self, number: int) -> tuple[bytes, str, StepError | None]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from threadle import AgentRequest, ThreadleError
+from threadle import AgentRequest, Program, ThreadleError
 from threadle.agents.contract import AgentEvent
 from threadle.sdk.repo_sync import Snapshot
 
@@ -103,9 +103,7 @@ class Collect(NamedTuple):
 
 class RunProgram(NamedTuple):
     number: int
-    argv: Sequence[str]
-    env: Mapping[str, str]
-    stdin: bytes
+    program: Program
 
 
 Work = Receive | CheckOut | CallAgent | Collect | RunProgram

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import attrs
 import trio
 
-from threadle import AgentRequest, Emit, LastWords
-from threadle.process.piped import Sink
+from threadle import AgentRequest, Emit, LastWords, Program, Provider, Sinks, Step, StepError
+from threadle.process import program as programs
+from threadle.process.launcher import Need
 from threadle.process.variables import PASSED_ON
-from threadle.remote import Need
 from threadle.sdk.repo_sync import Origin, Snapshot
-from threadle_dask.delivery import leave
+from threadle_dask.delivery import deliver, leave
 from threadle_dask.link import Link
 from threadle_dask.messages import (
     CallAgent,
@@ -50,7 +51,7 @@ class Worker:
     def suits(self, need: Need) -> bool:
         return (
             not self.link.lost
-            and (not need.place or seat_of(need.place) == self.offer.worker_dir)
+            and (not need.worker_id or worker_dir_of(need.worker_id) == self.offer.worker_dir)
             and (not need.provider or self.offer.has_provider(need.provider))
             and (not need.program or need.program in self.offer.programs)
         )
@@ -58,8 +59,8 @@ class Worker:
     def free(self, need: Need) -> list[int]:
         if len(self.busy) >= self._threads:
             return []
-        if need.place:
-            numbers = [int(need.place.partition("/")[2])]
+        if need.worker_id:
+            numbers = [int(need.worker_id.partition("/")[2])]
         else:
             numbers = [*self._last, next(n for n in itertools.count(1) if n not in self._last)]
         return [number for number in numbers if number not in self.busy]
@@ -73,9 +74,9 @@ class Worker:
         self.busy.add(number)
         self._last.setdefault(number, _Use())
 
-    async def check_out(self, number: int, origin: Origin, directory: str | None) -> Checkout:
-        """With no directory, an empty folder."""
-        snapshot = None
+    async def check_out(self, number: int, origin: Origin, step: Step, files: bool) -> Checkout:
+        """Without the step's files, an empty folder."""
+        snapshot, directory = None, step.directory if files else None
         keep_ignored = self._last[number].directory == directory
         if directory:
             snapshot = await origin.snapshot(Path(directory))
@@ -87,7 +88,7 @@ class Worker:
         there = await _value_of(await self.link.do(CheckOut(number, snapshot, keep_ignored)))
         if directory:
             self._last[number] = _Use(directory, trio.current_time())
-        return Checkout(self, number, snapshot, there)
+        return Checkout(self, number, snapshot, there, origin, step)
 
     async def collect(self, folder: Path) -> LastWords | None:
         kept: Kept | None = await _value_of(await self.link.do(Collect(folder.name)))
@@ -103,38 +104,48 @@ class Checkout:
     """The core's `Workplace`."""
 
     def __init__(
-        self, worker: Worker, number: int, snapshot: Snapshot | None, directory: str
+        self,
+        worker: Worker,
+        number: int,
+        snapshot: Snapshot | None,
+        directory: str,
+        origin: Origin,
+        step: Step,
     ) -> None:
         self.directory = directory
-        self.name = worker.link.address
-        self.place = f"{worker.offer.worker_dir}/{number}"
+        self.label = f" on {worker.link.address}"
+        self.worker_id = f"{worker.offer.worker_dir}/{number}"
         self._worker = worker
         self._number = number
         self._snapshot = snapshot
+        self._origin = origin
+        self._step = step
 
-    async def call(self, provider: str, request: AgentRequest, emit: Emit) -> str:
-        env = _with_parent(request.env)
-        bare = attrs.evolve(request, directory="", folder="", settings={}, env=env)
+    async def call(self, provider: Provider, request: AgentRequest, emit: Emit) -> str:
+        bare = attrs.evolve(request, directory="", folder="", settings={}, env=_with_parent({}))
         folder = Path(request.folder)
-        work = CallAgent(self._number, provider, bare, folder.name)
+        work = CallAgent(self._number, provider.id, bare, folder.name)
         self._worker.link.disconnected_calls.add(work.name)
         answer: str = await self._do(work, emit, folder)
         return answer
 
-    async def run(
-        self,
-        folder: Path,
-        argv: Sequence[str],
-        *,
-        env: Mapping[str, str],
-        stdin: bytes,
-        stdout: Sink,
-        stderr: Sink,
-    ) -> int:
-        sinks = {"stdout": stdout, "stderr": stderr}
-        work = RunProgram(self._number, argv, _with_parent(env), stdin)
-        code: int = await self._do(work, lambda said: sinks[said.stream](said.chunk), folder)
-        return code
+    async def run(self, program: Program, sinks: Sinks) -> programs.Outcome:
+        step = self._step
+        folder = step.run.journal.folder(step.job_id) / f"command-{os.urandom(4).hex()}"
+        work = RunProgram(self._number, program._replace(env=_with_parent(program.env)))
+        try:
+            outcome: programs.Outcome = await self._do(
+                work, lambda said: getattr(sinks, said.stream)(said.chunk), folder
+            )
+        except BaseException:
+            # As at home, a program that was stopped leaves its edits. Its own error is the news.
+            try:
+                await deliver(self._origin, step, folder)
+            except StepError as error:
+                step.log(f"⚠ {step.title}: {error}")
+            raise
+        await deliver(self._origin, step, folder)
+        return outcome
 
     async def _do(self, work: Work, hear: Callable[[Any], None], folder: Path) -> Any:
         outcome = await self._worker.link.do(work, hear)
@@ -146,8 +157,8 @@ class Checkout:
         return await _value_of(outcome)
 
 
-def seat_of(place: str) -> str:
-    return place.partition("/")[0]
+def worker_dir_of(worker_id: str) -> str:
+    return worker_id.partition("/")[0]
 
 
 async def _value_of(outcome: Outcome) -> Any:

@@ -21,11 +21,11 @@ from threadle import (
     UnknownSession,
     Workplace,
 )
-from threadle.remote import Need
+from threadle.process.launcher import Need
 from threadle_dask.connection import Connection
 from threadle_dask.link import Link
 from threadle_dask.settings import ClusterSettings
-from threadle_dask.worker import Worker, seat_of
+from threadle_dask.worker import Worker, worker_dir_of
 from threadle_dask.worker_dir import mirrors_of
 
 _LOOK_EVERY_S = 0.5
@@ -63,8 +63,7 @@ class WorkerPool:
             self._holders += 1
             try:
                 try:
-                    directory = step.directory if need.files else None
-                    checkout = await worker.check_out(number, self.origin, directory)
+                    checkout = await worker.check_out(number, self.origin, step, need.files)
                 except ContactLost as error:
                     if attempt == _MOST_LOST_WHILE_PREPARING:
                         raise
@@ -77,9 +76,9 @@ class WorkerPool:
                 self._holders -= 1
                 self._tell()
 
-    async def collect(self, place: str, folder: Path) -> LastWords | None:
+    async def collect(self, worker_id: str, folder: Path) -> LastWords | None:
         self._disconnected_calls.add(folder.name)
-        if (worker := await self._worker_of(place)) is None:
+        if (worker := await self._worker_of(worker_id)) is None:
             raise ContactLost(f"its worker has left {self._address}")
         self._holders += 1
         try:
@@ -88,18 +87,24 @@ class WorkerPool:
             self._holders -= 1
             self._tell()
 
-    async def _worker_of(self, place: str) -> Worker | None:
+    async def _worker_of(self, worker_id: str) -> Worker | None:
         """Waits for workers that are joining. Only once: one that hangs is for ever joining."""
 
         def found() -> Worker | None:
-            return next((each for each in self._workers if each.suits(Need(place=place))), None)
+            return next(
+                (each for each in self._workers if each.suits(Need(worker_id=worker_id))), None
+            )
 
-        if not found() and self._are_joining and seat_of(place) not in self._awaited_in_vain:
+        if (
+            not found()
+            and self._are_joining
+            and worker_dir_of(worker_id) not in self._awaited_in_vain
+        ):
             with trio.move_on_after(self._patience_s):
                 while not found() and self._are_joining:
                     await self._changed.wait()
             if not found():
-                self._awaited_in_vain.add(seat_of(place))
+                self._awaited_in_vain.add(worker_dir_of(worker_id))
         return found()
 
     @property
@@ -122,7 +127,7 @@ class WorkerPool:
                 await self._changed.wait()
 
     def _nobody_for(self, need: Need) -> StepError:
-        if need.place:
+        if need.worker_id:
             return UnknownSession(
                 f"its session is on a worker that has left {self._address}. Start that worker "
                 "again, and resume."

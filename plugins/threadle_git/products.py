@@ -13,12 +13,12 @@ from pathlib import Path
 import trio
 
 from threadle import ThreadleError
+from threadle.process.file_clock import FILE_CLOCK_LAG_S
 from threadle_git.git import Git, root_of
 
 # A sample is enough to tell later that the products are gone.
 _LOOKED_AT = 300
 _KEPT = 20
-_FILE_CLOCK_LAG_S = 0.01
 _CACHE = re.compile(r"(^|/)(__pycache__|\.[^/]*cache|\.hypothesis|\.vite(-temp)?)(/|$)")
 
 
@@ -37,7 +37,7 @@ async def built_since(directory: Path, since: float, home: Path) -> list[str]:
 
 def _new_files(tops: list[Path], since: float) -> list[str]:
     found: list[str] = []
-    since -= _FILE_CLOCK_LAG_S
+    since -= FILE_CLOCK_LAG_S
     for top in tops:
         files = itertools.islice(_nearest_files(top), _LOOKED_AT)
         found += itertools.islice((path for path, changed in files if changed >= since), _KEPT)

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import trio
 
 from threadle import Step, ThreadleError, Value, first_few
+from threadle.process.file_clock import FILE_CLOCK_LAG_S
 from threadle_triggers.contents import Look, State
 from threadle_triggers.editing import may_edit, reported_edits, reports_edits
 from threadle_triggers.labels import WATCHES
@@ -23,7 +24,6 @@ from threadle_triggers.labels import WATCHES
 MOST_LAPS = 5
 """Runs in a row, each led to by the one before. A few may be a user's saves while they ran."""
 _NAMES_SHOWN = 5
-_FILE_CLOCK_LAG_S = 0.02
 _PASSED_OVER = "changed during the run, which counts as the run's own work and starts no other"
 
 
@@ -155,7 +155,7 @@ class Changes:
         except OSError:
             return False
         times = self._editing_times
-        return not any(began - _FILE_CLOCK_LAG_S <= written <= ended for began, ended in times)
+        return not any(began - FILE_CLOCK_LAG_S <= written <= ended for began, ended in times)
 
     def not_run(self) -> None:
         """No run could start for the last change, so the next is given its names too."""

@@ -51,5 +51,5 @@ def _local_calls(app: App, plan: Plan) -> Iterator[tuple[CliProvider, AgentChoic
     agents = () if plan.stand_in else (node.agent for node in plan.nodes if node.executes)
     for choice in dict.fromkeys(filter(None, agents)):
         provider = app.registry.providers.get(choice.provider)
-        if isinstance(provider, CliProvider) and (choice.link or not plan.site):
+        if isinstance(provider, CliProvider) and (choice.link or plan.launcher.is_local):
             yield provider, choice

@@ -32,7 +32,7 @@ from threadle.engine.events import Spend
 from threadle.errors import StepError, ThreadleError, UsageLimit
 from threadle.graph.values import BLANK_LINE
 from threadle.process.file_backed import FileBackedProcess
-from threadle.remote import ContactLost, LastWords
+from threadle.process.launcher import ContactLost, LastWords
 from threadle.store.calls import CallRecord, CallState
 
 MOST_EQUAL_TOOL_CALLS = 50
@@ -65,8 +65,10 @@ class Call:
         self.alongside: Callable[[Callable[[], Awaitable[None]]], None] = lambda task: None
         """Starts a task that may outlive the call, but not the run."""
         self.usd_left: Callable[[], float | None] = lambda: None
-        self.away: Callable[[AgentRequest, Emit], Awaitable[str]] | None = None
-        """Has another machine's provider make the call."""
+        self.launch: Callable[[Provider, AgentRequest, Emit], Awaitable[str]] = (
+            lambda provider, request, emit: provider.call(request, emit)
+        )
+        """A workplace's `call`. By default it attaches to what a crash has left here."""
 
     async def follow(
         self, provider: Provider, request: AgentRequest, timeout_s: float, left_s: float = 0
@@ -131,7 +133,7 @@ class Call:
 
         self.record.move_to("running")
         self.record.error, self.record.tools, self.record.disconnected = None, (), False
-        self.away = replay
+        self.launch = lambda provider, request, emit: replay(request, emit)
         with contextlib.suppress(ThreadleError):
             if provider and (answer is not None or error):
                 await self.follow(provider, self.request({}), math.inf)
@@ -165,7 +167,7 @@ class Call:
     async def _in_time(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
         answer = None
         with self._scope:
-            answer = await (self.away or provider.call)(request, self._hear)
+            answer = await self.launch(provider, request, self._hear)
         if answer is None and self._scope.cancel_called:
             why = f"was ended at its time limit of {timeout_s:g} s. Raise the node's timeoutMs."
             raise StepError(f"{provider.id} {self._watchdog or why}")
@@ -182,7 +184,7 @@ class Call:
                 if self._lines[lane] <= MOST_LOGGED_LINES:
                     self._log(text, lane)
                 elif self._lines[lane] == MOST_LOGGED_LINES + 1:
-                    where = "left out" if self.away else f"in {self.record.folder}"
+                    where = "left out" if self.record.worker_id else f"in {self.record.folder}"
                     self._log(f"more {lane} lines are {where}", "meta")
             case ToolCalled(tool, detail):
                 self._log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")

@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.agents.cli_provider import CliProvider
-from threadle.agents.contract import Access, AgentRequest, Provider, cannot_fork, why_missing
+from threadle.agents.contract import Access, AgentRequest, Provider, cannot_fork
 from threadle.agents.settings import AgentSettings
+from threadle.engine.local_launcher import LOCAL
 from threadle.engine.plan import Action, PlannedNode
 from threadle.errors import Missing, Problem, Refused
 from threadle.nodes import AgentSpec
+from threadle.process.launcher import Launcher
 from threadle.structuring import suggest, unknown_name
 
 if TYPE_CHECKING:
@@ -91,7 +93,7 @@ class _Chooser:
         self._options = options = preflight.options
         self._providers = preflight.app.registry.providers
         self._settings = preflight.app.settings.section(AgentSettings)
-        self._missing: dict[str, str | None] = {}
+        self._missing: dict[tuple[Launcher, str], str | None] = {}
         self._checked: dict[AgentChoice, list[str]] = {}
         if options.provider and options.provider != AUTO:
             preflight.provider_must_exist(options.provider)
@@ -170,12 +172,11 @@ class _Chooser:
             return preferred
         return next((name for name in self._providers if not self._why_missing(name)), AUTO)
 
-    def _why_missing(self, name: str, *, here: bool = False) -> str | None:
-        if self._preflight.site and not here:
-            return self._preflight.site.missing(name)
-        if name not in self._missing:
-            self._missing[name] = why_missing(self._providers[name])
-        return self._missing[name]
+    def _why_missing(self, name: str, launcher: Launcher | None = None) -> str | None:
+        launcher = launcher or self._preflight.launcher
+        if (launcher, name) not in self._missing:
+            self._missing[launcher, name] = launcher.missing(self._providers[name])
+        return self._missing[launcher, name]
 
     def _names_a_mode(self, spec: AgentSpec) -> bool:
         """Whether a node for any provider names what is a read-only agent on some."""
@@ -207,9 +208,10 @@ class _Chooser:
     ) -> list[str]:
         known = ", ".join(self._providers)
         # A session of the user's is on this machine, and so its agent works here.
-        is_away = self._preflight.site is not None and choice.link is None
+        launcher = LOCAL if choice.link else self._preflight.launcher
         if choice.provider == AUTO:
-            none = f"no agent CLI is installed{' on any worker' * is_away} ({known})."
+            where = "" if launcher.is_local else " on any worker"
+            none = f"no agent CLI is installed{where} ({known})."
             return [Missing(f"{none} Install one, or {_DRY_RUN}.")]
         if provider is None:
             advice = (
@@ -219,7 +221,7 @@ class _Chooser:
             opening = f'unknown provider "{choice.provider}"'
             return [unknown_name(opening, choice.provider, self._providers, advice)]
         problems = []
-        if why := self._why_missing(provider.id, here=not is_away):
+        if why := self._why_missing(provider.id, launcher):
             problems.append(
                 f"{why} Or choose another provider (in a terminal: --provider), or {_DRY_RUN}."
             )
@@ -232,7 +234,7 @@ class _Chooser:
         checked = self._check(provider, choice)
         return [
             *map(Missing, problems),
-            *(p for p in checked if not (is_away and isinstance(p, Missing))),
+            *(p for p in checked if launcher.is_local or not isinstance(p, Missing)),
         ]
 
     def _check(self, provider: Provider, choice: AgentChoice) -> list[str]:
@@ -241,7 +243,7 @@ class _Chooser:
             directory = self._options.directory
             sample = choice.sample(directory, self._preflight.app.settings.values)
             self._checked[choice] = list(provider.check(sample))
-            is_here = self._preflight.site is None
+            is_here = self._preflight.launcher.is_local
             if is_here and isinstance(provider, CliProvider) and (out := provider.left_out(sample)):
                 self._warn(provider.left_out_remark(out, directory))
         return self._checked[choice]

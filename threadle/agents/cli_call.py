@@ -14,7 +14,6 @@ from typing import BinaryIO, TypeVar
 
 import trio
 
-from threadle.agents.changed_files import changed_since
 from threadle.agents.cli_contract import Cli
 from threadle.agents.contract import (
     AgentEvent,
@@ -29,7 +28,10 @@ from threadle.agents.contract import (
 from threadle.agents.denials import SHELL_TOOLS
 from threadle.agents.shell_writes import written_paths
 from threadle.errors import PauseExpired, StepError, UnknownSession
-from threadle.process.file_backed import Cause, FileBackedProcess, Terms
+from threadle.process.changed_files import changed_since
+from threadle.process.file_backed import FileBackedProcess, Terms
+from threadle.process.file_clock import FILE_CLOCK_LAG_S
+from threadle.process.program import Cause, Program
 from threadle.store.files import private_folder
 
 T = TypeVar("T")
@@ -42,7 +44,6 @@ MAX_STREAM_BYTES = 2 << 30
 _POLL_S = 0.05
 _STORE_POLL_S = 0.25
 _LONGEST_GAP_S = 1.0
-_FILE_CLOCK_LAG_S = 0.02
 _CHUNK_BYTES = 1 << 20
 _MISREAD = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 """What a parser raises on output of a shape that it has not met."""
@@ -95,14 +96,9 @@ async def _start(
         (private_folder(process.folder) / name).write_text(text, encoding="utf-8")
     for remark in launch.remarks:
         emit(Said("meta", remark))
-    await process.start(
-        [program, *launch.args],
-        stdin=launch.stdin.encode(errors="replace"),
-        cwd=request.directory,
-        env={**launch.env, **request.env},
-        owner=request.job_id,
-        terms=terms,
-    )
+    env, stdin = {**launch.env, **request.env}, launch.stdin.encode(errors="replace")
+    cli = Program([program, *launch.args], request.directory, env, stdin, inherits_env=False)
+    await process.start(cli, request.job_id, terms=terms)
 
 
 class _Lines:
@@ -181,7 +177,7 @@ class _Stream:
     def look(self) -> Spent | None:
         """Read what is there now, and leave the CLI alone."""
         self._read(final=True)
-        self.parser.ended_at = (self._process.ended_at or math.inf) + _FILE_CLOCK_LAG_S
+        self.parser.ended_at = (self._process.ended_at or math.inf) + FILE_CLOCK_LAG_S
         self._ask(functools.partial(self._provider.read_store, self._request), self.parser)
         self._ask(self.parser.closing_events, self._process.exit_code)
         return self._spent
@@ -232,7 +228,7 @@ class _Stream:
                 self._report([Spent(())])
                 return
             if ended_at := self._process.ended_at:
-                self.parser.ended_at = ended_at + _FILE_CLOCK_LAG_S
+                self.parser.ended_at = ended_at + FILE_CLOCK_LAG_S
             self._read(final=True)
             await self._read_store()
             if outcome and not self.parser.answered:

@@ -10,7 +10,7 @@ from threadle.agents.call import Call
 from threadle.engine.run import Run
 from threadle.engine.step import Step
 from threadle.errors import StepError, ThreadleError
-from threadle.remote import ContactLost, LastWords
+from threadle.process.launcher import ContactLost, LastWords
 from threadle.store.calls import CallRecord
 
 _MADE_AGAIN = "it was cut off, and was made again before its machine was back"
@@ -33,7 +33,7 @@ class DisconnectedCalls:
 
     async def collect(self) -> None:
         """Those whose machines are within reach. Their spend is in the budget afterwards."""
-        if not (self._records and self._run.plan.site):
+        if not self._records:
             return
         fetched: list[tuple[CallRecord, LastWords | None]] = []
         async with self._turn:
@@ -59,15 +59,12 @@ class DisconnectedCalls:
         self, record: CallRecord, fetched: list[tuple[CallRecord, LastWords | None]]
     ) -> None:
         run = self._run
-        assert run.plan.site is not None
         assert record.worker_id is not None
         # The call's own step may be over, or gone from the graph.
         any_step = Step(run, run.plan.nodes[0], [], ())
-        folder = record.folder
         try:
-            fetched.append(
-                (record, await run.plan.site.collect(any_step, record.worker_id, folder))
-            )
+            words = await run.plan.launcher.collect(any_step, record.worker_id, record.folder)
+            fetched.append((record, words))
         except ContactLost:
             pass
         except (ThreadleError, OSError) as error:

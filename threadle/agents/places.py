@@ -11,13 +11,13 @@ import trio
 
 from threadle.agents.ask import Ask
 from threadle.agents.contract import cannot_fork
-from threadle.agents.machine_limit import machine_slot
+from threadle.agents.kept_session import KeptSession
 from threadle.agents.session_lock import SessionLock
+from threadle.engine.local_launcher import LOCAL
 from threadle.engine.run import Run
-from threadle.engine.workplaces import workplace_away
 from threadle.errors import StepError
 from threadle.graph.values import Session
-from threadle.remote import Need, Workplace
+from threadle.process.launcher import Need, Workplace
 
 if TYPE_CHECKING:
     from threadle.engine.step import Step
@@ -25,11 +25,9 @@ if TYPE_CHECKING:
 
 async def project_of(step: Step, session: Session, fork: bool) -> str | None:
     """Where a session has to be continued. Raises if it cannot be."""
-    from threadle.agents.kept_session import KeptSession
-
     assert step.agent is not None
     is_own = step.previous and step.previous.session == session and not step.agent.link
-    if step.is_rehearsal or (is_own and not fork) or _place_of(step.run, session.id):
+    if step.is_rehearsal or (is_own and not fork) or _worker_with(step.run, session.id):
         return None
     if fork and not step.app.registry.providers[session.provider].can_fork:
         raise StepError(cannot_fork(session.provider), retry=False)
@@ -69,22 +67,22 @@ def without_stranded_session(step: Step, ask: Ask) -> Ask:
     return ask
 
 
-def _place_of(run: Run, session: str | None) -> str | None:
-    """Where a session is that this job began on another machine."""
-    calls = run.calls.values() if session and run.plan.site else ()
+def _worker_with(run: Run, session: str | None) -> str | None:
+    """Where a session is that this job began on another machine, if the run still has those."""
+    calls = run.calls.values() if session and not run.plan.launcher.is_local else ()
     return next((call.worker_id for call in calls if call.session == session), None)
 
 
-def machine_for(
-    step: Step, ask: Ask, most_calls: int
-) -> contextlib.AbstractAsyncContextManager[Workplace | None]:
-    """Yields None for this one. A session stays on the machine that has it."""
-    agent, place = step.agent, _place_of(step.run, ask.session)
+def workplace_for(
+    step: Step, ask: Ask, max_calls: int
+) -> contextlib.AbstractAsyncContextManager[Workplace]:
+    """A session stays on the machine that has it."""
+    agent, worker_id = step.agent, _worker_with(step.run, ask.session)
     assert agent is not None
-    if place or (step.run.plan.site and not (ask.session or agent.link)):
-        need = Need(agent.provider, place=place, files=not agent.empty_workspace)
-        return workplace_away(step, need)
-    return machine_slot(step, most_calls)
+    session_is_here = (ask.session or agent.link) and not worker_id
+    launcher = LOCAL if session_is_here else step.run.plan.launcher
+    need = Need(agent.provider, None, worker_id, not agent.empty_workspace, max_calls)
+    return launcher.workplace(step, need)
 
 
 @contextlib.asynccontextmanager

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import copy
-import functools
 import hashlib
 import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -22,15 +20,14 @@ from threadle.agents.contract import Provider
 from threadle.agents.disconnected_calls import DisconnectedCalls
 from threadle.agents.earlier_calls import EarlierCalls
 from threadle.agents.pauses import Pauses
-from threadle.agents.places import machine_for, project_of, sole_writer, without_stranded_session
+from threadle.agents.places import project_of, sole_writer, without_stranded_session, workplace_for
 from threadle.agents.pricing import Pricer
 from threadle.agents.settings import AgentSettings
 from threadle.engine.events import Spend
 from threadle.engine.run import POLL_S, Halted, Run
-from threadle.engine.workplaces import deliver, deliver_unfinished
 from threadle.errors import PauseExpired, StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
-from threadle.remote import ContactLost, Workplace
+from threadle.process.launcher import ContactLost, Workplace
 from threadle.store.calls import CallRecord
 from threadle.store.files import private_folder
 
@@ -71,30 +68,26 @@ class AgentRunner:
             await self._run.go_ahead(step.node.id)
             await self._pauses.wait(step, provider)
             now = without_stranded_session(step, ask.after(record))
-            if record and now.carries_on and record.worker_id:
-                await deliver_unfinished(step, record.folder)
+            if record and now.carries_on:
+                await self._deliver_unfinished(step, record)
             try:
                 async with (
                     sole_writer(step, provider, now) as note_call,
                     step.slot(),
-                    machine_for(step, now, self._settings.max_agent_calls) as away,
+                    workplace_for(step, now, self._settings.max_agent_calls) as place,
                 ):
                     # A line may have come back, with spend to count and this very call's answer.
                     await self.disconnected_calls.collect()
                     if record and record.disconnected and not record.error:
                         self._fail_disconnected(record)
                     if record == before and not self._pauses.holds(provider):
-                        record = await self._start(step, now, schema, note_call, away)
+                        record = await self._start(step, now, schema, note_call, place)
             except UnknownSession:
                 if not now.carries_on:
                     raise
                 record = None
         step.reattached |= record is inherited
-        if record.worker_id:
-            # If this fails, the call stays done: a resume tries again, and pays nothing.
-            with trio.CancelScope(shield=True):
-                await self._run.flush()
-            await deliver(step, record.folder)
+        await self._run.plan.launcher.deliver(step, record.worker_id, record.folder)
         self._made[step.fingerprint].append(record)
         tokens = sum(model.input + model.output for model in record.usage or ())
         total = tokens + (session.tokens if session else 0)
@@ -106,6 +99,13 @@ class AgentRunner:
         for record in self._made.pop(step.fingerprint, ()):
             record.move_to("failed")
             self._store(record)
+
+    async def _deliver_unfinished(self, step: Step, record: CallRecord) -> None:
+        """A call that failed or was stopped leaves its edits. Its own error is the news."""
+        try:
+            await self._run.plan.launcher.deliver(step, record.worker_id, record.folder)
+        except StepError as error:
+            step.log(f"⚠ {step.title}: {error}")
 
     def _fail_disconnected(self, record: CallRecord) -> None:
         """A call that may have finished is made again only after its loss has been a failure."""
@@ -123,12 +123,12 @@ class AgentRunner:
         ask: Ask,
         schema: Schema | None,
         note_call: Callable[[str], None],
-        away: Workplace | None,
+        place: Workplace,
     ) -> CallRecord:
         run, agent = self._run, step.agent
         assert agent is not None
         has_waited = False
-        while not (record := self._admit(lambda: self._new_record(step, ask, schema, away))):
+        while not (record := self._admit(lambda: self._new_record(step, ask, schema, place))):
             if not has_waited:
                 step.log(f"… {step.title} waits: calls under way may use up a parent job's budget")
             has_waited = True
@@ -138,8 +138,7 @@ class AgentRunner:
         note_call(folder)
         how = f", {'forking' if ask.fork else 'continuing'} its session" if ask.session else ""
         where = f" in {directory}" if ask.directory not in (None, step.directory) else ""
-        where = f" on {away.name}" if away else where
-        step.log(f"▸ {step.title}: {agent}{'' if agent.link else how}{where}")
+        step.log(f"▸ {step.title}: {agent}{'' if agent.link else how}{where}{place.label}")
         await run.flush()
         if run.stopping:
             record.move_to("stopped")
@@ -147,15 +146,15 @@ class AgentRunner:
             self._charge(Call(record, self._pricer))
             raise Halted
         try:
-            await self._follow(step, record, away)
+            await self._follow(step, record, place)
         except UsageLimit as limit:
             self._pauses.hit(agent.provider, limit)
             if ask.carries_on:
                 record.tools = record.tools or ask.carries_on.tools
                 self._store(record)
         finally:
-            if away and record.state != "done":
-                await deliver_unfinished(step, Path(folder))
+            if record.state != "done":
+                await self._deliver_unfinished(step, record)
             if record.disconnected:
                 self._cut_off[ask.key] = record
                 self.disconnected_calls.add(record)
@@ -175,7 +174,7 @@ class AgentRunner:
         return None
 
     def _new_record(
-        self, step: Step, ask: Ask, schema: Schema | None, away: Workplace | None
+        self, step: Step, ask: Ask, schema: Schema | None, place: Workplace
     ) -> CallRecord:
         run, agent = self._run, step.agent
         assert agent is not None
@@ -196,7 +195,7 @@ class AgentRunner:
             session=ask.session,
             fork=ask.fork,
             output_schema=schema,
-            env={} if away else dict(step.env),
+            env=dict(step.env),
             max_usd=run.shared_budget.usd_left,
             timeout_s=agent.timeout_s,
             metered=run.has_limits,
@@ -212,21 +211,21 @@ class AgentRunner:
             settings_digest=step.settings_digest,
             fingerprint=step.fingerprint,
             part=step.part,
-            worker_id=away.place if away else None,
+            worker_id=place.worker_id,
             session=None if ask.fork else ask.session,
         )
 
-    async def _follow(self, step: Step, record: CallRecord, away: Workplace | None) -> None:
+    async def _follow(self, step: Step, record: CallRecord, place: Workplace) -> None:
         run, agent = self._run, step.agent
         assert agent is not None
         provider: Provider = run.plan.stand_in or run.app.registry.providers[agent.provider]
         call = self._call(record, step.title)
-        call.away = functools.partial(away.call, agent.provider) if away else None
-        request = call.request({} if away else run.app.settings.values)
+        call.launch = place.call
+        request = call.request(run.app.settings.values)
         if not provider.reports_dollars:
             self._pricer.table.expect_use()
         # A supervisor times what the CLI did, where we could time only when we noticed.
-        is_supervised = isinstance(provider, CliProvider) and not away
+        is_supervised = isinstance(provider, CliProvider)
         try:
             await call.follow(provider, request, agent.timeout_s, math.inf if is_supervised else 0)
         except PauseExpired as error:

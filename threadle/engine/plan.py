@@ -15,7 +15,7 @@ from threadle.store.events import NodeState
 if TYPE_CHECKING:
     from threadle.agents.choice import AgentChoice
     from threadle.agents.contract import Provider
-    from threadle.remote import Site
+    from threadle.process.launcher import Launcher
 
 
 class Wire(NamedTuple):
@@ -145,14 +145,14 @@ class Plan(NamedTuple):
     """Those of the problems that are wrong fields in the file."""
     strays: list[Stray]
     """The other keys that nothing reads."""
+    launcher: Launcher
+    """Starts the agent calls and commands."""
     kept: Mapping[str, Any] = MappingProxyType({})
     """Other jobs' step records that a partial run may take, by fingerprint."""
-    site: Site | None = None
-    """The other machines to which agent calls and commands go."""
     by_id: Mapping[str, PlannedNode] = MappingProxyType({})
 
     @property
     def ply(self) -> int:
-        if self.site and "ply" not in self.graph.document.get("settings", ()):
-            return self.site.capacity
+        if self.launcher.capacity and "ply" not in self.graph.document.get("settings", ()):
+            return self.launcher.capacity
         return self.graph.settings.ply

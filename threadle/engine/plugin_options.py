@@ -13,7 +13,7 @@ from threadle.structuring import suggest
 
 if TYPE_CHECKING:
     from threadle.agents.contract import Provider
-    from threadle.remote import Site
+    from threadle.process.launcher import Launcher
 
 
 class PluginOptions:
@@ -43,7 +43,7 @@ class PluginOptions:
             self.values[name] = settle(self.values[name], self._app, self._directory)
         return set(settlers)
 
-    def site(self) -> Site | None:
+    def launcher(self) -> Launcher | None:
         finders = {option.id: option.site for option in self._given if option.site}
         name = _only_one(finders)
         return finders[name](self.values[name], self._app, self._directory) if name else None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from threadle.app import App
 from threadle.engine import wiring
+from threadle.engine.local_launcher import LOCAL
 from threadle.engine.options import RunOptions
 from threadle.engine.placeholders import unfilled
 from threadle.engine.plan import Action, Plan, PlannedNode
@@ -22,7 +23,7 @@ from threadle.structuring import json_keys, structure, unknown_name
 
 if TYPE_CHECKING:
     from threadle.engine.partial import EarlierStates
-    from threadle.remote import Site
+    from threadle.process.launcher import Launcher
 
 NOT_WIRED = Unwired("its required input is not wired. Connect it, or mute the node.")
 _MOST_PLACES = 8
@@ -41,7 +42,7 @@ class Preflight:
         self.may_not_call: set[PlannedNode] = set()
         self.unused_options: set[str] = set()
         self.is_rehearsal = False
-        self.site: Site | None = None
+        self.launcher: Launcher = LOCAL
         self.param_checks: list[tuple[PlannedNode, Callable[[Fill], object]]] = []
         self.shared: dict[object, Any] = {}
         self._edges: list[Edge] = []
@@ -68,7 +69,7 @@ class Preflight:
         self.is_rehearsal = stand_in is not None
         self.unused_options = extra.settle()
         self.options = options._replace(extra=extra.values)
-        self.site = None if self.is_rehearsal else extra.site()
+        self.launcher = LOCAL if self.is_rehearsal else extra.launcher() or LOCAL
         by_id = self._wired_nodes()
         if earlier:
             from threadle.engine.partial import narrow
@@ -127,7 +128,7 @@ class Preflight:
             problems=self._problems,
             malformed=self._malformed,
             strays=strays,
-            site=self.site,
+            launcher=self.launcher,
             by_id=by_id,
         )
 

@@ -8,25 +8,27 @@ attaches to it, whether it still runs or has ended, and does not start it again.
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile
-from threadle.engine.digests import digest, settings_digest
+from threadle.engine.digests import settings_digest
 
 if TYPE_CHECKING:
     from threadle.engine.plan import Plan
-    from threadle.engine.step import Step
-    from threadle.process.file_backed import Outcome
-    from threadle.process.piped import Sink
 
-_FILE_CLOCK_LAG_S = 0.02
+
+class _Step(Protocol):
+    @property
+    def identity(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str: ...
 
 
 class StartedFor(NamedTuple):
@@ -80,81 +82,39 @@ class Programs:
         for folder, step in stored_programs(job_folder).items():
             self.earlier[step.identity][folder] = step
 
-    def has_earlier(self, step: Step) -> bool:
+    def has_earlier(self, step: _Step) -> bool:
         earlier = self.earlier.get(step.identity, {})
         return any(each.fingerprint == step.fingerprint for each in earlier.values())
 
-    async def run(
-        self,
-        step: Step,
-        argv: Sequence[str],
-        sinks: Sequence[Sink | None],
-        *,
-        cwd: str,
-        env: Mapping[str, str],
-        stdin: bytes,
-        timeout_s: float | None,
-    ) -> Outcome:
-        from threadle.process.file_backed import FileBackedProcess
-        from threadle.process.piped import run_or_attach
-
-        # The first word is left out, since PATH or a moved project may give it another folder.
-        key = digest(step.fingerprint, step.part, argv[1:], hashlib.sha256(stdin).hexdigest())
-        used = self._used[step.identity]
+    def take_folder(self, key: str, facts: StartedFor) -> tuple[Path, bool]:
+        """The folder for the step's next program with this key, and whether a crash has left it."""
+        used = self._used[facts.identity]
         folder = self._folder / f"{key}-{sum(each.name.startswith(key) for each in used)}"
         used.append(folder)
-        process = FileBackedProcess(folder)
-        await self._end_outdated(step)
-        if collects := bool(self.earlier.get(step.identity, {}).pop(folder, None)):
-            news = "collecting the program that ended" if process.outcome else "attaching to it"
-            step.log(f"↻ {step.title} is not started again: {news}")
-        else:
-            # What an attempt before this one collected has no part in the result.
-            step.reattached &= bool(step.agent or used[1:])
-            folder.mkdir(mode=0o700, parents=True)
-            facts = StartedFor(step.node.id, step.identity, step.settings_digest, step.fingerprint)
-            (folder / "step.json").write_text(json.dumps(facts._asdict()))
-        outcome = await run_or_attach(
-            process,
-            argv,
-            sinks,
-            cwd=cwd,
-            env=env,
-            stdin=stdin,
-            owner=step.job_id,
-            timeout_s=timeout_s,
-        )
-        if collects:
-            step.reattached |= await _may_be_outdated(step, process.ended_at)
-        return outcome
+        if self.earlier.get(facts.identity, {}).pop(folder, None):
+            return folder, True
+        folder.mkdir(mode=0o700, parents=True)
+        (folder / "step.json").write_text(json.dumps(facts._asdict()))
+        return folder, False
 
-    def discard(self, step: Step) -> None:
+    def count(self, step: _Step) -> int:
+        """How many programs this attempt of the step has had."""
+        return len(self._used[step.identity])
+
+    def discard(self, step: _Step) -> None:
         """The step's result is stored, or its attempt has failed, so the next one starts anew."""
         for folder in self._used.pop(step.identity, ()) if self._used else ():
             shutil.rmtree(folder, ignore_errors=True)
 
-    async def _end_outdated(self, step: Step) -> None:
+    async def end_earlier(self, step: _Step, *, but_current: bool) -> None:
         """A program for an older version of the step must not work beside the new one."""
         from threadle.process.file_backed import FileBackedProcess
 
-        # A wrapper that has moved the step says so if it gave it the same files as before.
-        has_its_files = step.directory == step.options.directory or step.discard_edits
         earlier = self.earlier.get(step.identity, {})
         for folder, facts in list(earlier.items()):
             process = FileBackedProcess(folder)
-            if not (
-                has_its_files and facts.fingerprint == step.fingerprint and process.can_be_collected
-            ):
+            is_current = facts.fingerprint == step.fingerprint
+            if not (but_current and is_current and process.can_be_collected):
                 earlier.pop(folder, None)
                 await process.end()
                 shutil.rmtree(folder, ignore_errors=True)
-
-
-async def _may_be_outdated(step: Step, ended_at: float | None) -> bool:
-    """Whether the files may have changed since the program ended. Only checks are worth a look."""
-    from threadle.agents.changed_files import changed_since
-
-    if ended_at is None or not step.planned.type.failure_ports:
-        return True
-    since, ours = ended_at + _FILE_CLOCK_LAG_S, [step.app.home, *step.graph_files]
-    return await changed_since(step.directory, since, named=(), ours=ours)

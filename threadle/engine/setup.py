@@ -139,11 +139,7 @@ class Setup:
 
     def lacks_program(self, name: str) -> str | None:
         """If the step would not find the program: where it looked, such as "PATH"."""
-        import shutil
-
-        if site := self._preflight.site:
-            return None if name in site.programs else "the PATH of any worker"
-        return None if shutil.which(name) else "PATH"
+        return self._preflight.launcher.lacks_program(name)
 
     def check_with_params(self, check: Callable[[Fill], object]) -> None:
         """Have `check` called once the run's params are known, with what `step.fill` will be."""

@@ -21,13 +21,13 @@ from threadle.extensions import RunFacts
 from threadle.graph import params
 from threadle.graph.model import Node
 from threadle.graph.values import Input, Session, Value
+from threadle.process.launcher import Need, Workplace
 from threadle.store.events import NodeState
 
 if TYPE_CHECKING:
     from threadle.agents.choice import AgentChoice
     from threadle.app import App
     from threadle.engine.run import Run
-    from threadle.engine.workplaces import ProgramPlace
 
 
 class _Closes(Protocol):
@@ -303,16 +303,12 @@ class Step:
         """Round work that costs nothing to do again: it is cancelled once the run has failed."""
         return self.run.unless_halted()
 
-    def workplace(
-        self, program: str | None
-    ) -> contextlib.AbstractAsyncContextManager[ProgramPlace]:
+    def workplace(self, program: str | None) -> contextlib.AbstractAsyncContextManager[Workplace]:
         """Within a slot: a way to run a program on the step's files, wherever the run sends such.
 
         `program` must be on that machine's PATH. What it changed is in `directory` afterwards.
         """
-        from threadle.engine.workplaces import program_place
-
-        return program_place(self, program)
+        return self.run.plan.launcher.workplace(self, Need(program=program))
 
     def move_agent(self, provider: str) -> None:
         """Have `call_agent` call a provider that only the run can tell, such as a session's."""

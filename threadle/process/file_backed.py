@@ -11,11 +11,12 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import trio
 
 from threadle.errors import StepError
+from threadle.process.program import Cause, Outcome, Program
 from threadle.process.spawning import (
     INTERRUPTION,
     SUPERVISOR,
@@ -32,19 +33,6 @@ if TYPE_CHECKING:
     import psutil
 
 LONGEST_PAUSE_S = 3600.0
-Cause = Literal["exited", "timeout", "stopped", "pause-expired", "error"]
-
-
-class Outcome(NamedTuple):
-    """How a program ended, as its supervisor saw it."""
-
-    code: int
-    """Negative for a signal."""
-    seconds: float
-    """How long it ran. Pauses do not count."""
-    cause: Cause
-    message: str
-    """For an `error`: why it could not be started, or its output not be stored."""
 
 
 class Terms(NamedTuple):
@@ -126,12 +114,9 @@ class FileBackedProcess:
 
     async def start(
         self,
-        argv: Sequence[str],
-        *,
-        stdin: bytes,
-        cwd: str,
-        env: Mapping[str, str],
+        program: Program,
         owner: str,
+        *,
         terms: Terms = _NO_TERMS,
         keep_stdin_open: bool = False,
         piped: bool = False,
@@ -139,18 +124,19 @@ class FileBackedProcess:
         temporary: bool = False,
         stdio: Sequence[int] = (),
     ) -> None:
-        """Start the program under a supervisor.
+        """Start the program under a supervisor. `owner` is a job's id.
 
         A `piped` one is no agent. It gets pipes, since opening /dev/stdout would empty a file, and
         no SIGINT. `with_result` adds an output, `result`, as descriptor 3. A `temporary` one is
         ended, and its folder removed, if this process dies. `stdio` has three descriptors of the
         caller's, in place of the files; the start is then awaited, so `outcome` tells if it failed.
         """
-        mark = os.urandom(8).hex()
+        argv, cwd, mark = program.argv, program.cwd, os.urandom(8).hex()
         marks = [owner, mark, *([f"{owner}-piped"] if piped else [])]
         outputs = ["stdout", "stderr", *(["result"] if with_result else [])]
         spec = {
-            **{"argv": [*map(os.fspath, argv)], "cwd": cwd, "env": marked(env, cwd, marks)},
+            **{"argv": [*map(os.fspath, argv)], "cwd": cwd},
+            "env": marked(program.whole_env, cwd, marks),
             **{"folder": str(self.folder), "outputs": outputs, "pipes": piped},
             "escalation": [
                 (int(n), grace) for n, grace in (TERMINATION if piped else INTERRUPTION)
@@ -175,8 +161,8 @@ class FileBackedProcess:
             assert child.stdin is not None
             async with child.stdin:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                files = {"stdin": stdin, "mark": mark.encode(), "pid": b"%d\n" % child.pid}
-                files[TERMS] = _line(terms)
+                files = {"stdin": program.stdin, "mark": mark.encode(), "pid": b"%d\n" % child.pid}
+                files[TERMS] = _line(terms._replace(timeout_s=program.timeout_s or terms.timeout_s))
                 files |= dict.fromkeys([STDIN_OPEN] * keep_stdin_open + outputs[::-1], b"")
                 for name, content in files.items():
                     with open(self.folder / name, "wb", opener=_private) as file:

@@ -6,19 +6,18 @@ import contextlib
 import os
 import signal
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import trio
 
 from threadle.errors import StepError
-from threadle.process.file_backed import FileBackedProcess, Outcome, Terms
+from threadle.process.file_backed import FileBackedProcess, Terms
+from threadle.process.program import Outcome, Program, Sink, Sinks
 from threadle.process.spawning import MARK
 
 _POLL_S = 0.05
 _CHUNK_BYTES = 1 << 16
-
-Sink = Callable[[bytes], None]
 
 
 async def run_piped(
@@ -38,53 +37,40 @@ async def run_piped(
     if a sink raises or if this process dies, its whole tree is ended. What it leaves running on a
     normal exit is ended with `owner`, a job's id.
     """
+    program = Program(argv, cwd, env, stdin, inherits_env=False)
+    return (await run_program(program, Sinks(stdout, stderr, result), owner)).code
+
+
+async def run_program(program: Program, sinks: Sinks, owner: str) -> Outcome:
+    """As `run_piped`: nobody can attach to the program later."""
     with tempfile.TemporaryDirectory(prefix="threadle-", ignore_cleanup_errors=True) as folder:
-        outcome = await run_or_attach(
-            FileBackedProcess(Path(folder)),
-            argv,
-            [stdout, stderr, result],
-            cwd=cwd,
-            env=env,
-            stdin=stdin,
-            owner=owner,
-            temporary=True,
-        )
-    return outcome.code
+        process = FileBackedProcess(Path(folder))
+        return await run_or_attach(process, program, sinks, owner, temporary=True)
 
 
 async def run_or_attach(
     process: FileBackedProcess,
-    argv: Sequence[str],
-    sinks: Sequence[Sink | None],
-    *,
-    cwd: str,
-    env: Mapping[str, str],
-    stdin: bytes,
+    program: Program,
+    sinks: Sinks,
     owner: str,
-    timeout_s: float | None = None,
+    *,
     temporary: bool = False,
 ) -> Outcome:
-    """As `run_piped`, but a program that the folder already holds is read from its start."""
-    wanted = {
-        n: sink for n, sink in zip(("stdout", "stderr", "result"), sinks, strict=True) if sink
-    }
-    env = {**env, **{name: "1" for name in os.environ if name.startswith(MARK)}}
-    if "result" in wanted:
+    """A program that the folder already holds is read from its start, and not started again."""
+    wanted = {name: sink for name, sink in sinks._asdict().items() if sink}
+    env = {**program.env, **{name: "1" for name in os.environ if name.startswith(MARK)}}
+    if sinks.result:
         env["THREADLE_RESULT_FD"] = "3"
     await trio.lowlevel.checkpoint_if_cancelled()
     try:
         if process.started:
-            process.heartbeat(Terms(timeout_s))
+            process.heartbeat(Terms(program.timeout_s))
         else:
             await process.start(
-                argv,
-                stdin=stdin,
-                cwd=cwd,
-                env=env,
-                owner=owner,
-                terms=Terms(timeout_s),
+                program._replace(env=env),
+                owner,
                 piped=True,
-                with_result="result" in wanted,
+                with_result=bool(sinks.result),
                 temporary=temporary,
             )
         await _follow(process, wanted)

@@ -14,6 +14,7 @@ import trio
 
 from threadle.errors import StepError
 from threadle.process.file_backed import FileBackedProcess
+from threadle.process.program import Program
 from threadle.process.spawning import MARK
 
 _GRACE_S = 1.0
@@ -47,6 +48,7 @@ async def talking_to(
     crashes instead, the supervisor ends it.
     """
     env = {**env, **{name: "1" for name in os.environ if name.startswith(MARK)}}
+    program = Program(argv, cwd, env, inherits_env=False)
     with tempfile.TemporaryDirectory(prefix="threadle-", ignore_cleanup_errors=True) as folder:
         process = FileBackedProcess(Path(folder))
         theirs, ours = zip(os.pipe(), os.pipe()[::-1], os.pipe()[::-1], strict=True)
@@ -54,14 +56,7 @@ async def talking_to(
         try:
             try:
                 await process.start(
-                    argv,
-                    stdin=b"",
-                    cwd=cwd,
-                    env=env,
-                    owner=owner or "no-job",
-                    piped=True,
-                    temporary=True,
-                    stdio=theirs,
+                    program, owner or "no-job", piped=True, temporary=True, stdio=theirs
                 )
             finally:
                 for descriptor in theirs:

@@ -12,8 +12,10 @@ from threadle import (
     App,
     Evidence,
     Problem,
+    Program,
     Refused,
     Setup,
+    Sinks,
     Step,
     StepError,
     Value,
@@ -74,16 +76,11 @@ async def run(config: CommandConfig, step: Step) -> Value:
     streams = Streams()
     async with step.slot(), step.workplace(_on_path(config, argv)) as place:
         tree = None if place.directory == step.options.directory else place.directory
-        step.log(f"▸ {step.title}{f' on {place.machine}' if place.machine else ''}: {shown}")
+        step.log(f"▸ {step.title}{place.label}: {shown}")
+        stdin, timeout_s = stdin_of(step) if config.stdin else b"", config.timeout_ms / 1000
+        program = Program(argv, env=env, stdin=stdin, timeout_s=timeout_s)
         with step.interruptible():
-            outcome = await place.run_timed(
-                argv,
-                env=env,
-                stdin=stdin_of(step) if config.stdin else b"",
-                stdout=streams.take_stdout,
-                stderr=streams.take_stderr,
-                timeout_s=config.timeout_ms / 1000,
-            )
+            outcome = await place.run(program, Sinks(streams.take_stdout, streams.take_stderr))
     code = None if outcome.cause == "timeout" else outcome.code
     stdout, stderr = streams.texts(tree)
     limit, ending = config.max_output_chars, _ending(code, config.timeout_ms)

@@ -1,15 +1,15 @@
-"""The cluster as preflight finds it."""
+"""The launcher for a cluster, as preflight finds it."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from threadle import App, LastWords, Refused, Step, ThreadleError, Workplace
+from threadle import App, LastWords, Provider, Refused, Step, ThreadleError, Workplace
 from threadle.errors import Missing
-from threadle.remote import Need
+from threadle.process.launcher import Need
 from threadle_dask.address import scheduler_address
 from threadle_dask.connection import Connection, Silent, Unfit
 from threadle_dask.delivery import deliver
@@ -21,35 +21,45 @@ from threadle_dask.worker_pool import WorkerPool
 _ASKED_AT_ONCE = 64
 
 
-class Cluster:
+class DaskLauncher:
+    is_local = False
+
     def __init__(self, address: str, offers: list[Offer], capacity: int) -> None:
         self.capacity = capacity
-        self.programs: Collection[str] = frozenset().union(*(each.programs for each in offers))
         self._address = address
         self._offers = offers
 
-    def missing(self, provider: str) -> str | None:
-        if any(offer.has_provider(provider) for offer in self._offers):
+    def missing(self, provider: Provider) -> str | None:
+        if any(offer.has_provider(provider.id) for offer in self._offers):
             return None
-        why = self._offers[0].providers.get(provider, "Install its plugin there.")
-        return f"no worker of {self._address} has {provider}: {why}"
+        why = self._offers[0].providers.get(provider.id, "Install its plugin there.")
+        return f"no worker of {self._address} has {provider.id}: {why}"
 
-    def workplace(
-        self, step: Step, need: Need
-    ) -> contextlib.AbstractAsyncContextManager[Workplace]:
-        return self._worker_pool(step).workplace(step, need)
+    def lacks_program(self, name: str) -> str | None:
+        is_there = any(name in offer.programs for offer in self._offers)
+        return None if is_there else "the PATH of any worker"
 
-    async def collect(self, step: Step, place: str, folder: Path) -> LastWords | None:
-        return await self._worker_pool(step).collect(place, folder)
+    @contextlib.asynccontextmanager
+    async def workplace(self, step: Step, need: Need) -> AsyncIterator[Workplace]:
+        async with contextlib.AsyncExitStack() as held:
+            with step.interruptible():
+                place = await held.enter_async_context(
+                    self._worker_pool(step).workplace(step, need)
+                )
+            step.run.raise_if_halted()
+            yield place
 
-    async def deliver(self, step: Step, folder: Path) -> None:
+    async def collect(self, step: Step, worker_id: str, folder: Path) -> LastWords | None:
+        return await self._worker_pool(step).collect(worker_id, folder)
+
+    async def deliver(self, step: Step, worker_id: str | None, folder: Path) -> None:
         await deliver(self._worker_pool(step).origin, step, folder)
 
     def _worker_pool(self, step: Step) -> WorkerPool:
         return step.shared(WorkerPool, lambda: WorkerPool(self._address, step))
 
 
-def survey(given: str, app: App, directory: str) -> Cluster:
+def survey(given: str, app: App, directory: str) -> DaskLauncher:
     address = scheduler_address(given)
     mirrors = mirrors_of(app)
     patience_s = app.settings.section(ClusterSettings).cluster_patience_ms / 1000
@@ -73,4 +83,4 @@ def survey(given: str, app: App, directory: str) -> Cluster:
         silent = [f"the worker {name} does not answer: {why}" for name, why in errors.items()]
         none = f"the cluster at {address} has no worker. Start one with `dask worker {address}`."
         raise Refused(*map(Missing, silent or [none]))
-    return Cluster(address, list(offers.values()), sum(threads[name] for name in offers))
+    return DaskLauncher(address, list(offers.values()), sum(threads[name] for name in offers))

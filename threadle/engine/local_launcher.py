@@ -1,0 +1,113 @@
+"""The launcher for this machine, which a run has unless a plugin gives it another."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from threadle.engine.digests import digest
+from threadle.engine.programs import StartedFor
+from threadle.errors import StepError
+from threadle.process.file_clock import FILE_CLOCK_LAG_S
+from threadle.process.launcher import AgentRequest, ContactLost, Emit, Need, Provider, Workplace
+from threadle.process.program import Outcome, Program, Sinks
+
+if TYPE_CHECKING:
+    from threadle.engine.step import Step
+
+
+class LocalLauncher:
+    capacity = None
+    is_local = True
+
+    def missing(self, provider: Provider) -> str | None:
+        try:
+            why: str | None = provider.missing()
+        except Exception as error:
+            return f'the provider "{provider.id}" failed: {type(error).__name__}: {error}.'
+        return why
+
+    def lacks_program(self, name: str) -> str | None:
+        return None if shutil.which(name) else "PATH"
+
+    @contextlib.asynccontextmanager
+    async def workplace(self, step: Step, need: Need) -> AsyncIterator[Workplace]:
+        from threadle.engine.machine_limit import machine_slot
+
+        async with (
+            machine_slot(step, need.max_calls) if need.provider else contextlib.nullcontext()
+        ):
+            yield LocalWorkplace(step)
+
+    async def collect(self, step: Step, worker_id: str, folder: Path) -> None:
+        raise ContactLost("the run has no other machines")
+
+    async def deliver(self, step: Step, worker_id: str | None, folder: Path) -> None:
+        if worker_id and any(folder.glob("*")):
+            raise StepError(
+                f"what it changed on another machine is not in your files yet, but in {folder}. "
+                "Resume with the cluster, or apply what you want of that and delete it; then "
+                "resume.",
+                retry=False,
+            )
+
+
+LOCAL = LocalLauncher()
+
+
+class LocalWorkplace:
+    label = ""
+    worker_id = None
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self.directory = step.directory
+
+    async def call(self, provider: Provider, request: AgentRequest, emit: Emit) -> str:
+        answer: str = await provider.call(request, emit)
+        return answer
+
+    async def run(self, program: Program, sinks: Sinks) -> Outcome:
+        from threadle.process.file_backed import FileBackedProcess
+        from threadle.process.piped import run_or_attach
+
+        step, programs = self._step, self._step.run.programs
+        # The first word is left out, since PATH or a moved project may give it another folder.
+        stdin = hashlib.sha256(program.stdin).hexdigest()
+        key = digest(step.fingerprint, step.part, program.argv[1:], stdin)
+        await self._end_outdated()
+        facts = StartedFor(step.node.id, step.identity, step.settings_digest, step.fingerprint)
+        folder, collects = programs.take_folder(key, facts)
+        process = FileBackedProcess(folder)
+        if collects:
+            news = "collecting the program that ended" if process.outcome else "attaching to it"
+            step.log(f"↻ {step.title} is not started again: {news}")
+        else:
+            # What an attempt before this one collected has no part in the result.
+            step.reattached &= bool(step.agent or programs.count(step) > 1)
+        env = {**step.env, **program.env} if program.inherits_env else program.env
+        program = program._replace(cwd=program.cwd or self.directory, env=env)
+        outcome = await run_or_attach(process, program, sinks, step.job_id)
+        if collects:
+            step.reattached |= await self._may_be_outdated(process.ended_at)
+        return outcome
+
+    async def _end_outdated(self) -> None:
+        step = self._step
+        # A wrapper that has moved the step says so if it gave it the same files as before.
+        has_its_files = step.directory == step.options.directory or step.discard_edits
+        await step.run.programs.end_earlier(step, but_current=bool(has_its_files))
+
+    async def _may_be_outdated(self, ended_at: float | None) -> bool:
+        """Whether files may have changed since the program ended. Only checks are worth a look."""
+        from threadle.process.changed_files import changed_since
+
+        step = self._step
+        if ended_at is None or not step.planned.type.failure_ports:
+            return True
+        since, ours = ended_at + FILE_CLOCK_LAG_S, [step.app.home, *step.graph_files]
+        return await changed_since(step.directory, since, named=(), ours=ours)

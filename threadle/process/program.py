@@ -1,0 +1,46 @@
+"""What is asked of a program, and what comes of it, wherever it runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+Sink = Callable[[bytes], None]
+Cause = Literal["exited", "timeout", "stopped", "pause-expired", "error"]
+
+
+class Program(NamedTuple):
+    argv: Sequence[str]
+    cwd: str = ""
+    """A workplace fills in its own directory."""
+    env: Mapping[str, str] = {}
+    stdin: bytes = b""
+    timeout_s: float | None = None
+    inherits_env: bool = True
+    """Whether `env` is added to the environment of the machine that runs it, or is all there is."""
+
+    @property
+    def whole_env(self) -> dict[str, str]:
+        return {**(os.environ if self.inherits_env else {}), **self.env}
+
+
+class Sinks(NamedTuple):
+    """Each gets one of a program's outputs as it comes."""
+
+    stdout: Sink
+    stderr: Sink
+    result: Sink | None = None
+    """Gives the program a third pipe, whose descriptor is in `$THREADLE_RESULT_FD`."""
+
+
+class Outcome(NamedTuple):
+    """How a program ended, as its supervisor saw it."""
+
+    code: int
+    """Negative for a signal."""
+    seconds: float
+    """How long it ran. Pauses do not count."""
+    cause: Cause
+    message: str
+    """For an `error`: why it could not be started, or its output not be stored."""
