@@ -15,12 +15,8 @@ if TYPE_CHECKING:
     from threadle.sdk.json_schema import JsonSchema
 
 Data = dict[str, Any]
-COMMON = ("label", "timeout", "isolation")
+COMMON = ("label", "isolation")
 """Every step takes these, under the same names as in its data."""
-_COMMON_SCHEMAS: dict[str, JsonSchema] = {
-    "timeout": {"type": ["string", "number"], "description": "A time limit, such as 90s or 10m."},
-    "isolation": {"enum": ["worktree", "none"]},
-}
 _ABSENT: Any = object()
 
 
@@ -81,7 +77,7 @@ class Form:
         for path, data_path in self.fields.items():
             field = data
             for name in data_path.split("."):
-                field = field.get("properties", {}).get(name) or _COMMON_SCHEMAS.get(name, {})
+                field = field.get("properties", {}).get(name, {})
             if data_path in self.implied:
                 field = {**field, "default": self.implied[data_path]}
             if "." in path:
