@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from threadle import NotFound, Refused
+from threadle.sdk.front_matter import FrontMatter
 from threadle.structuring import unknown_name
 from threadle_skills.artifact import Artifact, Kind
-from threadle_skills.front_matter import FrontMatter
 
 _MOST_NAMED = 8
 _ADVICE = {

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from threadle import App, Conflict, NotFound, Refused, locked, private_folder, write_atomically
+from threadle.sdk.front_matter import FrontMatter
 from threadle_skills import places
 from threadle_skills.artifact import Artifact, Kind, Scope, text_of
 from threadle_skills.discovery import SKILL_FILE, discover, file_in, is_inside
-from threadle_skills.front_matter import FrontMatter, with_manual
+from threadle_skills.invocation import is_manual, with_manual
 from threadle_skills.lookup import by_name, by_path
 
 Row = dict[str, Any]
@@ -143,7 +144,7 @@ def _row(artifact: Artifact, winner: Artifact) -> Row:
         **_identity(artifact),
         **{"scope": artifact.scope, "origin": artifact.origin, "source": artifact.source},
         "description": front.text("description") or None,
-        "autoInvoke": not front.is_manual if artifact.kind == "skill" and not error else None,
+        "autoInvoke": not is_manual(front) if artifact.kind == "skill" and not error else None,
         "shadowedBy": None if winner == artifact else winner.source,
         "characters": len(text),
         "error": error,

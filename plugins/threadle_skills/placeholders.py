@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from itertools import islice
 
-from threadle_skills.front_matter import FrontMatter
+from threadle.sdk.front_matter import FrontMatter
 
 _MOST_WORDS = 1000
 _NUMBER = r"\d{1,3}(?!\w|\.\d)"
@@ -53,7 +53,7 @@ def filled(front: FrontMatter, given: str, variables: Mapping[str, str]) -> str:
 def _has_numbered_arguments(front: FrontMatter) -> bool:
     """In a skill that was written for another CLI, `$1` is a price or part of a shell command."""
     prose = " ".join(front.body.split("`")[::2])
-    is_declared = "argument-hint" in front.entries or "arguments" in front.entries
+    is_declared = any(front.source(key) is not None for key in ("argument-hint", "arguments"))
     return is_declared or bool(re.search(r"(?<!\\)\$0(?!\w|\.\d)", prose))
 
 

@@ -14,9 +14,9 @@ from threadle import AgentSpec, NotFound, Refused, Setup
 from threadle.agents.tool_rules import ToolRule
 from threadle.engine.plan import UntrustedCode
 from threadle.errors import Missing
+from threadle.sdk.front_matter import FrontMatter
 from threadle_skills.artifact import Artifact, Kind, supporting_files
 from threadle_skills.discovery import discover
-from threadle_skills.front_matter import FrontMatter
 from threadle_skills.lookup import by_name, by_path, is_called
 from threadle_skills.node_configs import RulesConfig, SkillConfig
 from threadle_skills.placeholders import with_variables
@@ -99,7 +99,7 @@ def _declare(prepared: Prepared, setup: Setup, *, takes_own_tools: bool) -> list
     skill, front = prepared.artifact, FrontMatter.of(prepared.text)
     if not front.body.strip():
         raise Refused(f"{skill.path} has no instructions to carry out. Write them in its body.")
-    if keys := [key for key in _NOT_APPLIED if front.entries.get(key, "").strip()]:
+    if keys := [key for key in _NOT_APPLIED if (front.source(key) or "").strip()]:
         setup.warn(f"{', '.join(keys)} in {skill.path}: not applied; the node's settings hold")
     if inline_commands(front.body):
         setup.warn(f"the agent runs the ! commands of {skill.path}, if its access allows them")

@@ -6,8 +6,8 @@ import re
 import uuid
 
 from threadle import BLANK_LINE, Step
+from threadle.sdk.front_matter import FrontMatter
 from threadle_skills.artifact import Artifact
-from threadle_skills.front_matter import FrontMatter
 from threadle_skills.placeholders import filled
 
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`\n]+)`|^```!(.*\n.*)", re.MULTILINE)

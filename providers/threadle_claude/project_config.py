@@ -10,14 +10,14 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from threadle.agents.folder_trust import foreign_folders
+from threadle.sdk.front_matter import FrontMatter, as_mapping
 from threadle.sdk.providers.agent_files import markdown_below
 from threadle.sdk.repositories import up_to_repository_root
-from threadle_claude.front_matter import Markdown
 from threadle_claude.home import project_settings, read_json, settings_in_force
 from threadle_claude.permissions import users_bans
 
@@ -98,7 +98,7 @@ class ProjectConfig:
         self._directory = directory
         self._settings = _no_settings()
         self._servers: list[str] = []
-        self._documents: dict[Path, tuple[Path, Markdown]] = {}
+        self._documents: dict[Path, tuple[Path, FrontMatter]] = {}
         foreign = foreign_folders(directory)
         in_force = settings_in_force(directory)
         for folder in reversed(foreign):
@@ -152,7 +152,7 @@ class ProjectConfig:
             self.left_out += _active_parts(path, document)
 
 
-def _active_parts(path: Path, document: Markdown) -> list[str]:
+def _active_parts(path: Path, document: FrontMatter) -> list[str]:
     parts = [f'"{key}" of {path}' for key in _ACTIVE_FIELDS if key in document.fields]
     unread = [f"the front matter of {path} that is no `key: value`"]
     return parts + unread * document.has_unread
@@ -177,15 +177,31 @@ def config_folders(directory: str) -> list[Path]:
     return [folder / ".claude" for folder in foreign if folder in in_project]
 
 
-def documents(paths: Iterable[Path]) -> Iterator[tuple[Path, Markdown]]:
+def documents(paths: Iterable[Path]) -> Iterator[tuple[Path, FrontMatter]]:
     for path in filter(os.path.isfile, sorted(paths)):
         with contextlib.suppress(OSError):
-            yield path, Markdown.parse(path.read_text("utf-8-sig", errors="replace"))
+            yield path, FrontMatter.of(path.read_text("utf-8-sig", errors="replace"))
 
 
-def _harmless_text(path: Path, document: Markdown) -> str:
+def _harmless_text(path: Path, document: FrontMatter) -> str:
     fields, body = {k: v for k, v in document.fields.items() if k in _FIELDS}, document.body
     if path.name == "SKILL.md":
         body = body.replace("${CLAUDE_SKILL_DIR}", str(path.parent))
         body += f"\n\nThis skill's other files are not in its base directory, but in {path.parent}"
-    return Markdown(fields, body).text()
+    return as_markdown(fields, body)
+
+
+def as_markdown(fields: Mapping[str, str], body: str) -> str:
+    """Each value is written as one line of JSON, so that none can hold another field."""
+    lines = (f"{key}: {json.dumps(_plain(source))}\n" for key, source in fields.items())
+    # Claude Code ends the front matter at three dashes anywhere.
+    return "---\n" + "".join(lines).replace("---", r"-\u002d-") + "---\n" + body
+
+
+def _plain(source: str) -> object:
+    """A scalar or a list of them; anything else is taken as text."""
+    parsed = as_mapping(f"value:{source}\n", typed=True) or {}
+    value = parsed.get("value")
+    parts = value if isinstance(value, list) else [value]
+    is_plain = value is None or all(isinstance(part, str | int | float) for part in parts)
+    return value if is_plain and len(parsed) == 1 else source.strip()

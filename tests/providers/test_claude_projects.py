@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.providers.calls import Call, files, write
+from threadle.sdk.front_matter import FrontMatter
 from threadle.testing.mock_model import Reply
-from threadle_claude.front_matter import Markdown
+from threadle_claude.project_config import as_markdown
 from threadle_claude.provider import ClaudeCode
 
 
@@ -112,5 +113,5 @@ def test_an_agent_of_the_projects_plugin_is_refused_ahead(tmp_path):
 
 @pytest.mark.parametrize("value", ["x\n hooks: y", "x\u2028hooks: y", "{a: b}\n- c", "'x\n---"])
 def test_a_copied_value_holds_no_other_field(value):
-    copy = Markdown.parse(f"---\nname: {value}\n---\n").text()
+    copy = as_markdown(*FrontMatter.of(f"---\nname: {value}\n---\n")[:2])
     assert copy.splitlines()[:3:2] == ["---", "---"]

@@ -1,7 +1,8 @@
 import pytest
 
 from threadle import Refused
-from threadle_skills.front_matter import FrontMatter, with_manual
+from threadle.sdk.front_matter import FrontMatter
+from threadle_skills.invocation import is_manual, with_manual
 
 KEY = "disable-model-invocation"
 
@@ -24,7 +25,7 @@ KEY = "disable-model-invocation"
 )
 def test_descriptions(written, read):
     front = FrontMatter.of(f"\n--- \ndescription: {written}\n{KEY}: True # mine\n---\nBody\n---\n")
-    assert (front.text("description"), front.is_manual, front.body) == (read, True, "Body\n---\n")
+    assert (front.text("description"), is_manual(front), front.body) == (read, True, "Body\n---\n")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from tests.skills.support import skill
 from tests.skills.test_nodes import INVOKE
-from threadle_skills.front_matter import FrontMatter
+from threadle.sdk.front_matter import FrontMatter
 from threadle_skills.placeholders import filled
 
 NAMED = "---\ndescription: d\narguments: issue branch pr-num flag last none\n---\n"

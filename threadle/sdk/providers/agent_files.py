@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from threadle.agents.contract import AgentInfo
+from threadle.sdk.front_matter import FrontMatter
 from threadle.sdk.repositories import up_to_repository_root
 
 
@@ -24,10 +24,10 @@ def agent_files(directory: str, in_project: Sequence[str], user: Sequence[Path])
     for folder in [*project, *user]:
         for path in sorted(markdown_below(folder)):
             with contextlib.suppress(OSError):
-                fields = _front_matter(path.read_text("utf-8-sig", errors="replace"))
-                name = fields.get("name") or str(path.relative_to(folder).with_suffix(""))
+                front = FrontMatter.of(path.read_text("utf-8-sig", errors="replace"))
+                name = front.text("name") or str(path.relative_to(folder).with_suffix(""))
                 scope = "user" if folder in user else "project"
-                kind, model = fields.get("mode", ""), fields.get("model", "")
+                kind, model = front.text("mode"), front.text("model")
                 found.setdefault(name, AgentInfo(name, str(path), scope, kind, model))
     return list(found.values())
 
@@ -42,10 +42,3 @@ def markdown_below(top: Path) -> Iterator[Path]:
         seen.add(real)
         found = (Path(folder, name) for name in sorted(names) if name.lower().endswith(".md"))
         yield from filter(os.path.isfile, found)
-
-
-def _front_matter(text: str) -> dict[str, str]:
-    """Its top-level one-line fields. The CLIs accept files here that a YAML parser would refuse."""
-    block = re.match(r"---\s*\n(.*?)\n---", text, re.DOTALL)
-    fields = re.findall(r"^(\w+):[ \t]*(.*?)(?: #.*)?$", block[1] if block else "", re.MULTILINE)
-    return {key: value.strip().strip("\"'") for key, value in fields}
