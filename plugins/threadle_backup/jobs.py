@@ -19,7 +19,7 @@ from threadle.graph.json_file import version_problem
 from threadle.graph.model import NAME
 from threadle.sdk.spending import call_end
 from threadle.store.calls import CallRecord
-from threadle.store.events import JobChanged, event_from
+from threadle.store.events import JobChanged
 from threadle.store.graphs import now_ms
 from threadle.store.journal.database import VERSION, journal_path
 from threadle.store.journal.jobs import Job
@@ -159,8 +159,8 @@ def _read_all(journal: JobTransfer, job: Job) -> None:
         if state.value:
             state.value.to_json()
     RunOptions(**journal.record(job.id, "start")["options"])
-    for event in journal.outline(job) + journal.events(job, kind="log"):
-        event_from(event.kind, event.data)
+    for event in journal.events(job, kind="log"):
+        event.entry()
     for call in journal.calls(job).values():
         structure(call.to_json(), _Call)
         for usage in call.usage or ():

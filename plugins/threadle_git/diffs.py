@@ -36,7 +36,7 @@ async def job_diffs(app: App, job_id: str, node: str | None = None) -> list[Diff
     values = await trio.to_thread.run_sync(_values_of_nodes, app, job_id)
     ledger = Ledger(app, job_id)
     works = [await _so_far(app, ledger, work) for work in ledger.works().values()]
-    if node is not None and node not in values:
+    if node is not None and node not in (*values, *(work.node for work in works)):
         ran = f"It has run: {listed(list(values))}."
         raise NotFound(f'{job_id} has run no node "{node}"{suggest(node, values)} {ran}')
     states = [work.result for work in works if node in (None, work.node)]
@@ -82,9 +82,8 @@ async def evidence(app: App, attachment: Any) -> list[Evidence]:
 
 def _values_of_nodes(app: App, job_id: str) -> dict[str, Value | None]:
     with Journal(app.home) as journal:
-        events = journal.events(journal.job(job_id), kind="node")
-    last = {event.data["node"]: event.data.get("value") for event in events}
-    return {node: Value.from_json(value) if value else None for node, value in last.items()}
+        state = journal.state(journal.job(job_id))
+    return {node: entry.event.value for node, entry in (state.results | state.nodes).items()}
 
 
 async def _so_far(app: App, ledger: Ledger, work: Work) -> Work:

@@ -169,7 +169,7 @@ class ClaudeCode(CliProvider):
 
 def _has_agent_file(request: AgentRequest) -> bool:
     return any(
-        agent.value("name") == request.agent and agent.value("description")
+        agent.text("name") == request.agent and agent.text("description")
         for folder in [*config_folders(request.directory), config_dir()]
         for _, agent in documents(markdown_below(folder / "agents"))
     )

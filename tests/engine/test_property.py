@@ -10,7 +10,8 @@ import trio.testing
 import threadle
 from tests.engine.reference import Reference, reply
 from tests.graphs import Flow
-from threadle.store.events import event_from
+from threadle.actions.jobs import result_of
+from threadle.store.job_state import JobState
 from threadle.store.journal.jobs import Journal
 
 pytestmark = pytest.mark.slow
@@ -136,8 +137,12 @@ def play(threadle_app, scripted):
         result = trio.run(main, clock=trio.testing.MockClock(autojump_threshold=0.0005))
         with Journal(threadle_app.home) as journal:
             job = journal.job(events[0].job_id)
-            states = [event_from("node", event.data) for event in journal.events(job, kind="node")]
-        assert set({state.node: state.status for state in states}.values()) <= ENDED
+            state = JobState()
+            for entry in journal.outline(job):
+                state.check(entry.event)
+                state.apply(entry)
+            assert result is None or result_of(journal, job).to_json() == result.to_json()
+        assert {entry.event.status for entry in state.nodes.values()} <= ENDED
         assert (agent.at_work, job.data["spend"]["calls"]) == (0, len(agent.calls))
         assert agent.most_at_work <= ply
         return job.status, result, agent.calls, len(events)

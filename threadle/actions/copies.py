@@ -56,7 +56,7 @@ def write_back(app: App, result: RunResult) -> None:
         clean = authored(graph, app.registry.node_types)["nodes"]
         for index, node in enumerate(graph.nodes):
             state = result.nodes.get(node.id)
-            if state is None or state.reason == "out of scope":
+            if state is None or state.code == "out of scope":
                 continue
             raw = graph.document["nodes"][index] = {**clean[index], "status": state.status}
             if state.attempts or state.reused:

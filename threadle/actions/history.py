@@ -11,7 +11,7 @@ from threadle.actions.targets import Target
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.store.calls import CallRecord
-from threadle.store.events import NodeState, Spend, event_from
+from threadle.store.events import NodeState, Spend
 from threadle.store.journal.database import journal_path
 from threadle.store.journal.jobs import Job, Journal
 
@@ -40,17 +40,12 @@ class History:
         wanted = set(nodes)
         with self._jobs(like_the_last=True) as jobs:
             for journal, job in jobs:
-                for stored in reversed(journal.events(job, kind="node")):
-                    if stored.data["node"] not in wanted or "item" in stored.data:
-                        continue
-                    state = event_from("node", stored.data)
-                    assert isinstance(state, NodeState)
-                    if state.reason == "starved":
-                        starved.setdefault(state.node, state)
-                    elif state.status == "error" or (state.value and state.reason != "bypassed"):
-                        went_on = state.value or job.status == "done"
-                        found[state.node] = state if went_on else None
-                        wanted.remove(state.node)
+                for node, (state, _, _) in journal.state(job).results.items():
+                    if node in wanted and state.code == "starved":
+                        starved.setdefault(node, state)
+                    elif node in wanted:
+                        found[node] = state if state.value or job.status == "done" else None
+                        wanted.remove(node)
                 if not wanted:
                     break
         return {node: state for node, state in {**starved, **found}.items() if state}

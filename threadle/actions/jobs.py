@@ -17,17 +17,18 @@ from threadle.engine.budget_file import BudgetFile
 from threadle.engine.cleaning import clean
 from threadle.engine.executor import CANCELLED
 from threadle.engine.gates import Answer, Gate, check_answer, stored_form
-from threadle.engine.result import UNFINISHED, RunResult, all_nodes, denials_of
+from threadle.engine.result import RunResult, all_nodes, denials_of
 from threadle.engine.shared_budget import SharedBudget, spend_of
 from threadle.errors import Conflict, NotFound, ThreadleError, UsageError
-from threadle.store.events import ItemState, JobChanged, Log, NodeState, event_from
+from threadle.store.events import JobChanged, Log, NodeState
 from threadle.store.graphs import now_ms
-from threadle.store.journal.jobs import ACTIVE, Job, Journal
+from threadle.store.job_state import JOB_TRANSITIONS
+from threadle.store.journal.jobs import Job, Journal
 from threadle.store.journal.writer import JobWriter
 
 _POLL_S = 0.05
 _STOP_WITHIN_S = 12
-_STOPPABLE = (*ACTIVE, "interrupted")
+_STOPPABLE = [status for status, onward in JOB_TRANSITIONS.items() if "cancelled" in onward]
 
 
 def describe(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> dict[str, Any]:
@@ -63,27 +64,15 @@ def _next_command(job: Job, live: bool, gates: list[Gate]) -> str | None:
 
 
 def result_of(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> RunResult:
-    states: dict[str, NodeState] = {}
-    items: dict[str, dict[int, ItemState]] = {}
-    starts = [event.id for event in journal.events(job, kind="job") if event.data["starts"]]
-    for kind in ("node", "item"):
-        for stored in journal.events(job, kind=kind, after=max(starts, default=0)):
-            cut_off = stored.data["status"] in UNFINISHED and job.status not in ACTIVE
-            now = left.status_of(stored.data.get("node")) if cut_off else {}
-            state = event_from(kind, stored.data | now)
-            if isinstance(state, NodeState) and state.item is None:
-                states[state.node] = state
-            elif isinstance(state, ItemState):
-                if ItemState(**stored.data).starts_anew:
-                    items[state.frame] = {}
-                items[state.frame][state.item] = state
+    state = left.update(journal.state(job), job)
+    states = {node: entry.event for node, entry in state.nodes.items()}
     return RunResult(
         *(job.id, job.graph_id, job.status, job.data.get("error")),
         all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
         spend_of(journal.folder(job.id), job).plus(left.unrecorded()),
         denials_of(journal.calls(job).values()),
         job.data["rehearsal"],
-        {frame: list(each.values()) for frame, each in items.items()},
+        {frame: [entry.event for entry in each.values()] for frame, each in state.items.items()},
     )
 
 
@@ -217,9 +206,8 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
         shared.leave()
         for problem in problems + await clean(app, job.id, "suspend"):
             writer.event(Log(f"⚠ {problem}"))
-        for state in result_of(journal, job).nodes.values():
-            if state.status in UNFINISHED:
-                writer.event(NodeState(state.node, "idle", "stopped"))
+        for entry in journal.state(job).under_way():
+            writer.event(NodeState(entry.event.node, "idle", "stopped"))
         writer.event(JobChanged(job.id, *CANCELLED))
         ended = {"error": CANCELLED.error, "finishedAt": now_ms(), "spend": budget.spend._asdict()}
         if shared.file.has_nested:

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import attrs
 
 from threadle.app import App
-from threadle.engine.events import Spend
 from threadle.engine.programs import stored_programs
+from threadle.graph.model import NodeStatus
 from threadle.store.calls import CallRecord
-from threadle.store.journal.jobs import Job, Journal
+from threadle.store.events import ItemState, NodeState, Spend, SpendChanged
+from threadle.store.job_state import UNFINISHED, Entry, JobState
+from threadle.store.journal.jobs import ACTIVE, Job, Journal
 
 State = Literal["running", "paused", "ended"]
 
-_SHOWN_AS: dict[State, dict[str, str]] = {
-    "running": {"status": "running", "reason": "still at work, with no runner"},
-    "paused": {"status": "waiting", "reason": "paused until the job is resumed"},
-    "ended": {"status": "idle", "reason": "ended; a resume collects it"},
+S = TypeVar("S", NodeState, ItemState)
+
+_SHOWN_AS: dict[State, tuple[NodeStatus, str]] = {
+    "running": ("running", "still at work, with no runner"),
+    "paused": ("waiting", "paused until the job is resumed"),
+    "ended": ("idle", "ended; a resume collects it"),
 }
 
 
@@ -33,6 +38,7 @@ class LeftProcess(NamedTuple):
 
 class LeftRunning(NamedTuple):
     processes: tuple[LeftProcess, ...] = ()
+    has_no_runner: bool = False
 
     def unrecorded(self, node: str | None = None) -> Spend:
         """Of one node, or of the job."""
@@ -41,11 +47,39 @@ class LeftRunning(NamedTuple):
             total = total.plus(process.unrecorded)
         return total
 
-    def status_of(self, node: str | None) -> dict[str, str]:
-        """The status and reason of a node that was under way when the runner died."""
-        states = {process.state for process in self.processes if process.node == node}
-        shown = (fields for state, fields in _SHOWN_AS.items() if state in states)
-        return next(shown, {"status": "idle", "reason": "stopped"})
+    def update(self, state: JobState, job: Job) -> JobState:
+        """Add what a killed runner had no time to tell: what became of the work under way."""
+        if job.status in ACTIVE and not self.has_no_runner:
+            return state
+        # A job that waits at a gate goes on waiting without a runner.
+        cut_off = ("queued", "running") if job.status == "waiting" else UNFINISHED
+
+        def now(entry: Entry[S], nodes: Collection[str]) -> Entry[S]:
+            if entry.event.status not in cut_off:
+                return entry
+            found = {process.state for process in self.processes if process.node in nodes}
+            shown = (fields for each, fields in _SHOWN_AS.items() if each in found)
+            status, reason = next(shown, ("idle", "stopped"))
+            return entry._replace(event=entry.event._replace(status=status, reason=reason))
+
+        in_item: dict[int, set[str]] = {}
+        for item, nodes in state.in_items.items():
+            for node, entry in nodes.items():
+                is_at_work = entry.event.status in ("running", "waiting")
+                in_item.setdefault(item.number, set()).update([node] * is_at_work)
+                nodes[node] = now(entry, [node] * is_at_work)
+        members: dict[str, set[str]] = {}
+        for frame, items in state.items.items():
+            for number, of_item in items.items():
+                members.setdefault(frame, set()).update(in_item.get(number, ()))
+                items[number] = now(of_item, in_item.get(number, ()))
+        for node, entry in state.nodes.items():
+            state.nodes[node] = now(entry, members.get(node, [node]))
+        for node, spend in state.spends.items() if self.processes else ():
+            _, of_node, of_run = spend.event
+            sums = of_node.plus(self.unrecorded(node)), of_run.plus(self.unrecorded())
+            state.spends[node] = spend._replace(event=SpendChanged(node, *sums))
+        return state
 
 
 NOTHING_LEFT = LeftRunning()
@@ -62,7 +96,7 @@ def left_running(app: App, journal: Journal, job: Job) -> LeftRunning:
     for folder, step in stored_programs(journal.folder(job.id)).items():
         if (state := _state(folder)) and not journal.record(job.id, "step", step.fingerprint):
             found.append(LeftProcess(step.node, state))
-    return LeftRunning(tuple(found))
+    return LeftRunning(tuple(found), has_no_runner=True)
 
 
 def _state(folder: Path) -> State | None:

@@ -15,8 +15,9 @@ from threadle.cli.log_view import LogView
 from threadle.cli.output import Output, wrapped
 from threadle.cli.questions import Questions, framed
 from threadle.engine.gates import Answer, Gate
-from threadle.engine.result import UNFINISHED, RunResult
-from threadle.store.events import Event, ItemState, Log, NodeState, Spend, SpendChanged
+from threadle.engine.result import RunResult
+from threadle.store.events import Event, ItemState, Log, NodeState, Spend
+from threadle.store.job_state import UNFINISHED, Entry, JobState
 
 _MOST_LISTED = 10
 _FRAME_S = 0.1
@@ -56,12 +57,8 @@ class TerminalView(LogView):
         self.ask_to_trust = self._ask_to_trust if has_keyboard else None
         self.gatekeeper = self._ask_at_gate if has_keyboard else None
         self._titles: dict[str, str] = {}
-        self._active: dict[str, tuple[NodeState, float]] = {}
-        self._items: dict[str, dict[int, ItemState]] = {}
-        self._ended: set[str] = set()
+        self._state = JobState()
         self._questions = Questions(self._screen)
-        self._spends: dict[str, Spend] = {}
-        self._spend = Spend()
         self._ceiling: float | None = None
         self._since = time.monotonic()
         self._drawn = 0
@@ -76,25 +73,13 @@ class TerminalView(LogView):
         super().started(started)
         self._titles = {n.id: str(n.node.data.get("label") or n.title) for n in started.plan.nodes}
         self._ceiling = started.plan.ceiling
-        self._spend = Spend(**started.job.data.get("spend", {}))
+        self._state.spend = Spend(**started.job.data.get("spend", {}))
 
     def listen(self, event: Event) -> None:
-        if isinstance(event, SpendChanged):
-            self._spends[event.node], self._spend = event.of_node, event.of_run
-        elif isinstance(event, ItemState):
-            items = self._items.setdefault(event.frame, {})
-            if event.starts_anew:
-                items.clear()
-            items[event.item] = event
-        elif isinstance(event, NodeState) and event.item is not None:
-            pass
-        elif isinstance(event, NodeState) and event.status in UNFINISHED:
-            self._active[event.node] = (event, time.monotonic())
-        elif isinstance(event, NodeState):
-            self._active.pop(event.node, None)
-            self._ended.add(event.node)
-        elif isinstance(event, Log):
+        if isinstance(event, Log):
             super().listen(_for_reading(event) if self._log.is_terminal else event)
+        else:
+            self._state.apply(Entry(event, time=time.monotonic()))
 
     def say(self, text: str, style: str | None = None) -> None:
         if self._held is None:
@@ -106,8 +91,8 @@ class TerminalView(LogView):
     async def refresh(self) -> None:
         while self._log.can_draw:
             await trio.sleep(_FRAME_S)
-            if self._held is None and self._active:
-                self._draw()
+            if self._held is None and (active := self._state.under_way()):
+                self._draw(active)
 
     def closing(self, result: RunResult, *, show_outputs: bool) -> None:
         for node, text in result.outputs.items() if show_outputs and self._log.is_terminal else ():
@@ -135,7 +120,7 @@ class TerminalView(LogView):
 
     async def _ask_at_gate(self, gate: Gate) -> Answer:
         async with self._floor():
-            return await self._questions.ask(gate, self._spend)
+            return await self._questions.ask(gate, self._state.spend)
 
     @contextlib.asynccontextmanager
     async def _floor(self) -> AsyncIterator[None]:
@@ -156,28 +141,31 @@ class TerminalView(LogView):
                 for text, style in held:
                     self.say(text, style)
 
-    def _draw(self) -> None:
+    def _draw(self, active: list[Entry[NodeState]]) -> None:
         now = time.monotonic()
         spinner = _SPINNER[int(now / _FRAME_S) % len(_SPINNER)]
         room = max(1, min(_MOST_ROWS, shutil.get_terminal_size().lines - 3))
-        shown = sorted(self._active.values(), key=lambda row: row[0].status == "queued")[:room]
+        shown = sorted(active, key=lambda entry: (entry.event.status == "queued", entry.time))[
+            :room
+        ]
         rows = []
-        for state, since in shown:
+        for state, _, since in shown:
             mark = spinner if state.status == "running" else "⏸" if state.reason else "…"
-            spend = self._spends.get(state.node)
-            cost = spend.dollars if spend and spend.usd else ""
+            spend = self._state.spends.get(state.node)
+            cost = spend.event.of_node.dollars if spend and spend.event.of_node.usd else ""
             note = state.reason or ("queued" if state.status == "queued" else "")
-            if items := self._items.get(state.node):
-                note = _progress(items.values())
+            if items := self._state.items.get(state.node):
+                note = _progress([entry.event for entry in items.values()])
             title = " ".join(self._titles[state.node].split())[:30]
             row = (
                 f"{mark} {title:<24} {_clock(now - since):>7}  {cost:>9}  {' '.join(note.split())}"
             )
             rows.append(self._log.styled(row.rstrip(), "cyan"))
-        more = f" · {len(self._active) - room} more at work" if len(self._active) > room else ""
+        more = f" · {len(active) - room} more at work" if len(active) > room else ""
         limit = "" if self._ceiling is None else f" of ${self._ceiling:g}"
-        total = f"{len(self._ended)}/{len(self._titles)} nodes · {_clock(now - self._since)}"
-        rows.append(self._log.styled(f"  {total} · {self._spend.dollars}{limit}{more}", "bold"))
+        ended, dollars = len(self._state.ends[None]), self._state.spend.dollars
+        total = f"{ended}/{len(self._titles)} nodes · {_clock(now - self._since)}"
+        rows.append(self._log.styled(f"  {total} · {dollars}{limit}{more}", "bold"))
         # With wrapping off, each row takes one line whatever its width, so erasing is exact.
         self._erase(then="\x1b[?7l" + "\n".join(rows) + "\x1b[?7h\n")
         self._drawn = len(rows)

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from threadle.errors import ThreadleError
 from threadle.store.calls import CallRecord
 from threadle.store.events import ItemState, JobStatus, NodeState, Spend
-
-UNFINISHED = ("queued", "running", "waiting")
+from threadle.store.job_state import UNFINISHED as UNFINISHED
 
 
 class Denial(NamedTuple):

@@ -63,8 +63,8 @@ def _verdict(
 ) -> tuple[Literal["run", "reuse", "maybe", "skip"], str]:
     if state.reused:
         return "reuse", "an earlier result holds"
-    if state.reason == "would run":
+    if state.code == "would run":
         return "run", explanations.get(state.node, "every new run calls its agents")
-    if state.reason == "input unknown":
+    if state.code == "input unknown":
         return "maybe", f'depends on what "{state.cause}" gives'
     return "skip", state.reason or "no items"

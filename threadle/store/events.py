@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from threadle.graph.model import NodeStatus
 from threadle.graph.values import Value
 
 JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
+NotRunCode = Literal[
+    "bypassed",
+    "input unknown",
+    "muted",
+    "no input",
+    "no items",
+    "not reached",
+    "out of scope",
+    "starved",
+    "stopped",
+    "would run",
+]
+_CODES: dict[str | None, NotRunCode] = {code: code for code in get_args(NotRunCode)}
 
 
 class Log(NamedTuple):
@@ -47,6 +60,11 @@ class NodeState(NamedTuple):
     @property
     def kind(self) -> str:
         return "node"
+
+    @property
+    def code(self) -> NotRunCode | None:
+        """Why it did not run. The `reason` of an error or a wait is free text, and never a code."""
+        return _CODES.get(self.reason) if self.status in ("idle", "success") else None
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {

@@ -11,14 +11,14 @@ from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode, Wire
 from threadle.engine.preflight import Preflight
-from threadle.engine.result import UNFINISHED
 from threadle.errors import NotFound
 from threadle.graph.model import graph_from
 from threadle.graph.values import Value
 from threadle.store.calls import CallRecord
-from threadle.store.events import Spend
-from threadle.store.journal.jobs import Job, Journal, StoredEvent
-from threadle_web.operations.past_inputs import Item, Past, item_of, value_at
+from threadle.store.events import Event, NodeState, Spend
+from threadle.store.job_state import UNFINISHED, Entry, JobState
+from threadle.store.journal.jobs import Job, Journal
+from threadle_web.operations.past_inputs import Past, value_at
 
 Row = dict[str, Any]
 EXCERPT_CHARS = 4000
@@ -38,16 +38,19 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
         labels: dict[int, str | None] = {}
         output = chosen and value_at(journal, job, chosen)
         if chosen and (node := (nodes := _planned(app, journal, job)).get(node_id)):
-            past = Past(journal, job, nodes, [event for event in outline if event.id < chosen.id])
-            inputs = [_input(*came) for came in past.inputs(node, item_of(chosen, node))]
-            labels = _labels(outline, node)
+            frames = {each.id: each.frame.id for each in nodes.values() if each.frame}
+            state = JobState(frames).replay(entry for entry in outline if entry.id < chosen.id)
+            arrived = Past(journal, job, nodes, state).inputs(node, state.item_of(chosen.event))
+            inputs = [_input(*came) for came in arrived]
+            labels = _labels(outline, JobState(frames), node_id)
         calls = journal.calls(job).values()
-        unrecorded = {p.call: p.unrecorded for p in left_running(app, journal, job).processes}
+        left = left_running(app, journal, job)
+    unrecorded = {process.call: process.unrecorded for process in left.processes}
+    now = {e.id: e.event for e in left.update(JobState().replay(outline), job).entries()}
     return {
         "passes": [
-            {"id": event.id, "status": event.data["status"], "label": labels.get(event.id)}
-            | {key: event.data.get(key) for key in ("item", "reason")}
-            for event in passes
+            _pass(event_id, now.get(event_id, event), labels.get(event_id))
+            for event, event_id, _ in passes
         ],
         "at": chosen and chosen.id,
         "inputs": inputs,
@@ -72,18 +75,19 @@ def whole_text(app: App, job_id: str, sha256: str) -> str:
         return journal.long_text(journal.job(job_id), sha256)
 
 
-def _passes(outline: list[StoredEvent], node_id: str) -> list[StoredEvent]:
+def _passes(outline: list[Entry[Any]], node_id: str) -> list[Entry[NodeState]]:
     """One event for each loop round, item and resume; for one under way, its latest."""
-    own = [event for event in outline if event.kind == "node" and event.data["node"] == node_id]
+    own = [e for e in outline if isinstance(e.event, NodeState) and e.event.node == node_id]
     # What sums up a member's items has no inputs of its own.
-    of_items = [event for event in own if "item" in event.data]
-    own = [event for event in of_items if "outer_frame" not in event.data] or of_items or own
-    latest = {event.data.get("item"): event for event in own}
-    return [
-        event
-        for event in own
-        if event.data["status"] not in UNFINISHED or latest[event.data.get("item")] is event
-    ]
+    of_items = [entry for entry in own if entry.event.item is not None]
+    own = [entry for entry in of_items if not entry.event.outer_frame] or of_items or own
+    latest = {entry.event.item: entry for entry in own}
+    return [e for e in own if e.event.status not in UNFINISHED or latest[e.event.item] is e]
+
+
+def _pass(event_id: int, state: Any, label: str | None) -> Row:
+    about = {"status": state.status, "item": state.item, "reason": state.reason}
+    return {"id": event_id, "label": label, **about}
 
 
 def _planned(app: App, journal: Journal, job: Job) -> dict[str, PlannedNode]:
@@ -92,15 +96,14 @@ def _planned(app: App, journal: Journal, job: Job) -> dict[str, PlannedNode]:
     return {node.id: node for node in plan.nodes}
 
 
-def _labels(outline: list[StoredEvent], node: PlannedNode) -> dict[int, str | None]:
+def _labels(outline: list[Entry[Event]], state: JobState, node_id: str) -> dict[int, str | None]:
     """By the id of each of the node's events: what its item was called then."""
-    names: dict[Item | None, str] = {}
     labels = {}
-    for event in outline:
-        if event.kind == "item":
-            names[Item(event.data["frame"], event.data["item"])] = event.data["label"]
-        elif event.kind == "node" and event.data["node"] == node.id:
-            labels[event.id] = names.get(item_of(event, node))
+    for entry in outline:
+        state.apply(entry)
+        if isinstance(event := entry.event, NodeState) and event.node == node_id:
+            item = state.item_of(event)
+            labels[entry.id] = found.label if item and (found := state.item(item)) else None
     return labels
 
 

@@ -6,30 +6,17 @@ The journal holds each value once, at its source, so this follows the wires back
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from threadle.engine.arriving import along, sent_back
 from threadle.engine.for_each import Outcomes, item_passes
 from threadle.engine.plan import PlannedNode, Wire
-from threadle.engine.result import UNFINISHED
 from threadle.graph.values import Value
-from threadle.store.events import ItemState
-from threadle.store.journal.jobs import Job, Journal, StoredEvent
+from threadle.store.events import NodeState
+from threadle.store.job_state import Entry, Item, JobState
+from threadle.store.journal.jobs import Job, Journal
 
 
-class Item(NamedTuple):
-    frame: str
-    number: int
-
-
-def item_of(state: StoredEvent, node: PlannedNode) -> Item | None:
-    """The item that an event of this node is about."""
-    if "item" not in state.data or node.frame is None:
-        return None
-    return Item(state.data.get("outer_frame", node.frame.id), state.data["item"])
-
-
-def value_at(journal: Journal, job: Job, state: StoredEvent) -> Value | None:
+def value_at(journal: Journal, job: Job, state: Entry[NodeState]) -> Value | None:
     stored = journal.event(job, state.id).data.get("value")
     return None if stored is None else Value.from_json(stored)
 
@@ -38,25 +25,9 @@ class Past:
     """A job as it stood after some of its events."""
 
     def __init__(
-        self, journal: Journal, job: Job, nodes: dict[str, PlannedNode], events: list[StoredEvent]
+        self, journal: Journal, job: Job, nodes: dict[str, PlannedNode], state: JobState
     ) -> None:
-        self._journal, self._job, self._nodes = journal, job, nodes
-        self._items: dict[Item, ItemState] = {}
-        self._ends: dict[Item | None, dict[str, StoredEvent]] = {None: {}}
-        for event in events:
-            data = event.data
-            if event.kind == "job" and data["starts"]:
-                self._ends = {None: {}}
-            elif event.kind == "item" and data["status"] == "queued":
-                item = Item(data["frame"], data["item"])
-                self._items[item], self._ends[item] = ItemState(**data), {}
-            elif event.kind == "node" and data["status"] not in UNFINISHED:
-                self._note_end(event)
-
-    def _note_end(self, event: StoredEvent) -> None:
-        # A resume may have gone on with a graph that lacks the node.
-        if node := self._nodes.get(event.data["node"]):
-            self._ends.setdefault(item_of(event, node), {})[node.id] = event
+        self._journal, self._job, self._nodes, self._state = journal, job, nodes, state
 
     def inputs(self, node: PlannedNode, item: Item | None) -> Iterator[tuple[Wire, Value | None]]:
         outcomes = self._outcomes([wire.source for wire in node.sources], item)
@@ -67,7 +38,7 @@ class Past:
 
     def _looped_back(self, node: PlannedNode, item: Item | None) -> list[tuple[Wire, Value]]:
         """Of the loops that re-enter here, only the last to do so is heard."""
-        ends, sent = self._ends.get(item, {}), {}
+        ends, sent = self._state.ends.get(item, {}), {}
         loop = node.loop
         while loop:
             for wire in loop.closer.reentries:
@@ -78,15 +49,15 @@ class Past:
 
     def _outcomes(self, sources: list[PlannedNode], item: Item | None) -> Outcomes:
         outcomes = self._entering(item) if item else {}
-        ends = self._ends.get(item, {})
+        ends = self._state.ends.get(item, {})
         for source in sources:
             if end := ends.get(source.id):
                 outcomes[source.rank] = value_at(self._journal, self._job, end)
         return outcomes
 
     def _entering(self, item: Item) -> Outcomes:
-        frame, state = self._nodes.get(item.frame), self._items.get(item)
-        if not (frame and frame.members and state):
+        frame = self._nodes.get(item.frame or "")
+        if not (frame and frame.members and (state := self._state.item(item))):
             return {}
         sources = [wire.source for wire in frame.entering]
         outer = self._outcomes(sources, Item(*state.outer) if state.outer else None)

@@ -13,8 +13,9 @@ from typing import Any, Literal, NamedTuple, Self
 
 from threadle.errors import JournalError, NotFound
 from threadle.store.calls import CallRecord
-from threadle.store.events import JobStatus
+from threadle.store.events import Event, JobStatus, event_from
 from threadle.store.files import locked, private_folder
+from threadle.store.job_state import Entry, JobState
 from threadle.store.journal.database import (
     Packer,
     blob_text,
@@ -49,6 +50,9 @@ class StoredEvent(NamedTuple):
     kind: str
     data: dict[str, Any]
     graph_id: str
+
+    def entry(self) -> Entry[Event]:
+        return Entry(event_from(self.kind, self.data), self.id, self.time)
 
 
 class Journal:
@@ -155,10 +159,15 @@ class Journal:
         condition = f"{_of(job)} AND {early} AND kind = ? ORDER BY events.id DESC LIMIT ?"
         return self._events(condition, [kind, limit])[::-1]
 
-    def outline(self, job: Job) -> list[StoredEvent]:
-        """All of a job's events but its log, without nodes' values."""
+    def outline(self, job: Job, *, values: bool = False) -> list[Entry[Event]]:
+        """All of a job's events but its log. Nodes' values may be large, so they are optional."""
         condition = f"{_of(job)} AND kind != 'log' ORDER BY events.id"
-        return self._events(condition, [], _WITHOUT_VALUE)
+        stored = self._events(condition, [], "events.data" if values else _WITHOUT_VALUE)
+        return [event.entry() for event in stored]
+
+    def state(self, job: Job) -> JobState:
+        """As the job's runner last told it."""
+        return JobState().replay(self.outline(job, values=True))
 
     def event(self, job: Job, event_id: int) -> StoredEvent:
         for event in self._events(f"{_of(job)} AND events.id = ?", [event_id]):
