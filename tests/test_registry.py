@@ -101,6 +101,36 @@ def test_a_clash_names_both_and_the_built_in_wins(run, flow, app_with):
     ]
 
 
+def wrapping(change):
+    def threadle_node_types():
+        return change((yield))
+
+    return types.SimpleNamespace(threadle_node_types=hookimpl(threadle_node_types, wrapper=True))
+
+
+def test_a_pluggy_wrapper_changes_what_other_plugins_offer(run, flow, app_with):
+    def swap(lists):
+        kept = [[each for each in offered if each.id != "prompt"] for offered in lists]
+        return [*kept, [saying("prompt", "swapped")]]
+
+    app = app_with(mine=wrapping(swap), broken=plugin(node_types=lambda: 1 / 0))
+    assert run(flow.prompt("p", "x").output("o", "p"), app=app).outputs == {"o": "swapped"}
+    assert [problem.split(":")[0] for problem in app.registry.problems] == [
+        'plugin "broken" was skipped'
+    ]
+
+
+@pytest.mark.parametrize("change", [lambda lists: 1 / 0, lambda lists: None, lambda _: [["x"]]])
+def test_a_pluggy_wrapper_that_fails_costs_no_other_plugin(change):
+    calls = []
+    mine = plugin(node_types=lambda: calls.append(1) or [saying("mine", "x")])
+    registry = Registry({"mine": mine, "broken": wrapping(change)})
+    assert {"prompt", "mine"} <= set(registry.all(NodeType))
+    assert calls == [1]
+    (problem,) = registry.problems
+    assert problem.startswith('plugin "broken" was skipped')
+
+
 def test_a_node_that_returns_no_text_fails_clearly(run, flow, app_with):
     app = app_with(mine=plugin(node_types=[saying("mine", ["x"])]))
     assert run(flow.add("m", "mine"), app=app).error == (

@@ -20,6 +20,7 @@ from threadle.app import App
 from threadle.engine.gates import Gatekeeper
 from threadle.engine.options import RunOptions
 from threadle.engine.result import RunFailed, RunResult
+from threadle.engine.run_option import RunOption
 from threadle.errors import Refused, UsageError
 from threadle.store.events import Event, Listener
 from threadle.structuring import Between, structure, suggest
@@ -140,7 +141,7 @@ def _option_fields(app: App, given: dict[str, Any]) -> dict[str, Any]:
             value = [value]
         if name in RunOptions._fields:
             fields[name] = value
-        elif (flag := name.replace("_", "-")) in app.registry.run_options:
+        elif (flag := name.replace("_", "-")) in app.registry.all(RunOption):
             extra[flag] = value
         else:
             raise UsageError(f'unknown argument "{name}"{suggest(name, Arguments.__annotations__)}')

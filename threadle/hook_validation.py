@@ -9,8 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from threadle import hookspecs
-
 _FIELDS: dict[str, dict[str, type]] = {
     "CatalogEntry": {"summary": str, "path": Path, "level": str, "needs": str},
     "CommandEntry": {"summary": str, "target": str, "aliases": tuple},
@@ -26,9 +24,8 @@ _FIELDS: dict[str, dict[str, type]] = {
 }
 
 
-def checked(hook: str, returned: object) -> list[Any]:
+def checked(hook: str, wanted: str, returned: object) -> list[Any]:
     """The items, or a `TypeError` that tells the plugin's author what is wrong."""
-    wanted = getattr(hookspecs, hook).__annotations__["return"].removeprefix("Iterable[")[:-1]
     if _is_a(returned, wanted) or not isinstance(returned, Iterable):
         raise TypeError(f"{hook} must return a list of {wanted}, not {type(returned).__name__}")
     items = list(returned)

@@ -4,6 +4,8 @@ Hooks are synchronous, do no I/O and return descriptions. Each is called at most
 process, when its results are first needed, so an implementation should import what it returns
 inside its body. Results are merged. If two plugins give one id, the built-in or else the first by
 name keeps it, and the clash is reported. A plugin that raises is reported and skipped.
+
+Each hook returns a class of its own, by which `Registry.all` asks for its results.
 """
 
 from __future__ import annotations
@@ -14,31 +16,21 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from threadle.actions.extensions import CatalogEntry, JobListener, WorkflowFormat
     from threadle.agents.contract import Provider
     from threadle.app import App
-    from threadle.extensions import (
-        AttachmentKind,
-        BackupSection,
-        CatalogEntry,
-        CommandEntry,
-        FileSchema,
-        JobCleaner,
-        JobListener,
-        NodeOption,
-        Route,
-        RunDriver,
-        RunOption,
-        Service,
-        SettingsSection,
-        StepWrapper,
-        Tripwire,
-        Watcher,
-        WorkflowFormat,
-    )
-    from threadle.nodes import NodeType
+    from threadle.cli.command_entry import CommandEntry
+    from threadle.cli.foreground import RunDriver
+    from threadle.engine.attachment_kind import AttachmentKind
+    from threadle.engine.cleaning import JobCleaner
+    from threadle.engine.run_option import RunOption
+    from threadle.engine.wrapper import StepWrapper
+    from threadle.extensions import BackupSection, FileSchema, Route, Tripwire, Watcher
+    from threadle.graph.node_type import NodeOption, NodeType
+    from threadle.registry import Service
+    from threadle.store.settings import SettingsSection
 
 hookspec = pluggy.HookspecMarker("threadle")
-hookimpl = pluggy.HookimplMarker("threadle")
 
 
 @hookspec

@@ -1,30 +1,39 @@
-"""Finds the plugins and merges what their hooks return."""
+"""Finds the plugins and merges what their hooks return.
+
+The registry knows no hook and no class by name, so every layer may import it. The hooks'
+specifications, which name classes of all layers, reach it as an entry point.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import importlib.metadata
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
 
 import pluggy
 
-from threadle import hookspecs
 from threadle.errors import Refused
 from threadle.hook_validation import checked
-
-if TYPE_CHECKING:
-    from threadle import extensions
-    from threadle.agents.contract import Provider
-    from threadle.app import App
-    from threadle.nodes import NodeType
+from threadle.structuring import suggest
 
 T = TypeVar("T")
-HOOKS = [name for name in vars(hookspecs) if name.startswith("threadle_")]
 ESSENTIAL = "commands"
 """The plugin that is never disabled, since it holds the command that enables."""
+
+hookimpl = pluggy.HookimplMarker("threadle")
+
+
+class Service(NamedTuple):
+    id: type
+    """The Protocol by which others ask for it."""
+    implementation: object
+
+
+class _App(Protocol):
+    def disabled_plugins(self) -> set[str]: ...
 
 
 class Plugin:
@@ -34,7 +43,7 @@ class Plugin:
         self.loaded = False
         self.disabled = False
         self.offers: dict[str, list[Any]] = {}
-        """The ids that it gave, for each hook called so far."""
+        """The items that the plugin gave, for each hook called so far."""
         self.problems: list[str] = []
 
     @property
@@ -47,20 +56,43 @@ class Registry:
     def __init__(self, plugins: Mapping[str, object] | None = None) -> None:
         """Holds the `threadle` entry points, then `plugins`: objects with hooks, by name."""
         self._given = plugins or {}
-        self._app: App | None = None
+        self._app: _App | None = None
         self._problems: list[str] = []
         self._collected: dict[str, dict[Any, Any]] = {}
+        self._entry_points = importlib.metadata.entry_points()
         self._manager = pluggy.PluginManager("threadle")
-        self._manager.add_hookspecs(hookspecs)
+        for entry in self._entry_points.select(group="threadle.hookspecs"):
+            self._manager.add_hookspecs(entry.load())
+        self.hooks: dict[str, str] = {
+            name: _item_class(caller) for name, caller in vars(self._manager.hook).items()
+        }
+        """For each hook, the name of the class that it returns."""
+        self._hook_of = {class_name: hook for hook, class_name in self.hooks.items()}
 
-    def serve(self, app: App) -> None:
+    def serve(self, app: _App) -> None:
         """The app's settings say which plugins load, and a hook that asks for `app` gets it."""
         self._app = app
+
+    def all(self, kind: Callable[..., T]) -> dict[Any, T]:
+        """What the plugins offer of a class, such as `NodeType`: by id, the lowest `rank` first."""
+        return self._collect(self._hook_of[kind.__name__])
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> dict[Any, Any]:
+            """The same by the hook's name, for scripts and tests: `registry.node_types`."""
+            if f"threadle_{name}" not in vars(self).get("hooks", ()):
+                raise AttributeError(name)
+            return self._collect(f"threadle_{name}")
+
+    def service(self, protocol: Callable[..., T]) -> T | None:
+        found = self.all(Service).get(protocol)
+        return cast("T", found.implementation) if found else None
 
     @cached_property
     def plugins(self) -> list[Plugin]:
         """All that are installed; those that are enabled are imported now."""
-        entries = importlib.metadata.entry_points(group="threadle")
+        entries = self._entry_points.select(group="threadle")
         found = sorted((Plugin(entry.name, entry) for entry in entries), key=lambda p: p.name)
         if len(entries.names) < len(found):
             found.sort(key=lambda plugin: (plugin.name, not plugin.is_built_in))
@@ -85,97 +117,8 @@ class Registry:
 
     def call_every_hook(self) -> None:
         """After this, `problems` and each plugin's `offers` are complete."""
-        for hook in HOOKS:
+        for hook in self.hooks:
             self._collect(hook)
-
-    @cached_property
-    def node_types(self) -> dict[str, NodeType]:
-        return self._collect("threadle_node_types")
-
-    @cached_property
-    def providers(self) -> dict[str, Provider]:
-        found: dict[str, Provider] = self._collect("threadle_providers")
-        return dict(sorted(found.items(), key=lambda item: item[1].rank))
-
-    @cached_property
-    def tripwires(self) -> dict[str, extensions.Tripwire]:
-        return self._collect("threadle_tripwires")
-
-    @cached_property
-    def watchers(self) -> dict[str, extensions.Watcher]:
-        return self._collect("threadle_watchers")
-
-    @cached_property
-    def routes(self) -> dict[str, extensions.Route]:
-        return self._collect("threadle_routes")
-
-    @cached_property
-    def step_wrappers(self) -> list[extensions.StepWrapper]:
-        found = self._collect("threadle_step_wrappers")
-        return sorted(found.values(), key=lambda wrapper: wrapper.order)
-
-    @cached_property
-    def _node_options(self) -> dict[str, list[extensions.NodeOption]]:
-        by_type: dict[str, list[extensions.NodeOption]] = {}
-        for option in self._collect("threadle_node_options").values():
-            for node_type in option.node_types:
-                by_type.setdefault(node_type, []).append(option)
-        return by_type
-
-    def node_options_of(self, node_type: str) -> Sequence[extensions.NodeOption]:
-        return self._node_options.get(node_type, ())
-
-    @cached_property
-    def attachments(self) -> dict[str, extensions.AttachmentKind]:
-        return self._collect("threadle_attachments")
-
-    @cached_property
-    def job_cleaners(self) -> dict[str, extensions.JobCleaner]:
-        return self._collect("threadle_job_cleaners")
-
-    @cached_property
-    def job_listeners(self) -> dict[str, extensions.JobListener]:
-        return self._collect("threadle_job_listeners")
-
-    @cached_property
-    def backup_sections(self) -> dict[str, extensions.BackupSection]:
-        return self._collect("threadle_backup_sections")
-
-    @cached_property
-    def commands(self) -> dict[str, extensions.CommandEntry]:
-        return self._collect("threadle_commands")
-
-    @cached_property
-    def run_options(self) -> dict[str, extensions.RunOption]:
-        return self._collect("threadle_run_options")
-
-    @cached_property
-    def run_drivers(self) -> dict[str, extensions.RunDriver]:
-        return self._collect("threadle_run_drivers")
-
-    @cached_property
-    def settings(self) -> dict[str, extensions.SettingsSection]:
-        return self._collect("threadle_settings")
-
-    @cached_property
-    def schemas(self) -> dict[str, extensions.FileSchema]:
-        return self._collect("threadle_schemas")
-
-    @cached_property
-    def formats(self) -> dict[str, extensions.WorkflowFormat]:
-        return self._collect("threadle_formats")
-
-    @cached_property
-    def catalog(self) -> dict[str, extensions.CatalogEntry]:
-        return self._collect("threadle_catalog")
-
-    @cached_property
-    def _services(self) -> dict[Any, extensions.Service]:
-        return self._collect("threadle_services")
-
-    def service(self, protocol: Callable[..., T]) -> T | None:
-        found = self._services.get(protocol)
-        return cast("T", found.implementation) if found else None
 
     def _mark_disabled(self, plugins: list[Plugin]) -> None:
         try:
@@ -199,6 +142,8 @@ class Registry:
             self._manager.register(holder, plugin.name)
         except (Exception, SystemExit) as error:
             self._failed(plugin, error)
+            if self._manager.has_plugin(plugin.name):
+                self._manager.unregister(name=plugin.name)
             return
         plugin.loaded = True
         hooks = self._manager.get_hookcallers(holder)
@@ -206,47 +151,66 @@ class Registry:
             self._report(plugin, "has no hooks. Mark each with @threadle.hookimpl.")
         for hook in hooks or ():
             if not hook.has_spec():
-                from threadle.structuring import suggest
-
-                self._report(
-                    plugin, f'has an unknown hook "{hook.name}"{suggest(hook.name, HOOKS)}'
-                )
+                nearest = suggest(hook.name, self.hooks)
+                self._report(plugin, f'has an unknown hook "{hook.name}"{nearest}')
 
     def _collect(self, hook: str) -> dict[Any, Any]:
         if hook not in self._collected:
-            offers = self._offers(hook)
-            for item_id, rivals in offers.items():
-                if len(rivals) > 1:
-                    rivals.sort(key=lambda rival: not rival[0].is_built_in)
-                for loser, _ in rivals[1:]:
-                    keeper = f'plugin "{rivals[0][0].name}", which keeps it'
-                    self._report(loser, f'repeats the id "{item_id}" of {keeper}')
-            self._collected[hook] = {item_id: rivals[0][1] for item_id, rivals in offers.items()}
+            rivals: dict[Any, list[tuple[Plugin, Any]]] = {}
+            for plugin, item in self._call(hook):
+                rivals.setdefault(item.id, []).append((plugin, item))
+            kept = sorted(map(self._winner, rivals.values()), key=lambda i: getattr(i, "rank", 0))
+            self._collected[hook] = {item.id: item for item in kept}
         return self._collected[hook]
 
-    def _offers(self, hook: str) -> dict[Any, list[tuple[Plugin, Any]]]:
-        loaded = {plugin.name: plugin for plugin in self.plugins if plugin.loaded}
-        offers: dict[Any, list[tuple[Plugin, Any]]] = {}
-        # One plugin at a time, not through pluggy's caller: one that raises must cost no other.
-        for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            if plugin := loaded.get(implementation.plugin_name):
+    def _winner(self, rivals: list[tuple[Plugin, Any]]) -> Any:
+        if len(rivals) > 1:
+            rivals.sort(key=lambda rival: not rival[0].is_built_in)
+        keeper, item = rivals[0]
+        for loser, _ in rivals[1:]:
+            self._report(
+                loser, f'repeats the id "{item.id}" of plugin "{keeper.name}", which keeps it'
+            )
+        return item
+
+    def _call(self, hook: str) -> list[tuple[Plugin, Any]]:
+        """Each item with the plugin that gave it. A plugin that raises costs no other its items."""
+        plugins = {plugin.name: plugin for plugin in self.plugins if plugin.loaded}
+        caller: pluggy.HookCaller = getattr(self._manager.hook, hook)
+        wrappers, plain = [], []
+        for each in caller.get_hookimpls():
+            if each.wrapper or each.hookwrapper:
+                wrappers.append(plugins[each.plugin_name])
+            else:
+                guarded = self._guarded(plugins[each.plugin_name], hook, each.function)
+                each.function = guarded  # type: ignore[misc]
+                plain.append(each)
+        with contextlib.redirect_stdout(sys.stderr):
+            try:
+                # pluggy calls the last plugin first.
+                lists = [checked(hook, self.hooks[hook], x) for x in caller(app=self._app)[::-1]]
+            except (Exception, SystemExit) as error:
+                for plugin in wrappers:
+                    self._failed(plugin, error)
+                lists = [each.function(*[self._app for _ in each.argnames]) for each in plain]
+        giver = {id(item): p for p in plugins.values() for item in p.offers.get(hook, ())}
+        return [(giver.get(id(item)) or wrappers[-1], item) for each in lists for item in each]
+
+    def _guarded(
+        self, plugin: Plugin, hook: str, function: Callable[..., object]
+    ) -> Callable[..., list[Any]]:
+        """The same hook, but it runs once, and gives nothing in place of raising."""
+
+        def call(*arguments: object) -> list[Any]:
+            if hook not in plugin.offers:
                 try:
-                    with contextlib.redirect_stdout(sys.stderr):
-                        items = checked(hook, self._call(implementation))
+                    plugin.offers[hook] = checked(hook, self.hooks[hook], function(*arguments))
                 except (Exception, SystemExit) as error:
                     self._failed(plugin, error)
-                    items = []
-                plugin.offers[hook] = [item.id for item in items]
-                for item in items:
-                    offers.setdefault(item.id, []).append((plugin, item))
-        return offers
+                    plugin.offers[hook] = []
+            return plugin.offers[hook]
 
-    def _call(self, implementation: pluggy.HookImpl) -> object:
-        if "app" not in implementation.argnames:
-            return implementation.function()
-        from threadle.app import App
-
-        return implementation.function(self._app or App(registry=self))
+        return call
 
     def _failed(self, plugin: Plugin, error: BaseException) -> None:
         self._report(plugin, f"was skipped: {type(error).__name__}: {error}")
@@ -256,3 +220,10 @@ class Registry:
         if (problem := f'plugin "{plugin.name}" {what}') not in plugin.problems:
             plugin.problems.append(problem)
             self._problems.append(problem)
+
+
+def _item_class(caller: pluggy.HookCaller) -> str:
+    """`NodeType`, for a hook that is declared to return `Iterable[NodeType]`."""
+    assert caller.spec
+    returned: str = caller.spec.function.__annotations__["return"]
+    return returned.removeprefix("Iterable[").removesuffix("]")

@@ -1,7 +1,7 @@
 from threadle import BLANK_LINE, Look, NodeType, Step, config
+from threadle.graph.node_type import Wires
 from threadle.graph.value_types import js_trim
 from threadle.graph.values import check_length
-from threadle.nodes import Wires
 
 _MARKER = "{{input}}"
 

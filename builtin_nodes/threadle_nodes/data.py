@@ -1,6 +1,6 @@
 from threadle import BLANK_LINE, Look, NodeType, Step, StepError, canonical_text, config
+from threadle.graph.node_type import Keeps, Wires
 from threadle.graph.value_types import ValueType
-from threadle.nodes import Keeps, Wires
 
 
 @config

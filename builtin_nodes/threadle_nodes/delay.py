@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from threadle import BLANK_LINE, Between, Look, NodeType, Step, config
-from threadle.nodes import Wires
+from threadle.graph.node_type import Wires
 
 
 @config

@@ -12,8 +12,8 @@ from threadle import (
     config,
     parse_json,
 )
+from threadle.graph.node_type import Wires
 from threadle.graph.value_types import js_trim
-from threadle.nodes import Wires
 
 MAX_ITEMS = 200_000
 

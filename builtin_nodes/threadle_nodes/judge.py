@@ -1,9 +1,9 @@
 from typing import Any, Literal
 
 from threadle import Look, NodeType, Setup, Step, Value, config
+from threadle.graph.node_type import Wires
 from threadle.graph.value_types import js_trim
 from threadle.graph.values import SEPARATOR
-from threadle.nodes import Wires
 
 
 @config

@@ -2,9 +2,9 @@ from collections import Counter
 from typing import Literal
 
 from threadle import BLANK_LINE, AgentSpec, Look, NodeType, Setup, Step, config
+from threadle.graph.node_type import Wires
 from threadle.graph.value_types import js_trim, utf16_length
 from threadle.graph.values import SEPARATOR
-from threadle.nodes import Wires
 
 _INSTRUCTION = (
     "Synthesize the candidates above into one answer. Keep what they support, drop repeats, "

@@ -1,5 +1,5 @@
 from threadle import Look, NodeType, config
-from threadle.nodes import Wires
+from threadle.graph.node_type import Wires
 
 
 @config

@@ -3,7 +3,7 @@ from typing import Literal
 import trio
 
 from threadle import Look, NodeType, Session, Step, StepError, config
-from threadle.nodes import Keeps, Wires
+from threadle.graph.node_type import Keeps, Wires
 
 
 @config

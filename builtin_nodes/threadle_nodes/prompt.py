@@ -1,6 +1,6 @@
 from threadle import Look, NodeType, Step, StepError, canonical_text, config
+from threadle.graph.node_type import Wires
 from threadle.graph.value_types import ValueType
-from threadle.nodes import Wires
 
 
 @config

@@ -12,8 +12,8 @@ from threadle import (
     Value,
     config,
 )
+from threadle.graph.node_type import Variants, Wires
 from threadle.graph.values import SEPARATOR
-from threadle.nodes import Variants, Wires
 from threadle.structuring import structure, unknown_name
 
 
@@ -33,7 +33,7 @@ class Armed(NamedTuple):
 
 
 def prepare(config: TripwireConfig, setup: Setup) -> Armed:
-    modes = setup.app.registry.tripwires
+    modes = setup.app.registry.all(Tripwire)
     if config.mode not in modes:
         known = f"Known: {', '.join(modes)}.{setup.app.registry.disabled_hint}"
         opening = f'data.mode: unknown tripwire mode "{config.mode}"'
@@ -79,7 +79,7 @@ NODE_TYPE = NodeType(
     markers={"message": ("job",)},
     wires=Wires(max_in=1, max_out=1),
     variants=Variants(
-        "mode", lambda registry: {n: m.config for n, m in registry.tripwires.items()}
+        "mode", lambda registry: {n: m.config for n, m in registry.all(Tripwire).items()}
     ),
     look=Look(
         "Tripwire",

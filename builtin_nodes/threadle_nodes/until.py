@@ -1,8 +1,8 @@
 from typing import Annotated, Literal
 
 from threadle import Between, Look, NodeType, Setup, Step, StepError, Value, config
+from threadle.graph.node_type import Wires
 from threadle.graph.values import SEPARATOR
-from threadle.nodes import Wires
 from threadle.shortening import last_part
 
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import trio
 
+from threadle import NodeType
 from threadle.actions import trust
 from threadle.actions.agent_clis import outdated_clis
 from threadle.actions.running import plan_for
@@ -68,7 +69,7 @@ def _remarks(app: App, target: Target, plan: Plan) -> Iterator[tuple[Level, Rema
                 yield _level(own), Remark(own, is_loose=own.code == "unwired")
     for warning in plan.warnings:
         yield "warning", Remark(warning)
-    for remark in lint(plan, app.registry.node_types):
+    for remark in lint(plan, app.registry.all(NodeType)):
         yield "note" if remark.is_harmless else "warning", remark
     for notice in target.notices:
         yield "note", Remark(notice)

@@ -9,7 +9,7 @@ from typing import Any
 from threadle.errors import Refused
 from threadle.graph.links import unused_name
 from threadle.graph.model import Document, Graph
-from threadle.nodes import NodeType
+from threadle.graph.node_type import NodeType
 from threadle.sdk.layout import layout
 from threadle.structuring import structure
 

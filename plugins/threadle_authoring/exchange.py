@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from threadle import NodeType
 from threadle.actions import trust
 from threadle.actions.running import plan_for
 from threadle.actions.targets import (
@@ -60,7 +61,7 @@ def import_graph(
     # Once its text is in the copy, nothing would show where that came from.
     if not confirmed and (hidden := [p.line for p in target.pulls if p.private and p.file]):
         raise Refused(f"{hidden[0]}, a hidden file. Pass --accept-imported if that is meant.")
-    document = authored(target.graph, app.registry.node_types)
+    document = authored(target.graph, app.registry.all(NodeType))
     app.graphs.save(graph_id, {**document, "origin": "imported"})
     if confirmed:
         trust.confirm(app, target.graph)
@@ -73,7 +74,7 @@ def import_graph(
 def export_graph(app: App, name: str | Target, directory: str = ".") -> Exported:
     """One file that needs no other, and has every field that the format requires."""
     written = name if isinstance(name, Target) else named_target(app, name, directory)
-    target, types = linked(app, written, directory), app.registry.node_types
+    target, types = linked(app, written, directory), app.registry.all(NodeType)
     _well_formed(app, target, directory)
     holders = {node.sub_of for node in target.graph.nodes}
     for node in target.graph.nodes:

@@ -10,9 +10,9 @@ from threadle.errors import Refused, UsageError
 from threadle.graph.frames import frames_around, wires_of
 from threadle.graph.links import corner
 from threadle.graph.model import LINK_KEYS, SCHEMA, Document, Graph, graph_from
+from threadle.graph.node_type import NodeType
 from threadle.graph.params import names_in
 from threadle.graph.portable import authored, without
-from threadle.nodes import NodeType
 from threadle.structuring import suggest
 
 Record = dict[str, Any]

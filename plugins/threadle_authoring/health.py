@@ -10,6 +10,7 @@ from typing import NamedTuple
 import trio
 
 import threadle
+from threadle import CatalogEntry, SettingsSection
 from threadle.actions.formats import read_workflow
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider, why_missing
@@ -45,10 +46,10 @@ async def check_setup(app: App, *, flags: bool = False) -> list[Check]:
         providers[provider.id] = await _provider(provider, flags=flags)
 
     async with trio.open_nursery() as nursery:
-        for provider in app.registry.providers.values():
+        for provider in app.registry.all(Provider).values():
             nursery.start_soon(ask, provider)
-    rows += [providers[name] for name in app.registry.providers]
-    usable = ", ".join(name for name in app.registry.providers if providers[name].ok)
+    rows += [providers[name] for name in app.registry.all(Provider)]
+    usable = ", ".join(name for name in app.registry.all(Provider) if providers[name].ok)
     rows.append(Check("agents", bool(usable), usable or "no agent CLI works here; install one"))
     app.registry.call_every_hook()
     return [*rows, *(Check("plugins", False, why, False) for why in app.registry.problems)]
@@ -63,14 +64,14 @@ def _tried(name: str, look: Callable[[], str]) -> Check:
 
 def _config(app: App) -> str:
     tempfile.TemporaryFile(dir=private_folder(app.home)).close()
-    for section in app.registry.settings.values():
+    for section in app.registry.all(SettingsSection).values():
         app.settings.section(section.config)
     app.settings.section(AgentSettings)
     return str(app.home)
 
 
 def _templates(app: App) -> str:
-    graphs = [read_workflow(app, entry.path) for entry in app.registry.catalog.values()]
+    graphs = [read_workflow(app, entry.path) for entry in app.registry.all(CatalogEntry).values()]
     return f"{len(graphs)} graphs"
 
 

@@ -14,8 +14,8 @@ from threadle.engine.wiring import reach
 from threadle.errors import Problem
 from threadle.graph.frames import wires_of
 from threadle.graph.model import ERROR, REENTER, Edge
+from threadle.graph.node_type import NodeType
 from threadle.graph.params import names_in
-from threadle.nodes import NodeType
 from threadle.sdk.wire_rules import breaches, wire_rules
 from threadle.shortening import first_few
 

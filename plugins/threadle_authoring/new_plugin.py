@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from string import Template
 
+from threadle import NodeType
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 
@@ -26,7 +27,7 @@ def new_plugin(app: App, name: str, parent: Path) -> Path:
     folder = parent / f"threadle-{short}"
     if folder.exists():
         raise Refused(f"{folder} exists already. Choose another name, or another --dir.")
-    taken = {*(plugin.name for plugin in app.registry.plugins), *app.registry.node_types}
+    taken = {*(plugin.name for plugin in app.registry.plugins), *app.registry.all(NodeType)}
     if short in taken or importlib.util.find_spec(module):
         raise Refused(f'an installed plugin or node type is named "{short}". Choose another name.')
     for template in _TEMPLATES.rglob("*.template"):

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from threadle.graph.model import LINK_KEYS, SCHEMA, Document, Graph
+from threadle.graph.node_type import NodeType
 from threadle.graph.portable import authored, without
-from threadle.nodes import NodeType
 
 _LOCAL_DATA = ("payloadHash", "resolved", *LINK_KEYS)
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from threadle import NodeType
 from threadle.actions.formats import dump_workflow, format_of, read_workflow
 from threadle.actions.targets import Target, linked
 from threadle.app import App
@@ -39,7 +40,7 @@ def save_subworkflow(
             return linked(app, target._replace(graph=written), directory).graph
 
         frame = _new_frame(app, target.graph, name)
-        types = app.registry.node_types
+        types = app.registry.all(NodeType)
         parent, child, members = extract(target.graph, nodes, frame, types, follow_links)
         if target.file:
             suffix = target.file.suffix if format_of(app, target.file) else ".json"
@@ -113,7 +114,7 @@ def _write(app: App, target: Target, document: Document) -> None:
 
 
 def _new_frame(app: App, graph: Graph, label: str) -> dict[str, Any]:
-    kind = next((kind.id for kind in app.registry.node_types.values() if kind.is_frame), None)
+    kind = next((kind.id for kind in app.registry.all(NodeType).values() if kind.is_frame), None)
     if kind is None:
         raise Refused("no plugin has a node type for frames. See `threadle plugins`.")
     frame_id = unused_name(file_name(label), {node.id for node in graph.nodes})

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+from threadle import BackupSection
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.sdk import folders
@@ -44,7 +45,7 @@ class BackupFile:
 
 def backup_categories(app: App) -> dict[str, bool]:
     """Each with whether it is restored only on request, as it holds code or steers what runs."""
-    sections = {name: each.on_request for name, each in app.registry.backup_sections.items()}
+    sections = {name: each.on_request for name, each in app.registry.all(BackupSection).items()}
     return {name: name in _ON_REQUEST for name in (*PLACES, JOBS)} | sections
 
 

@@ -7,6 +7,7 @@ import hashlib
 import os
 import re
 
+from threadle import NodeType
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.graph.model import NAME, SAVED_VERSION, Document, Graph, parse_graph
@@ -74,7 +75,7 @@ class RestoringGraphs:
         return None
 
     def _content(self, graph: Graph) -> str:
-        return graph_digest(graph, self._app.registry.node_types)
+        return graph_digest(graph, self._app.registry.all(NodeType))
 
 
 def _as_import(graph_id: str, graph: Graph) -> Document:

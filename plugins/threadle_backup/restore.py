@@ -12,6 +12,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from threadle import BackupSection
 from threadle.actions.config import known_settings_problems
 from threadle.app import App
 from threadle.errors import Refused, ThreadleError, UsageError
@@ -177,7 +178,7 @@ class _Restoring:
         elif category == JOBS:
             restore_job(self._journal, content, self._graphs.new_ids)
         else:
-            note = self._app.registry.backup_sections[category].restore(self._app, content)
+            note = self._app.registry.all(BackupSection)[category].restore(self._app, content)
         self._written.append(written)
         if note:
             self._skip(file.path, note)
@@ -244,7 +245,7 @@ def _category(app: App, path: str) -> str:
     for category, place in PLACES.items() if plain and len(parts) < 100 else ():
         if parts[0] == place and (len(parts) > 1) == (category in TREES):
             return category
-    if plain and len(parts) == 2 and parts[0] in (JOBS, *app.registry.backup_sections):
+    if plain and len(parts) == 2 and parts[0] in (JOBS, *app.registry.all(BackupSection)):
         return parts[0]
     raise Refused(f"nothing here takes such a file.{app.registry.disabled_hint}")
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from threadle import BackupSection
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.extensions import BackupPart
@@ -54,7 +55,7 @@ def make_backup(app: App, *, with_secrets: bool = False) -> dict[str, Any]:
     backup = _Backup(app)
     backup.add_files(_candidates(app))
     backup.add_parts("", lambda: saved_settings(app, with_secrets))
-    for name, section in app.registry.backup_sections.items():
+    for name, section in app.registry.all(BackupSection).items():
         backup.add_parts(name, functools.partial(section.save, app, with_secrets))
     if (versions := app.graphs.folder / "versions").is_dir():
         # A version's name is its time.
@@ -137,7 +138,7 @@ def _until_it_fails(save: Callable[[], Iterable[BackupPart]]) -> Iterator[Backup
 
 def _candidates(app: App) -> Iterator[tuple[Path, str | None]]:
     """Each plain file, and why it cannot go, if so."""
-    in_parts = {name + end for name in app.registry.backup_sections for end in ("", ".json")}
+    in_parts = {name + end for name in app.registry.all(BackupSection) for end in ("", ".json")}
     in_parts |= {app.settings.path.name, journal_path(app.home).name}
     for path in sorted(app.home.iterdir()) if app.home.exists() else ():
         # SQLite's working files go without saying.

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from threadle import SettingsSection
 from threadle.actions.config import setting_owners
 from threadle.app import App
 from threadle.errors import Refused
@@ -23,7 +24,9 @@ def saved_settings(app: App, with_secrets: bool) -> Iterator[BackupPart]:
     except Refused as refusal:
         yield BackupPart(path.name, None, str(refusal))
         return
-    secret = [key for section in app.registry.settings.values() for key in section.secret]
+    secret = [
+        key for section in app.registry.all(SettingsSection).values() for key in section.secret
+    ]
     cut = [] if with_secrets else [*filter(values.get, secret), *_unowned(app, values)]
     kept = {key: value for key, value in values.items() if key not in cut}
     why = f"{', '.join(cut)}, which may hold secrets. --with-secrets keeps that."
@@ -34,7 +37,9 @@ def without_grants(
     app: App, ours: dict[str, Any], merged: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
     """Takes back what would give trust or start a program. Returns a note on each."""
-    granting = [key for section in app.registry.settings.values() for key in section.granting]
+    granting = [
+        key for section in app.registry.all(SettingsSection).values() for key in section.granting
+    ]
     result, notes = dict(merged), []
     for key in _unowned(app, merged):
         if key not in ours:

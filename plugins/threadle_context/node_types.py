@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import attrs
 
 from threadle import Above, Between, Look, Matches, NodeType, Picker, config
-from threadle.nodes import Keeps, Wires
+from threadle.graph.node_type import Keeps, Wires
 
 Kind = Literal["distilled-summary", "transcript-excerpt", "files"]
 Role = Literal["user", "assistant", "system", "tool"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from threadle import App, NotFound, Refused, Session, Setup, UsageError
+from threadle import App, NotFound, Provider, Refused, Session, Setup, UsageError
 from threadle.agents.contract import unknown_provider
 from threadle.agents.kept_session import KeptSession
 from threadle.services import Sessions
@@ -30,7 +30,7 @@ def session_named(app: App, name: str, directory: str) -> Session:
 
 def why_absent(app: App, session: Session) -> str | None:
     """None if it is there, or if its provider cannot tell."""
-    providers = app.registry.providers
+    providers = app.registry.all(Provider)
     if session.provider not in providers:
         return unknown_provider(app.registry, session.provider)
     reader = providers[session.provider].reader()

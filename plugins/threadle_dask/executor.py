@@ -10,7 +10,7 @@ from pathlib import Path
 import attrs
 import trio
 
-from threadle import Sinks, StepError, private_folder
+from threadle import Provider, Sinks, StepError, private_folder
 from threadle.agents.contract import AgentEvent
 from threadle.process.piped import run_program
 from threadle_dask.messages import (
@@ -95,4 +95,4 @@ class Executor:
             started=time.time(),
             settings=self._app.settings.values,
         )
-        return await self._app.registry.providers[work.provider].call(request, put)
+        return await self._app.registry.all(Provider)[work.provider].call(request, put)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import trio
 
-from threadle import App, CliProvider
+from threadle import App, CliProvider, Provider
 from threadle.agents.contract import why_missing
 from threadle_dask.attempt import Attempt
 from threadle_dask.frames import Frames, frame
@@ -54,7 +54,7 @@ class Host:
             del self._attempts[attempt.job]
 
     async def _offer(self) -> Offer:
-        providers = self._worker_dir.app.registry.providers
+        providers = self._worker_dir.app.registry.all(Provider)
         programs: set[str] = set()
         for folder in os.get_exec_path():
             with contextlib.suppress(OSError):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from threadle import RunOption
 from threadle_git.changes import in_value
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ async def keeping_reused(step: Step, proceed: Proceed) -> Value | None:
 
 
 def is_dry_run(app: App, options: RunOptions) -> bool:
-    known = app.registry.run_options
+    known = app.registry.all(RunOption)
     return any(known[name].inert for name, chosen in options.extra.items() if chosen)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from threadle import Look, NodeType, Picker, compact_json
-from threadle.nodes import Wires
+from threadle.graph.node_type import Wires
 from threadle_mcp.node_config import ToolConfig
 
 if TYPE_CHECKING:

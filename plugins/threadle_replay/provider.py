@@ -45,7 +45,7 @@ class ReplayProvider(Provider):
     def __init__(self, folder: Path, app: App) -> None:
         self._folder = folder
         self._app = app
-        self._providers = app.registry.providers
+        self._providers = app.registry.all(Provider)
         self._by_step: dict[str, list[tuple[int, RecordedCall]]] = defaultdict(list)
         for index, call in enumerate(read_recording(folder).calls):
             self._by_step[call.step].append((index, call))

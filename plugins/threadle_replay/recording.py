@@ -13,7 +13,7 @@ import attrs
 import trio
 
 from threadle import App, Patches, Refused, ThreadleError, config, parse_json
-from threadle.agents.contract import Access
+from threadle.graph.node_type import Access
 from threadle.sdk.calls import agent_calls
 from threadle.structuring import structure
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import trio
 
-from threadle import JSON, Command, RunOptions, Spend, argument, flag, value
+from threadle import JSON, Command, RunOption, RunOptions, Spend, argument, flag, value
 from threadle.cli.run_flags import CHOICE_FLAGS, PLACE_FLAGS, option_fields
 from threadle.sdk.forecast import forecast
 
@@ -19,7 +19,7 @@ class Plan(Command):
     details = "Only nodes that cost something are listed. Nothing is run, spent or stored."
 
     def all_words(self) -> list[Any]:
-        settled = (option for option in self.app.registry.run_options.values() if option.settle)
+        settled = (option for option in self.app.registry.all(RunOption).values() if option.settle)
         return [*super().all_words(), *(value(each.id, each.description) for each in settled)]
 
     def handle(self) -> None:

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-from threadle import App, SessionReader, ThreadleError, UsageError, suggest
+from threadle import App, Provider, SessionReader, ThreadleError, UsageError, suggest
 from threadle.agents.stored import LiveStatus
 from threadle_sessions import accounts, scanning
 from threadle_sessions.backlog import (
@@ -29,7 +29,7 @@ _MOST_WARNINGS = 10
 
 def readers_of(app: App, problems: list[str]) -> dict[str, SessionReader]:
     readers = {}
-    for name, provider in app.registry.providers.items():
+    for name, provider in app.registry.all(Provider).items():
         with noting(problems, name):
             if reader := provider.reader():
                 readers[name] = reader
@@ -138,7 +138,7 @@ def current_index(
     app: App, provider: str | None = None, progress: Progress = quietly
 ) -> Iterator[Index]:
     """Up to date for that provider, or for all."""
-    known = app.registry.providers
+    known = app.registry.all(Provider)
     if provider is not None and provider not in known:
         raise UsageError(
             f'unknown provider "{provider[:100]}"{suggest(provider, known)} '

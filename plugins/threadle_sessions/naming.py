@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 
-from threadle import NotFound, UsageError
+from threadle import NotFound, Provider, UsageError
 from threadle_sessions.database import storable
 from threadle_sessions.index import Index
 from threadle_sessions.listing import BY_HAND
@@ -18,7 +18,9 @@ def session_named(
     """By `PROVIDER:ID`, an id, its unique start, or `last` in `directory`."""
     name = storable(name).strip()
     prefix, colon, start = name.partition(":")
-    provider = prefix.lower() if colon and prefix.lower() in index.app.registry.providers else None
+    provider = (
+        prefix.lower() if colon and prefix.lower() in index.app.registry.all(Provider) else None
+    )
     start = start if provider else name
     if not start:
         raise UsageError("name a session: PROVIDER:ID, an id, its start, or `last`")

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from threadle import App, NotFound, Route, project_directory
+from threadle import App, NotFound, Provider, Route, project_directory
 from threadle_sessions import shapes, words
 from threadle_sessions.catch_up import catch_up_quickly
 from threadle_sessions.forgetting import forget
@@ -80,7 +80,7 @@ def get_children(app: App, provider: str, session_id: str) -> list[Row]:
 def get_command(app: App, provider: str, session_id: str) -> Row:
     """What opens it in its own tool."""
     with _session(app, provider, session_id) as (_, row):
-        argv = app.registry.providers[provider].open_command(row["id"])
+        argv = app.registry.all(Provider)[provider].open_command(row["id"])
         if not argv or row["parent"]:
             return {"command": None}
         enter = f"cd {shlex.quote(row['directory'])} && " if row["directory"] else ""
@@ -120,7 +120,7 @@ def get_usage_csv(app: App, query: shapes.UsageQuery) -> Row:
 def _session(
     app: App, provider: str, session: str, *, deleted_too: bool = False
 ) -> Iterator[tuple[Index, sqlite3.Row]]:
-    if provider not in app.registry.providers:
+    if provider not in app.registry.all(Provider):
         raise NotFound(f'there is no provider "{provider[:100]}"')
     with current_index(app, provider) as index:
         yield index, session_with_id(index, provider, session, deleted_too=deleted_too)

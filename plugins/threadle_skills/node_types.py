@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from threadle import Look, NodeType, Picker
-from threadle.nodes import Wires
+from threadle.graph.node_type import Wires
 from threadle_skills.node_configs import RulesConfig, SkillConfig
 
 if TYPE_CHECKING:

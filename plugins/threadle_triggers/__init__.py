@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING
 
-from threadle import CommandEntry, JobListener, RunDriver, StepWrapper, hookimpl
+from threadle import CommandEntry, JobListener, StepWrapper, hookimpl
 from threadle_triggers.labels import LABEL, WATCHES
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         FileSchema,
         JobNews,
         Route,
+        RunDriver,
         RunOptions,
         SettingsSection,
         Step,
@@ -71,6 +72,8 @@ def threadle_backup_sections() -> Iterable[BackupSection]:
 
 @hookimpl
 def threadle_run_drivers() -> Iterable[RunDriver]:
+    from threadle import RunDriver
+
     return [RunDriver("watch", "Run again whenever the graph or the project changes.", _watch)]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from threadle import App, ThreadleError, capture, find_target
+from threadle import App, NodeType, ThreadleError, capture, find_target
 from threadle.graph.portable import graph_digest
 from threadle.sdk.own_logs import own_logs
 from threadle.sdk.repositories import up_to_repository_root
@@ -71,4 +71,4 @@ class Project:
             graph = find_target(self._app, self._target, str(self._directory)).graph
         except (ThreadleError, OSError) as error:
             return str(error)
-        return graph_digest(graph, self._app.registry.node_types)
+        return graph_digest(graph, self._app.registry.all(NodeType))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from threadle import App, Refused, RunOptions, suggest
+from threadle import App, CatalogEntry, Refused, RunOptions, suggest
 from threadle.actions.targets import Target, project_target, project_workflows
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
@@ -25,12 +25,13 @@ def target_of(app: App, trigger: Trigger, directory: str) -> Target:
     name = trigger.graph_id
     if app.graphs.has(name):
         return saved_target(app, name)
-    if name in app.registry.catalog:
+    if name in app.registry.all(CatalogEntry):
         return bundled_target(app, name)
     if path := (own := project_workflows(app, directory)).get(name):
         return project_target(app, name, path)
+    known = [*app.registry.all(CatalogEntry), *own]
     raise Refused(
-        f'there is no workflow "{name[:100]}"{suggest(name, [*app.registry.catalog, *own])} '
+        f'there is no workflow "{name[:100]}"{suggest(name, known)} '
         "`threadle graphs` lists their ids, and `threadle import FILE` gives a file one."
     )
 

@@ -34,7 +34,7 @@ _log = logging.getLogger("threadle")
 def endpoints_of(app: App, own: Iterable[Route]) -> list[Endpoint]:
     """A plugin's route that cannot be served is reported and skipped."""
     endpoints = {route.id: Endpoint(route) for route in own}
-    for route in app.registry.routes.values():
+    for route in app.registry.all(Route).values():
         try:
             endpoints.setdefault(route.id, Endpoint(route))
         except Exception as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from threadle import App, Between, Matches, UsageError, config, suggest
+from threadle import App, Between, Matches, RunOption, UsageError, config, suggest
 from threadle.actions.targets import Target
 from threadle.structuring import json_keys
 
@@ -62,7 +62,7 @@ class RunRequest(RunChanges):
 
 def fields_of(app: App, body: RunChanges) -> dict[str, Any]:
     """The fields of `RunOptions` that the body gives."""
-    known = app.registry.run_options
+    known = app.registry.all(RunOption)
     for name, value in (body.extra or {}).items():
         if name not in known:
             raise UsageError(f'extra: there is no run option "{name}"{suggest(name, known)}')

@@ -100,9 +100,7 @@ async def _serve(
 def _tune(app: App) -> None:
     """A process that lives long and must answer at once differs from one that runs one job."""
     # Threads must not be the first to call the hooks, or two would call them at once.
-    registry = app.registry
-    _ = registry.node_types, registry.providers, registry.catalog, registry.run_options
-    _ = registry.settings
+    app.registry.call_every_hook()
     gc.collect()
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)

@@ -23,7 +23,7 @@ class Supervisor:
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
-            for watcher in self._app.registry.watchers.values():
+            for watcher in self._app.registry.all(Watcher).values():
                 nursery.start_soon(self._keep, watcher)
 
     async def _keep(self, watcher: Watcher) -> None:

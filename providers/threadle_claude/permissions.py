@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from threadle.agents.contract import Access
+from threadle.graph.node_type import Access
 from threadle_claude.home import config_dir, project_settings, read_json, settings_in_force
 
 # Not `plan` for reading: it exits 1 after a denied command.

@@ -16,7 +16,8 @@ from threadle import (
     StepError,
     UnknownSession,
 )
-from threadle.agents.contract import Access, AgentEvent
+from threadle.agents.contract import AgentEvent
+from threadle.graph.node_type import Access
 from threadle_codex.mentions import mention_flags
 from threadle_codex.project_config import project_flags
 from threadle_codex.rollouts import sessions_dir

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from threadle import StepError
-from threadle.agents.contract import Access
 from threadle.agents.tool_rules import READ_ONLY_GIT, ToolRule
+from threadle.graph.node_type import Access
 from threadle_cursor.hooks import HOOK_FILES
 
 _CONFIG = "cli-config.json"

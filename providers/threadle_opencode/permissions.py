@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from threadle.agents.contract import Access
 from threadle.agents.tool_rules import READ_ONLY_GIT, ToolRule
+from threadle.graph.node_type import Access
 
 Rules = dict[str, dict[str, str]]
 

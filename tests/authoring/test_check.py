@@ -9,7 +9,7 @@ from tests.examples.bundled import ENTRIES
 from tests.graphs import Flow
 from threadle import NoConfig, NodeType
 from threadle.graph.model import graph_from
-from threadle.nodes import Wires
+from threadle.graph.node_type import Wires
 from threadle.sdk.wire_rules import breaches, wire_rules
 
 

@@ -8,7 +8,6 @@ import trio
 
 import threadle
 from tests.authors.packages import ROOT, blocks_in
-from threadle.registry import HOOKS
 from threadle.structuring import structure
 from threadle.testing.node_contract import Example, NodeTypeContract
 
@@ -28,10 +27,13 @@ def threadle_app(module, threadle_home):
 
 
 def test_every_hook_has_a_section_with_code_that_loads(cli, module):
-    assert {name for name in SECTIONS if name.startswith("threadle_")} == set(HOOKS)
+    hooks = set(threadle.Registry().hooks)
+    assert {name for name in SECTIONS if name.startswith("threadle_")} == set(
+        threadle.Registry().hooks
+    )
     (row,) = [row for row in cli("plugins", "--json").json if row["name"] == "reference"]
     assert row["problems"] == []
-    assert {hook for hook, ids in row["hooks"].items() if ids} == set(HOOKS)
+    assert {hook for hook, ids in row["hooks"].items() if ids} == hooks
 
 
 def test_the_examples_work_together(cli, module, site, flow, project):

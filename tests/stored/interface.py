@@ -137,7 +137,7 @@ def _settings(app):
 
 def _node_types(app):
     for name, node_type in app.registry.node_types.items():
-        options = [option.config for option in app.registry.node_options_of(name)]
+        options = [option.config for option in node_type.options(app.registry)]
         schema = schema_of(node_type.config)
         for option in map(schema_of, options):
             schema["properties"] |= option["properties"]

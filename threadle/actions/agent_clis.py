@@ -8,6 +8,7 @@ import attrs
 
 from threadle.agents.choice import AgentChoice
 from threadle.agents.cli_provider import CliProvider
+from threadle.agents.contract import Provider
 from threadle.agents.folder_trust import folder_to_trust, trust_in
 from threadle.app import App
 from threadle.engine.plan import Plan
@@ -50,6 +51,6 @@ async def offer_trust(app: App, plan: Plan, ask: AskToTrust) -> bool:
 def _local_calls(app: App, plan: Plan) -> Iterator[tuple[CliProvider, AgentChoice]]:
     agents = () if plan.stand_in else (node.agent for node in plan.nodes if node.executes)
     for choice in dict.fromkeys(filter(None, agents)):
-        provider = app.registry.providers.get(choice.provider)
+        provider = app.registry.all(Provider).get(choice.provider)
         if isinstance(provider, CliProvider) and (choice.link or plan.launcher.is_local):
             yield provider, choice

@@ -7,12 +7,13 @@ from typing import Any
 
 import attrs
 
-from threadle.agents.contract import unknown_provider
+from threadle.agents.contract import Provider, unknown_provider
 from threadle.agents.settings import AgentSettings
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.json_file import parse_json_file
 from threadle.store.plugin_settings import PluginSettings
+from threadle.store.settings import SettingsSection
 from threadle.structuring import json_keys, structure, suggest
 
 
@@ -86,13 +87,13 @@ def known_settings_problems(app: App, values: object) -> list[str]:
 
 
 def _check_provider(app: App, provider: str | None) -> None:
-    providers = app.registry.providers
+    providers = app.registry.all(Provider)
     if provider and provider not in (*providers, "auto"):
         raise UsageError(unknown_provider(app.registry, provider))
 
 
 def setting_sections(app: App) -> list[type]:
-    offered = (section.config for section in app.registry.settings.values())
+    offered = (section.config for section in app.registry.all(SettingsSection).values())
     return [AgentSettings, PluginSettings, *offered]
 
 

@@ -10,6 +10,7 @@ from threadle.app import App
 from threadle.engine.result import RunResult
 from threadle.errors import Refused
 from threadle.graph.model import Graph
+from threadle.graph.node_type import NodeType
 from threadle.graph.portable import authored, digest, graph_digest
 
 
@@ -34,7 +35,7 @@ def find_copy(app: App, target: Target) -> tuple[str, str | None]:
             saved = app.graphs.load(graph_id)
         except Refused:
             continue
-        content = graph_digest(saved, app.registry.node_types)
+        content = graph_digest(saved, app.registry.all(NodeType))
         if saved.document.get("copyOf") == content:
             return graph_id, content
     return graph_id, None
@@ -43,7 +44,7 @@ def find_copy(app: App, target: Target) -> tuple[str, str | None]:
 def keep_copy(app: App, target: Target) -> str:
     graph_id, saved = find_copy(app, target)
     if target.kind != "saved":
-        document = authored(target.graph, app.registry.node_types)
+        document = authored(target.graph, app.registry.all(NodeType))
         if (content := digest(document)) != saved:
             app.graphs.save(graph_id, {**document, "copyOf": content})
     return graph_id
@@ -53,7 +54,7 @@ def write_back(app: App, result: RunResult) -> None:
     """Copy statuses and outputs into the saved graph as it stands now."""
 
     def change(graph: Graph) -> None:
-        clean = authored(graph, app.registry.node_types)["nodes"]
+        clean = authored(graph, app.registry.all(NodeType))["nodes"]
         for index, node in enumerate(graph.nodes):
             state = result.nodes.get(node.id)
             if state is None or state.code == "out of scope":
@@ -61,7 +62,7 @@ def write_back(app: App, result: RunResult) -> None:
             raw = graph.document["nodes"][index] = {**clean[index], "status": state.status}
             if state.attempts or state.reused:
                 raw.update(lastRunId=result.job_id, lastDurationMs=state.duration_ms)
-            node_type = app.registry.node_types.get(node.type)
+            node_type = app.registry.all(NodeType).get(node.type)
             keeps = node_type and node_type.keeps
             # Where `authored` left the data alone, it is the user's own and stays as typed.
             if keeps and state.value and not node.bypassed and raw.get("data") is not node.data:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from threadle.actions.extensions import WorkflowFormat
 from threadle.app import App
 from threadle.engine.preflight import Blocked
 from threadle.errors import Problem, Refused
-from threadle.extensions import WorkflowFormat
 from threadle.graph.model import Document, Graph, graph_from, parse_graph
 from threadle.graph.source import SourceMap, WorkflowFile
 from threadle.store.files import json_bytes
@@ -28,11 +28,17 @@ def format_of(app: App, path: Path) -> WorkflowFormat | None:
     """None for JSON, which is what a file of no known suffix is taken for."""
     if (suffix := path.suffix.lower()) == ".json":
         return None
-    return next((each for each in app.registry.formats.values() if suffix in each.suffixes), None)
+    return next(
+        (each for each in app.registry.all(WorkflowFormat).values() if suffix in each.suffixes),
+        None,
+    )
 
 
 def workflow_suffixes(app: App) -> list[str]:
-    return [".json", *(end for each in app.registry.formats.values() for end in each.suffixes)]
+    return [
+        ".json",
+        *(end for each in app.registry.all(WorkflowFormat).values() for end in each.suffixes),
+    ]
 
 
 def read_workflow(app: App, path: Path, entry: str | None = None) -> Graph:

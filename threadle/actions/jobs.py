@@ -11,6 +11,7 @@ from typing import Any
 import trio
 
 from threadle.actions.left_running import NOTHING_LEFT, LeftRunning
+from threadle.agents.contract import Provider
 from threadle.app import App
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile
@@ -190,7 +191,7 @@ async def _clean_up(app: App, journal: Journal, job: Job) -> None:
         cut_off = {key for key, c in calls.items() if c.state == "running" or c.disconnected}
         for record in calls.values():
             if record.state == "running":
-                provider = app.registry.providers.get(record.provider)
+                provider = app.registry.all(Provider).get(record.provider)
                 await Call(record, Pricer(app)).collect(provider, app.settings.values)
                 writer.call(record)
         if any(record.disconnected for record in calls.values()):

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import attrs
 
+from threadle.agents.contract import Provider
 from threadle.app import App
 from threadle.engine.programs import stored_programs
 from threadle.graph.model import NodeStatus
@@ -113,7 +114,7 @@ def _unrecorded(app: App, record: CallRecord) -> Spend:
     from threadle.agents.cli_provider import CliProvider
     from threadle.agents.pricing import Pricer
 
-    provider = app.registry.providers.get(record.provider)
+    provider = app.registry.all(Provider).get(record.provider)
     if not isinstance(provider, CliProvider):
         return Spend()
     usage = usage_so_far(provider, attrs.evolve(record.request, settings=app.settings.values))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import located, read_workflow
 from threadle.actions.targets import Pull, Target
 from threadle.app import App
@@ -16,6 +17,7 @@ from threadle.errors import Problem, Refused
 from threadle.graph.frames import frames_around
 from threadle.graph.links import refresh
 from threadle.graph.model import Document, Graph, Node, graph_from
+from threadle.graph.node_type import NodeType
 from threadle.graph.portable import without
 from threadle.structuring import config, structure, suggest
 
@@ -42,7 +44,7 @@ def link(app: App, target: Target, directory: str) -> Target:
     folder = target.file.parent if target.file else None
     if target.kind == "inline":
         folder = project
-    elif target.kind == "bundled" and (entry := app.registry.catalog.get(target.ref)):
+    elif target.kind == "bundled" and (entry := app.registry.all(CatalogEntry).get(target.ref)):
         folder = entry.path.resolve().parent
     linker = _Linker(app, [*filter(None, [folder]), project])
     graph, _ = linker.resolve(target.graph, folder, (target.ref,))
@@ -57,7 +59,7 @@ class _Linker:
         self.pulls: list[Pull] = []
         self.warnings: list[str] = []
         self._app = app
-        self._types = app.registry.node_types
+        self._types = app.registry.all(NodeType)
         self._roots = roots
         self._sources: dict[str, _Source] = {}
         self._texts: dict[Path, str] = {}

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 
 import trio
 
+from threadle.actions.extensions import JobListener
 from threadle.engine.executor import execute
 from threadle.errors import ThreadleError
 from threadle.store.events import Event, JobChanged
 
 if TYPE_CHECKING:
+    from threadle.actions.extensions import JobListener
     from threadle.actions.running import Frontend
     from threadle.engine.result import RunResult
     from threadle.engine.run import Run
-    from threadle.extensions import JobListener
 
 GRACE_S = 10
 """How long after a job's end its listeners may take, all together."""
@@ -75,7 +76,7 @@ class ListenerDispatcher:
                     await self._tell(run, change)
 
     async def _tell(self, run: Run, change: JobChanged, result: RunResult | None = None) -> None:
-        from threadle.extensions import JobNews
+        from threadle.actions.extensions import JobNews
 
         job = run.job._replace(status=result.status if result else change.status)
         outputs = result.outputs if result else {}
@@ -88,7 +89,7 @@ class ListenerDispatcher:
                 self._frontend.warn(f"{listener.id}: {error}")
 
         async with trio.open_nursery() as nursery:
-            for listener in run.app.registry.job_listeners.values():
+            for listener in run.app.registry.all(JobListener).values():
                 nursery.start_soon(tell, listener)
 
 

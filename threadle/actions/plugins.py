@@ -51,8 +51,8 @@ def _describe(plugin: Plugin) -> dict[str, Any]:
         "version": distribution.version if distribution else None,
         "status": "disabled" if plugin.disabled else status if plugin.loaded else "failed",
         "hooks": {
-            hook: [getattr(item, "__name__", item) for item in ids]
-            for hook, ids in sorted(plugin.offers.items())
+            hook: [getattr(item.id, "__name__", item.id) for item in items]
+            for hook, items in sorted(plugin.offers.items())
         },
         "problems": plugin.problems,
     }

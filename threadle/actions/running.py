@@ -22,6 +22,7 @@ from threadle.engine.plan import Plan
 from threadle.engine.preflight import Preflight
 from threadle.engine.result import RunResult
 from threadle.engine.run import POLL_S, Run
+from threadle.engine.run_option import RunOption
 from threadle.engine.wakeup import Wakeup
 from threadle.errors import Refused, ThreadleError, Unconfirmed
 from threadle.store.events import Event, Log
@@ -115,7 +116,7 @@ def runner_for_planning(
     app: App, extra: Mapping[str, Any], frontend: Frontend
 ) -> Callable[..., Awaitable[Any]]:
     """Asking other machines takes too long for the event loop, whatever the front end."""
-    known = app.registry.run_options if extra else {}
+    known = app.registry.all(RunOption) if extra else {}
     if any(name in known and known[name].site for name in extra):
         return functools.partial(trio.to_thread.run_sync, abandon_on_cancel=True)
     return frontend.run_blocking

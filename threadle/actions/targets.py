@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import (
     PartlyRead,
     format_of,
@@ -114,7 +115,7 @@ def split_entry(app: App, name: str) -> tuple[Path, str | None]:
 def _named(app: App, name: str | os.PathLike[str], directory: str) -> Target:
     if not isinstance(name, str):
         return file_target(app, "file", Path(name))
-    if bundled := app.registry.catalog.get(name):
+    if bundled := app.registry.all(CatalogEntry).get(name):
         return Target("bundled", name, read_workflow(app, bundled.path))
     if _is_file(Path(name)):
         return file_target(app, "file", Path(name))
@@ -129,7 +130,7 @@ def _named(app: App, name: str | os.PathLike[str], directory: str) -> Target:
         return file_target(app, "project", *found)
     beside = Path(name).parent.glob("*.*") if len(name) < 200 else ()
     nearby = [str(path) for path in beside if path.suffix.lower() in workflow_suffixes(app)]
-    known = [*app.registry.catalog, *nearby, *project_workflows(app, directory)]
+    known = [*app.registry.all(CatalogEntry), *nearby, *project_workflows(app, directory)]
     raise NoSuchTarget(
         f'nothing to run for "{name}"{suggest(name, known)} Give a '
         "graph file, or an id from `threadle recipes`, `threadle templates` or `threadle graphs`."

@@ -8,6 +8,7 @@ from threadle.actions.targets import Pull, Target
 from threadle.app import App
 from threadle.engine.plan import Plan, UntrustedCode
 from threadle.graph.model import Graph
+from threadle.graph.node_type import NodeType
 from threadle.graph.portable import graph_digest
 from threadle.store.files import private_folder
 
@@ -104,4 +105,4 @@ def _sign(receipt: Path) -> None:
 
 def _receipt(app: App, graph: Graph) -> Path:
     # Kept apart from the graph, so that no file can arrive with its own confirmation.
-    return app.home / _RECEIPTS / graph_digest(graph, app.registry.node_types)
+    return app.home / _RECEIPTS / graph_digest(graph, app.registry.all(NodeType))

@@ -28,12 +28,12 @@ from threadle.agents.contract import (
 )
 from threadle.agents.denials import denial_failure
 from threadle.agents.pricing import Pricer, most_usd
-from threadle.engine.events import Spend
 from threadle.errors import StepError, ThreadleError, UsageLimit
 from threadle.graph.values import BLANK_LINE
 from threadle.process.file_backed import FileBackedProcess
 from threadle.process.launcher import ContactLost, LastWords
 from threadle.store.calls import CallRecord, CallState
+from threadle.store.events import Spend
 
 MOST_EQUAL_TOOL_CALLS = 50
 MOST_LOGGED_LINES = 5000

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.agents.cli_provider import CliProvider
-from threadle.agents.contract import Access, AgentRequest, Provider, cannot_fork
+from threadle.agents.contract import AgentRequest, Provider, cannot_fork
 from threadle.agents.settings import AgentSettings
 from threadle.engine.local_launcher import LOCAL
 from threadle.engine.plan import Action, PlannedNode
 from threadle.errors import Missing, Problem, Refused
-from threadle.nodes import AgentSpec
+from threadle.graph.node_type import Access, AgentSpec
 from threadle.process.launcher import Launcher
 from threadle.structuring import suggest, unknown_name
 
@@ -91,7 +91,7 @@ class _Chooser:
         self._preflight = preflight
         self._rehearsal = rehearsal
         self._options = options = preflight.options
-        self._providers = preflight.app.registry.providers
+        self._providers = preflight.app.registry.all(Provider)
         self._settings = preflight.app.settings.section(AgentSettings)
         self._missing: dict[tuple[Launcher, str], str | None] = {}
         self._checked: dict[AgentChoice, list[str]] = {}

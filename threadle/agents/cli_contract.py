@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from threadle.agents.contract import Access, AgentEvent, AgentRequest, Said
+from threadle.agents.contract import AgentEvent, AgentRequest, Said
+from threadle.graph.node_type import Access
 
 
 class Launch(NamedTuple):

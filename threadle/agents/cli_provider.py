@@ -15,16 +15,11 @@ from typing import Any, ClassVar
 
 from threadle.agents.cli_contract import Launch as Launch
 from threadle.agents.cli_contract import StreamParser as StreamParser
-from threadle.agents.contract import (
-    Access,
-    AgentEvent,
-    AgentRequest,
-    Emit,
-    Provider,
-)
+from threadle.agents.contract import AgentEvent, AgentRequest, Emit, Provider
 from threadle.agents.folder_trust import how_to_trust
 from threadle.agents.tool_rules import ToolRule
 from threadle.errors import StepError
+from threadle.graph.node_type import Access
 from threadle.shortening import first_few
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import ClassVar, Literal, NamedTuple
 
 from threadle.agents.stored import SessionReader
-from threadle.store.calls import Access as Access
+from threadle.graph.node_type import Access as Access
+from threadle.registry import Registry
 from threadle.store.calls import AgentRequest as AgentRequest
 from threadle.store.calls import Denied as Denied
 from threadle.store.calls import Usage as Usage
@@ -113,17 +114,9 @@ def cannot_fork(provider: str) -> str:
     )
 
 
-class _Providers(Protocol):
-    @property
-    def providers(self) -> Mapping[str, Provider]: ...
-
-    @property
-    def disabled_hint(self) -> str: ...
-
-
-def unknown_provider(registry: _Providers, name: str) -> str:
-    known = f"Known: {', '.join(registry.providers)}.{registry.disabled_hint}"
-    return f'there is no provider "{name}"{suggest(name, registry.providers)} {known}'
+def unknown_provider(registry: Registry, name: str) -> str:
+    known = f"Known: {', '.join(registry.all(Provider))}.{registry.disabled_hint}"
+    return f'there is no provider "{name}"{suggest(name, registry.all(Provider))} {known}'
 
 
 def why_missing(provider: Provider) -> str | None:

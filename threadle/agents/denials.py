@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from threadle.agents.contract import Access, Denied
+from threadle.agents.contract import Denied
 from threadle.errors import StepError
+from threadle.graph.node_type import Access
 
 SHELL_TOOLS = ("bash", "shell")
 """In lower case. The detail of such a denial is the command."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import trio
 
 from threadle.agents.call import Call
+from threadle.agents.contract import Provider
 from threadle.engine.run import Run
 from threadle.engine.step import Step
 from threadle.errors import StepError, ThreadleError
@@ -78,7 +79,7 @@ class DisconnectedCalls:
         same = (call for call in self._run.calls.values() if call.key == record.key)
         if words and any(call.number > record.number for call in same):
             words = words._replace(answer=None, error=StepError(_MADE_AGAIN))
-        provider = self._run.app.registry.providers.get(record.provider)
+        provider = self._run.app.registry.all(Provider).get(record.provider)
         await self._make_call(record, title).conclude(provider, words)
 
     def _title(self, record: CallRecord) -> str:

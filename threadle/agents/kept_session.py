@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from threadle.agents.contract import Provider
 from threadle.agents.stored import Message, Scan, SessionReader, Source
 from threadle.app import App
 from threadle.graph.values import BLANK_LINE, Session
@@ -18,7 +19,7 @@ class KeptSession(NamedTuple):
     @classmethod
     def find(cls, app: App, session: Session) -> KeptSession | None:
         """None also if its provider is unknown, or cannot read its sessions."""
-        provider = app.registry.providers.get(session.provider)
+        provider = app.registry.all(Provider).get(session.provider)
         reader = provider.reader() if provider else None
         source = reader.source(session.id) if reader else None
         return cls(session, reader, source) if reader and source else None

@@ -80,7 +80,7 @@ async def take_up_all(
         agent = node and node.agent
         wanted = node and run.settings_digest(node) == record.settings_digest
         timeout_s = agent.timeout_s if agent and wanted else None
-        provider = run.app.registry.providers.get(record.provider)
+        provider = run.app.registry.all(Provider).get(record.provider)
         leftovers[record.number] = Leftover(make_call(record), provider, timeout_s)
     async with trio.open_nursery() as starting:
         for leftover in leftovers.values():

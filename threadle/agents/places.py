@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from threadle.agents.ask import Ask
-from threadle.agents.contract import cannot_fork
+from threadle.agents.contract import Provider, cannot_fork
 from threadle.agents.kept_session import KeptSession
 from threadle.agents.session_lock import SessionLock
 from threadle.engine.local_launcher import LOCAL
@@ -29,7 +29,7 @@ async def project_of(step: Step, session: Session, fork: bool) -> str | None:
     is_own = step.previous and step.previous.session == session and not step.agent.link
     if step.is_rehearsal or (is_own and not fork) or _worker_with(step.run, session.id):
         return None
-    if fork and not step.app.registry.providers[session.provider].can_fork:
+    if fork and not step.app.registry.all(Provider)[session.provider].can_fork:
         raise StepError(cannot_fork(session.provider), retry=False)
 
     def look_up() -> str | None:
@@ -57,7 +57,7 @@ async def project_of(step: Step, session: Session, fork: bool) -> str | None:
 def without_stranded_session(step: Step, ask: Ask) -> Ask:
     """After the job's folders have moved, some providers need a new session to work in them."""
     assert step.agent is not None
-    provider = step.run.plan.stand_in or step.app.registry.providers[step.agent.provider]
+    provider = step.run.plan.stand_in or step.app.registry.all(Provider)[step.agent.provider]
     if provider.sessions_can_move or not ask.session or ask.directory or step.agent.empty_workspace:
         return ask
     own = (c for c in step.run.calls.values() if c.session == ask.session and not c.worker_id)

@@ -23,12 +23,12 @@ from threadle.agents.pauses import Pauses
 from threadle.agents.places import project_of, sole_writer, without_stranded_session, workplace_for
 from threadle.agents.pricing import Pricer
 from threadle.agents.settings import AgentSettings
-from threadle.engine.events import Spend
 from threadle.engine.run import POLL_S, Halted, Run
 from threadle.errors import PauseExpired, StepError, UnknownSession, UsageLimit
 from threadle.graph.values import Session, Value
 from threadle.process.launcher import ContactLost, Workplace
 from threadle.store.calls import CallRecord
+from threadle.store.events import Spend
 from threadle.store.files import private_folder
 
 if TYPE_CHECKING:
@@ -218,7 +218,7 @@ class AgentRunner:
     async def _follow(self, step: Step, record: CallRecord, place: Workplace) -> None:
         run, agent = self._run, step.agent
         assert agent is not None
-        provider: Provider = run.plan.stand_in or run.app.registry.providers[agent.provider]
+        provider: Provider = run.plan.stand_in or run.app.registry.all(Provider)[agent.provider]
         call = self._call(record, step.title)
         call.launch = place.call
         request = call.request(run.app.settings.values)

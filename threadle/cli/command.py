@@ -18,9 +18,9 @@ from cleo.io.inputs.definition import Definition
 from cleo.io.inputs.option import Option
 
 from threadle.app import App
+from threadle.cli.command_entry import CommandEntry
 from threadle.cli.output import Output
 from threadle.errors import Refused, ThreadleError, UsageError
-from threadle.extensions import CommandEntry
 from threadle.structuring import suggest
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ class Command(abc.ABC):
 
 
 def load_command(app: App, name: str) -> Command:
-    entries = app.registry.commands
+    entries = app.registry.all(CommandEntry)
     by_name = {alias: entry for entry in entries.values() for alias in entry.aliases} | entries
     if name not in by_name:
         unknown = f'unknown command "{name}"{suggest(name, by_name)} See `threadle help`.'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 from cleo.io.inputs.argument import Argument
@@ -15,7 +15,9 @@ from threadle.actions.running import Frontend
 from threadle.cli.command import DIRECTORY, JSON, PORT, Command, flag, value
 from threadle.cli.log_view import LogView
 from threadle.cli.spool import spooled
+from threadle.engine.options import RunOptions
 from threadle.engine.result import RunResult
+from threadle.engine.run_option import RunOption
 from threadle.errors import ThreadleError, UsageError
 from threadle.graph.values import as_bytes
 
@@ -36,7 +38,7 @@ class ForegroundCommand(Command):
     def all_words(self) -> list[Argument | Option]:
         registry, from_plugins = self.app.registry, []
         taken = {word.name for word in (*self.words, DIRECTORY, PORT, JSON, PRINT)}
-        for name, option in registry.run_options.items() if self.takes_run_options else ():
+        for name, option in registry.all(RunOption).items() if self.takes_run_options else ():
             if name not in taken:
                 declare = value if option.takes_value else flag
                 from_plugins.append(declare(name, option.description))
@@ -129,3 +131,11 @@ async def _until_ended(
     if isinstance(outcome, Exception):
         raise KeyboardInterrupt if received == signal.SIGINT else outcome
     return outcome, received
+
+
+class RunDriver(NamedTuple):
+    id: str
+    """The flag without its dashes."""
+    description: str
+    drive: Callable[[ForegroundCommand, str, RunOptions], int]
+    """Gets the command, the target and the options, in place of the run; returns the exit code."""

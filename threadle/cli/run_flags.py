@@ -12,6 +12,7 @@ from typing import Any
 from cleo.io.inputs.option import Option
 
 from threadle.cli.command import DIRECTORY, Command, flag, value
+from threadle.engine.run_option import RunOption
 from threadle.errors import UsageError
 from threadle.graph.model import NAME
 
@@ -59,7 +60,7 @@ def option_fields(command: Command) -> dict[str, Any]:
     # An empty value counts: on a resume, it takes the earlier one back.
     fields["extra"] = {
         name: str(Path(chosen).absolute()) if chosen and option.is_path else chosen
-        for name, option in command.app.registry.run_options.items()
+        for name, option in command.app.registry.all(RunOption).items()
         if (chosen := given.get(name)) not in (None, False)
     }
     return fields

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from threadle.engine import branches
+from threadle.engine.attachment_kind import AttachmentKind
 from threadle.engine.items import blocked_in, gathered, marked, through
 from threadle.engine.node_policy import Outcome, Skipped
 from threadle.engine.plan import PlannedNode, Wire
@@ -141,7 +142,7 @@ def _are_alternatives(run: Run, node: PlannedNode, live: Arrivals, dead: list[Wi
     if pick is not None:
         return pick
     # By default a gate has the user pick if agents hand it rival changes.
-    kinds = run.app.registry.attachments
+    kinds = run.app.registry.all(AttachmentKind)
     brings_changes = any(
         not isinstance(came, Value)
         or any(key in kinds and kinds[key].builds_on for key in came.attachments or ())

@@ -12,6 +12,7 @@ import trio
 from threadle.engine.digests import digest
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.run import Halted, Run
+from threadle.engine.wrapper import step_wrappers
 from threadle.errors import StepError
 from threadle.graph.values import Value
 from threadle.store.events import NodeState
@@ -58,7 +59,7 @@ class Checks:
     async def _recheck(self, step: Step, value: Value) -> None:
         # Two gates that are answered together must not both repeat it.
         async with self._locks[step.fingerprint]:
-            for wrapper in self._run.app.registry.step_wrappers:
+            for wrapper in step_wrappers(self._run.app.registry):
                 if wrapper.recheck:
                     with step.revisited():
                         await wrapper.recheck(step, value)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from threadle.engine.attachment_kind import AttachmentKind, Evidence
 from threadle.engine.items import items_of
 from threadle.errors import ThreadleError
-from threadle.extensions import Evidence
 from threadle.graph.attachments import attachments_of, each_attached
 from threadle.graph.values import BLANK_LINE, Input, Value
 
@@ -59,7 +59,7 @@ def candidates_of(step: Step, pick: bool | None) -> list[Candidate]:
 
 
 def _makers(step: Step, group: list[Input]) -> str:
-    kinds = step.app.registry.attachments
+    kinds = step.app.registry.all(AttachmentKind)
     names = dict.fromkeys(
         source(each)
         for key, attachment in attachments_of(group).items()
@@ -72,7 +72,7 @@ def _makers(step: Step, group: list[Input]) -> str:
 def _rival_groups(step: Step) -> list[list[Input]]:
     """Each latest state of some work, with the inputs that it builds on."""
     for key in step.attachments:
-        kind = step.app.registry.attachments.get(key)
+        kind = step.app.registry.all(AttachmentKind).get(key)
         if not (kind and (builds_on := kind.builds_on)):
             continue
         states = [
@@ -99,7 +99,7 @@ async def evidence_of(step: Step, attachments: Mapping[str, Any] | None) -> list
         return []
     shown: list[Evidence] = []
     room = MAX_EVIDENCE_CHARS
-    kinds = step.app.registry.attachments
+    kinds = step.app.registry.all(AttachmentKind)
     # The work first, then what its maker says of it, then the rest.
     for key in sorted(
         attachments.keys() & kinds.keys(),

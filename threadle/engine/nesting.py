@@ -8,7 +8,7 @@ from threadle.engine.plan import PlannedNode, Wire
 from threadle.errors import Problem
 from threadle.graph.frames import FOR_EACH, frames_around
 from threadle.graph.model import Graph
-from threadle.nodes import NodeType
+from threadle.graph.node_type import NodeType
 
 
 def for_each_frames(

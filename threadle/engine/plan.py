@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.engine.options import RunOptions
 from threadle.graph.model import Graph, Node, Stray
-from threadle.nodes import NodeType, Port
+from threadle.graph.node_type import NodeType, Port
 from threadle.store.events import NodeState
 
 if TYPE_CHECKING:

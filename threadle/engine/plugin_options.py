@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from threadle.app import App
 from threadle.engine.options import RunOptions
+from threadle.engine.run_option import RunOption
 from threadle.errors import UsageError
-from threadle.extensions import RunOption
 from threadle.structuring import suggest
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class PluginOptions:
     def __init__(self, app: App, options: RunOptions) -> None:
-        known = app.registry.run_options
+        known = app.registry.all(RunOption)
         for name in options.extra:
             if name not in known:
                 raise UsageError(f'there is no run option "{name}"{suggest(name, known)}')

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from threadle.engine.plan import PlannedNode, Wire
 from threadle.errors import Unwired
 from threadle.graph.model import REENTER
+from threadle.graph.node_type import Port
 from threadle.graph.value_types import FITS, ValueType
-from threadle.nodes import Port
 
 if TYPE_CHECKING:
     from threadle.engine.preflight import Preflight

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadle.agents.contract import Provider
 from threadle.app import App
 from threadle.engine import wiring
 from threadle.engine.local_launcher import LOCAL
@@ -18,7 +19,7 @@ from threadle.errors import Problem, Refused, ThreadleError, Unwired, UsageError
 from threadle.graph import params
 from threadle.graph.frames import FOR_EACH, wires_of
 from threadle.graph.model import REENTER, Edge, Graph, Stray, reading_order, stray_keys
-from threadle.nodes import AgentSpec, NodeType
+from threadle.graph.node_type import AgentSpec, NodeType
 from threadle.structuring import json_keys, structure, unknown_name
 
 if TYPE_CHECKING:
@@ -138,13 +139,13 @@ class Preflight:
             self._blocked.setdefault(why, []).append(node)
 
     def provider_must_exist(self, name: str) -> None:
-        if name not in self.app.registry.providers:
+        if name not in self.app.registry.all(Provider):
             from threadle.agents.contract import unknown_provider
 
             raise UsageError(unknown_provider(self.app.registry, name))
 
     def _wired_nodes(self) -> dict[str, PlannedNode]:
-        types = self.app.registry.node_types
+        types = self.app.registry.all(NodeType)
         nodes = {}
         for node in self.graph.nodes:
             node_type = types.get(node.type) or NodeType(node.type, "", object, None)
@@ -162,7 +163,7 @@ class Preflight:
 
     def _refuse_slips(self, nodes: Mapping[str, PlannedNode]) -> list[Stray]:
         """Returns the other keys that nothing reads."""
-        registry, types = self.app.registry, self.app.registry.node_types
+        registry, types = self.app.registry, self.app.registry.all(NodeType)
         strays = dict.fromkeys(
             stray_keys(self.graph, lambda t: types[t].data_keys(registry) if t in types else None)
         )
@@ -188,7 +189,7 @@ class Preflight:
     def _prepare(self, node: PlannedNode) -> None:
         node_type = node.type
         if node_type.run is None and not node_type.is_frame:
-            types = self.app.registry.node_types
+            types = self.app.registry.all(NodeType)
             advice = "Install the plugin that has it, or mute the node."
             advice += self.app.registry.disabled_hint
             opening = f'unknown node type "{node_type.id}"'
@@ -199,7 +200,7 @@ class Preflight:
             node.config = structure(node.node.data, node_type.config, "data")
             if node_type.prepare:
                 node.config = node_type.prepare(node.config, Setup(self, node))
-            for option in self.app.registry.node_options_of(node_type.id):
+            for option in node_type.options(self.app.registry):
                 if not node.node.data.keys().isdisjoint(json_keys(option.config).values()):
                     extra: object = structure(node.node.data, option.config, "data")
                     if option.prepare:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from threadle.engine.plan import Action, PlannedNode, UntrustedCode
 from threadle.graph.model import Node
+from threadle.graph.node_type import AgentSpec, Port
 from threadle.graph.values import Session
-from threadle.nodes import AgentSpec, Port
 
 if TYPE_CHECKING:
     from threadle.engine.preflight import Preflight

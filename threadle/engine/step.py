@@ -14,10 +14,10 @@ import trio
 
 from threadle.engine.branches import is_dead_end
 from threadle.engine.digests import digest
+from threadle.engine.facts import RunFacts
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode
-from threadle.extensions import RunFacts
 from threadle.graph import params
 from threadle.graph.model import Node
 from threadle.graph.values import Input, Session, Value

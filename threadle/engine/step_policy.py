@@ -9,6 +9,7 @@ import trio
 
 from threadle.engine.run import Halted, Run
 from threadle.engine.step import Step
+from threadle.engine.wrapper import step_wrappers
 from threadle.errors import SkipBranch, StepError, ThreadleError
 from threadle.graph.values import Value, check_length, printed_in
 
@@ -122,7 +123,7 @@ def _as_step_error(error: BaseException) -> BaseException:
 
 def _wrapped(run: Run) -> Callable[[Step], Awaitable[Value | None]]:
     call: Callable[[Step], Awaitable[Value | None]] = _not_run if run.forecast else _run
-    for wrapper in reversed(run.app.registry.step_wrappers):
+    for wrapper in reversed(step_wrappers(run.app.registry)):
         call = functools.partial(lambda wrap, inner, step: wrap(step, inner), wrapper.wrap, call)
     return call
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 from threadle.errors import Problem, Refused
 from threadle.graph.model import MAX_EDGES, REENTER, Edge, Graph, reading_order
-from threadle.nodes import NodeType
+from threadle.graph.node_type import NodeType
 
 MAX_DEPTH = 32
 FOR_EACH = "forEach"

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from threadle.errors import Refused
 from threadle.graph.frames import frames_around
 from threadle.graph.model import LINK_KEYS, Document, Graph, Node
+from threadle.graph.node_type import NodeType
 from threadle.graph.portable import authored, without
-from threadle.nodes import NodeType
 
 Record = dict[str, Any]
 PADDING = {"x": 30, "y": 50}

@@ -9,7 +9,7 @@ from typing import Any
 
 from threadle.graph.frames import MAX_DEPTH
 from threadle.graph.model import RUN_STATE, SAVED_ONLY, Document, Graph
-from threadle.nodes import NodeType
+from threadle.graph.node_type import NodeType
 
 
 def authored(graph: Graph, node_types: Mapping[str, NodeType]) -> Document:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadle.agents.ask import CARRY_ON
-from threadle.agents.contract import Access, Denied, Usage
+from threadle.agents.contract import Denied, Usage
 from threadle.app import App
+from threadle.graph.node_type import Access
 from threadle.store.journal.jobs import Journal
 
 

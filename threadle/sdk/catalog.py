@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import read_workflow
 from threadle.actions.targets import Target, target_as_written
 from threadle.app import App
@@ -15,7 +16,7 @@ def catalog_rows(app: App, kind: str) -> tuple[list[dict[str, Any]], list[str]]:
     """And the files that cannot be read."""
     rows = []
     problems: list[str] = []
-    for entry in app.registry.catalog.values():
+    for entry in app.registry.all(CatalogEntry).values():
         if entry.kind != kind:
             continue
         try:
@@ -32,6 +33,6 @@ def catalog_rows(app: App, kind: str) -> tuple[list[dict[str, Any]], list[str]]:
 
 
 def bundled_target(app: App, entry_id: str) -> Target:
-    if entry_id not in (known := app.registry.catalog):
+    if entry_id not in (known := app.registry.all(CatalogEntry)):
         raise NotFound(f'there is no template or recipe "{entry_id}"{suggest(entry_id, known)}')
     return target_as_written(app, entry_id)

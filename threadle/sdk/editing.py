@@ -15,6 +15,7 @@ from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.errors import Conflict, NotFound, Refused
 from threadle.graph.model import RUN_STATE, Document, Graph, graph_from
+from threadle.graph.node_type import NodeType
 from threadle.graph.portable import authored, graph_digest, without
 from threadle.sdk.listing import saved_graphs
 from threadle.store.graphs import read_graph
@@ -52,7 +53,7 @@ def open_graph(app: App, graph_id: str) -> Document:
 
 def create_graph(app: App, graph: Graph) -> Document:
     """Save what the user has made, or has taken from the catalog."""
-    app.graphs.save(graph_id := app.graphs.new_id(), authored(graph, app.registry.node_types))
+    app.graphs.save(graph_id := app.graphs.new_id(), authored(graph, app.registry.all(NodeType)))
     return open_graph(app, graph_id)
 
 
@@ -185,7 +186,7 @@ def _no_graph(graph_id: str) -> NotFound:
 
 
 def _revision(app: App, graph: Graph) -> str:
-    return graph_digest(graph, app.registry.node_types)[:16]
+    return graph_digest(graph, app.registry.all(NodeType))[:16]
 
 
 def _shown(app: App, graph_id: str, graph: Graph) -> Document:
@@ -206,7 +207,7 @@ def _keep_origin(new: Graph, old: Graph) -> None:
 
 def _keep_newer_results(app: App, edited: Graph, current: Graph) -> None:
     """A run may have ended since the editor loaded the graph."""
-    types = app.registry.node_types
+    types = app.registry.all(NodeType)
     saved = {raw["id"]: raw for raw in current.document["nodes"]}
     plain = {raw["id"]: raw for raw in authored(current, types)["nodes"]}
     for raw in edited.document["nodes"]:

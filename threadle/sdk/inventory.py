@@ -47,7 +47,7 @@ async def providers(app: App) -> Listing:
     rows = [
         {"id": name, "available": why_missing(provider) is None, "version": versions.get(name)}
         | {"storage": {"path": provider.storage()}, "missing": why_missing(provider)}
-        for name, provider in app.registry.providers.items()
+        for name, provider in app.registry.all(Provider).items()
     ]
     return Listing(rows, found.problems)
 
@@ -69,7 +69,7 @@ async def models(app: App, directory: str, only: str | None) -> Listing:
 async def _ask_installed(
     app: App, only: str | None, ask: Callable[[Provider], Awaitable[list[Row]]]
 ) -> Listing:
-    known = app.registry.providers
+    known = app.registry.all(Provider)
     if only and only not in known:
         raise UsageError(unknown_provider(app.registry, only))
     answers: dict[str, list[Row]] = {name: [] for name in known}

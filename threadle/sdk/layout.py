@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from threadle.graph.frames import frames_around, wires_of
 from threadle.graph.links import PADDING
 from threadle.graph.model import REENTER, Graph, Node, reading_order
-from threadle.nodes import NodeType
+from threadle.graph.node_type import NodeType
 
 Point = dict[str, float]
 _STEP = {"x": 340, "y": 240}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from threadle.actions.extensions import CatalogEntry
 from threadle.actions.targets import project_target, project_workflows
 from threadle.app import App
 from threadle.errors import Refused
@@ -42,7 +43,7 @@ def project_graphs(app: App, directory: str) -> tuple[Rows, list[str]]:
         return {"createdAt": changed, "updatedAt": changed, "file": str(path)}
 
     files = {
-        str(path) if name in app.registry.catalog or app.graphs.has(name) else name: path
+        str(path) if name in app.registry.all(CatalogEntry) or app.graphs.has(name) else name: path
         for name, path in project_workflows(app, directory).items()
     }
     return _listing(files, lambda name, path: project_target(app, name, path).graph, facts)

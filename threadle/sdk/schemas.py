@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from threadle.actions.extensions import WorkflowFormat
 from threadle.app import App
 from threadle.errors import UsageError
+from threadle.extensions import FileSchema
 from threadle.graph.model import SCHEMA, Graph
-from threadle.nodes import NodeType
+from threadle.graph.node_type import NodeType
 from threadle.registry import Registry
 from threadle.sdk.json_schema import DIALECT, JsonSchema, schema_of
 from threadle.structuring import suggest
@@ -16,15 +18,21 @@ _GRAPH = "graph"
 def file_schema(app: App, name: str = _GRAPH) -> JsonSchema:
     if name == _GRAPH:
         return {"$schema": DIALECT, "title": SCHEMA, **_graph_schema(app.registry)}
-    formats = {key: each.schema for key, each in app.registry.formats.items() if each.schema}
+    formats = {
+        key: each.schema for key, each in app.registry.all(WorkflowFormat).items() if each.schema
+    }
     if name in formats:
         return {"$schema": DIALECT, **formats[name](app)}
-    if name not in app.registry.schemas:
-        known = [_GRAPH, *formats, *app.registry.schemas]
+    if name not in app.registry.all(FileSchema):
+        known = [_GRAPH, *formats, *app.registry.all(FileSchema)]
         raise UsageError(
             f'there is no schema "{name}"{suggest(name, known)} Known: {", ".join(known)}.'
         )
-    return {"$schema": DIALECT, "title": name, **schema_of(app.registry.schemas[name].config)}
+    return {
+        "$schema": DIALECT,
+        "title": name,
+        **schema_of(app.registry.all(FileSchema)[name].config),
+    }
 
 
 def _graph_schema(registry: Registry) -> JsonSchema:
@@ -38,7 +46,7 @@ def _graph_schema(registry: Registry) -> JsonSchema:
     for record in (top, node["properties"]):
         record.update(dict.fromkeys(settings["properties"], False))
     top["$schema"] = {"const": SCHEMA}
-    kinds = registry.node_types.values()
+    kinds = registry.all(NodeType).values()
     node["properties"]["type"] |= {
         "enum": [kind.id for kind in kinds],
         "enumDescriptions": [kind.summary for kind in kinds],
@@ -59,7 +67,7 @@ def data_schema(kind: NodeType, registry: Registry) -> JsonSchema:
     fields = data["properties"]
     fields["type"] = {"const": kind.id}
     fields.setdefault("label", {"type": "string", "description": "Its name in the log."})
-    for option in registry.node_options_of(kind.id):
+    for option in kind.options(registry):
         fields |= schema_of(option.config)["properties"]
     if key := kind.from_file:
         about = f"A UTF-8 file that holds the {key}, relative to the graph file."

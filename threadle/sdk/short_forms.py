@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from threadle.errors import Problem, Refused
-from threadle.nodes import NodeType, ShortForm
+from threadle.graph.node_type import NodeType, ShortForm
 from threadle.structuring import suggest
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class Form:
 def short_forms(registry: Registry) -> dict[str, Form]:
     """By key. Of two types that declare one key, the first has it."""
     forms: dict[str, Form] = {}
-    for node_type in registry.node_types.values():
+    for node_type in registry.all(NodeType).values():
         for declared in node_type.short_forms:
             forms.setdefault(declared.key, Form(node_type, declared))
     return forms

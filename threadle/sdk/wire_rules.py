@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from threadle.graph.model import ERROR, REENTER, Edge, Graph
+from threadle.graph.node_type import NodeType
 from threadle.graph.value_types import FITS
-from threadle.nodes import NodeType
 
 
 class Breach(NamedTuple):

@@ -8,16 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 import attrs
 
+from threadle.graph.node_type import Access
 from threadle.store.events import Spend
-
-Access = Literal["read", "ask", "edit", "full"]
-"""What an agent may do, narrowest first.
-
-read  look only; a denied edit is expected, and is only listed
-ask   nothing is granted; nobody is there to ask, so a denied edit fails the call
-edit  change the project's files; other tools only as `allowed_tools` says
-full  no permission checks and no sandbox
-"""
 
 
 @attrs.frozen(kw_only=True)

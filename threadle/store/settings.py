@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from threadle.errors import Refused
 from threadle.store.files import locked, read_stored, write_stored
@@ -14,6 +14,16 @@ from threadle.structuring import structure
 
 T = TypeVar("T")
 VERSION = 1
+
+
+class SettingsSection(NamedTuple):
+    id: str
+    config: type
+    """An attrs class whose fields all have defaults."""
+    secret: tuple[str, ...] = ()
+    """The keys that go into a backup only with `--with-secrets`."""
+    granting: tuple[str, ...] = ()
+    """The keys that give trust or start programs. A restore shows them, and does not set them."""
 
 
 class Settings:

@@ -19,6 +19,7 @@ from threadle.app import App
 from threadle.engine.result import RunResult
 from threadle.engine.step import Step
 from threadle.errors import Refused, ThreadleError
+from threadle.graph.node_type import NodeType
 from threadle.graph.values import Value
 from threadle.structuring import json_keys, structure
 from threadle.testing.watching import leaving_no_process, run_cancelled, watching_starts
@@ -51,7 +52,7 @@ class Trial:
     """Runs the node in a small graph on the real executor, and sees what its `run` does."""
 
     def __init__(self, app: App, type_id: str, example: Example, under: Path) -> None:
-        types = app.registry.node_types
+        types = app.registry.all(NodeType)
         assert type_id in types, (
             f'no plugin gives the node type "{type_id}". Is it installed? {app.registry.problems}'
         )
@@ -77,7 +78,7 @@ class Trial:
             return trio.run(self.run_async, dry_run)
 
     async def run_async(self, dry_run: bool = False) -> RunResult:
-        types = self._app.registry.node_types
+        types = self._app.registry.all(NodeType)
         types[self.node_type.id] = self.node_type._replace(run=self._observe)
         try:
             return await run_async(

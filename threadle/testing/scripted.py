@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable
 
 from threadle.agents.contract import AgentRequest, Emit, Provider, SessionKnown, Spent, Usage
-from threadle.hookspecs import hookimpl
+from threadle.registry import hookimpl
 
 
 class ScriptedProvider(Provider):

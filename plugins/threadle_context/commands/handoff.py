@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 
-from threadle import Refused, RunResult, UsageError, argument, flag, run_target, value
+from threadle import Provider, Refused, RunResult, UsageError, argument, flag, run_target, value
 from threadle.cli.foreground import ForegroundCommand
 from threadle.cli.run_flags import option_fields
 from threadle_context import graphs
@@ -40,14 +40,16 @@ The old session is only read, and its tool is not called: this works when that h
 
     def handle(self) -> int:
         refuse_a_server(self, "handoff")
-        providers = {name: name for name in self.app.registry.providers}
+        providers = {name: name for name in self.app.registry.all(Provider)}
         if not self.option("to"):
             raise UsageError(f"missing --to: the tool to go on in, one of {', '.join(providers)}")
         provider = chosen("--to", self.option("to"), providers)
         access = chosen(
             "--access", self.option("access") or "read", {"read": "read", "edit": "edit"}
         )
-        if not self.option("dry-run") and (why := self.app.registry.providers[provider].missing()):
+        if not self.option("dry-run") and (
+            why := self.app.registry.all(Provider)[provider].missing()
+        ):
             raise Refused(f"--to {provider}: {why}")
         fields = option_fields(self)
         session = session_named(self.app, self.argument("session"), self.directory)
@@ -65,7 +67,7 @@ The old session is only read, and its tool is not called: this works when that h
         reply = result.nodes[graphs.AGENT].value
         if result.rehearsal or not (reply and (session := reply.session)):
             return {}, []
-        argv = self.app.registry.providers[session.provider].open_command(session.id)
+        argv = self.app.registry.all(Provider)[session.provider].open_command(session.id)
         command = argv and f"{shlex.join(['cd', self._project])} && {shlex.join(argv)}"
         facts = {"session": named(session), "open": command}
         facts["payloadHash"] = (reply.attachments or {}).get(ATTACHMENT)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import trio
 
-from threadle import AgentSpec, Refused, Session, Setup, Step, Value
+from threadle import AgentSpec, Provider, Refused, Session, Setup, Step, Value
 from threadle.agents.kept_session import KeptSession
 from threadle.engine.setup import SessionLink
 from threadle.errors import Missing
@@ -85,7 +85,9 @@ def _read_only_agent(setup: Setup, session: Session) -> str | None:
         return None
     agent = kept.scan().facts.agent
     return (
-        agent if agent in setup.app.registry.providers[session.provider].read_only_agents else None
+        agent
+        if agent in setup.app.registry.all(Provider)[session.provider].read_only_agents
+        else None
     )
 
 

@@ -9,7 +9,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from threadle import App, NotFound, Refused, RunOptions, ThreadleError, find_target, suggest
+from threadle import (
+    App,
+    CatalogEntry,
+    NotFound,
+    Refused,
+    RunOptions,
+    ThreadleError,
+    find_target,
+    suggest,
+)
 from threadle.actions.formats import located
 from threadle.actions.running import Frontend, clear_to_run, plan_for
 from threadle.actions.targets import Target, file_target, split_entry
@@ -46,7 +55,7 @@ class Published(NamedTuple):
         if self.is_file:
             # Not "file", which would be consent to whatever the calling agent writes into it.
             written = file_target(app, "project", *split_entry(app, self.entry))
-        elif self.entry in app.registry.catalog and not app.graphs.has(self.entry):
+        elif self.entry in app.registry.all(CatalogEntry) and not app.graphs.has(self.entry):
             written = bundled_target(app, self.entry)
         else:
             written = saved_target(app, self.entry)

@@ -11,6 +11,7 @@ from mcp.types import Tool
 from threadle import (
     App,
     NodeState,
+    NodeType,
     Refused,
     RunOptions,
     RunResult,
@@ -61,7 +62,7 @@ def tool_for(app: App, published: Published, graph: Graph) -> Tool:
 
 def _undeclared(app: App, graph: Graph) -> list[str]:
     """The params that it uses without declaring them, and that must be given."""
-    types = app.registry.node_types
+    types = app.registry.all(NodeType)
     used = {
         name
         for node in graph.nodes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from threadle import NodeType
 from threadle.actions import trust
 from threadle.actions.targets import Target, linked
 from threadle.app import App
@@ -30,7 +31,7 @@ def refresh_links(app: App, graph: Graph, directory: str) -> Refreshed:
 
 def arrange_graph(app: App, graph: Graph) -> dict[str, Any]:
     """A position for every node, and a size for every frame."""
-    places, sizes = layout(graph, app.registry.node_types)
+    places, sizes = layout(graph, app.registry.all(NodeType))
     return {"places": places, "sizes": sizes}
 
 
@@ -55,7 +56,9 @@ def ungroup(app: App, graph: Graph, frame: str) -> Document:
 def _past_frame(app: App, graph: Graph, frame: str) -> list[Document]:
     edges: list[Document] = graph.document["edges"]
     numbered = [{**edge, "id": str(index)} for index, edge in enumerate(edges)]
-    wires, _ = wires_of(graph_from({**graph.document, "edges": numbered}), app.registry.node_types)
+    wires, _ = wires_of(
+        graph_from({**graph.document, "edges": numbered}), app.registry.all(NodeType)
+    )
     through = {str(n) for n, edge in enumerate(edges) if frame in (edge["source"], edge["target"])}
     taken = {edge["id"] for edge in edges if edge.get("id")}
     result = []

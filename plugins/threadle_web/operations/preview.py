@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from threadle import NodeType, RunOption
 from threadle.actions import trust
 from threadle.actions.history import History
 from threadle.actions.running import code_of, plan_for
@@ -40,7 +41,7 @@ def preview_run(app: App, target: Target, options: RunOptions) -> Row:
         "gates": gates_ahead(plan),
         "options": [
             {"id": option.id, "description": option.description}
-            for option in app.registry.run_options.values()
+            for option in app.registry.all(RunOption).values()
             if option.takes_value and any(f"--{option.id}" in problem for problem in problems)
         ],
         "problems": [*problems, *app.registry.problems] if problems else [],
@@ -72,7 +73,7 @@ def _params(plan: Plan) -> list[Param]:
 def _consent(app: App, target: Target, plan: Plan) -> Row | None:
     if not (why := trust.why_unconfirmed(app, target, plan)):
         return None
-    covered = {"graph": authored(target.graph, app.registry.node_types), "code": code_of(plan)}
+    covered = {"graph": authored(target.graph, app.registry.all(NodeType)), "code": code_of(plan)}
     return {
         "why": why,
         "manifest": trust.manifest_rows(plan),

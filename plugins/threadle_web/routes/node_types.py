@@ -65,13 +65,13 @@ class WireRules:
 
 def list_node_types(app: App) -> list[Row]:
     """Every node type, with all that is needed to draw it."""
-    rows = [_described(app, kind) for kind in app.registry.node_types.values()]
+    rows = [_described(app, kind) for kind in app.registry.all(NodeType).values()]
     return sorted(rows, key=lambda row: _RANKS.get(row["category"], _RANKS["More"]))
 
 
 def get_wire_rules(app: App) -> Row:
     """Which wires make sense."""
-    return wire_rules(app.registry.node_types)
+    return wire_rules(app.registry.all(NodeType))
 
 
 def _described(app: App, kind: NodeType) -> Row:

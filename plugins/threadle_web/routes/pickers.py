@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from threadle import App, NodeType, Picker
+from threadle import App, NodeType, Picker, Route
 
 ANY_PROVIDER = "auto"
 OWN_CHOICE = "default"
@@ -13,7 +13,7 @@ OWN_CHOICE = "default"
 def picker_for(app: App, kind: NodeType, key: str, keys: Collection[str]) -> Picker | None:
     """`keys` are all that the type has."""
     picker = kind.look.pickers.get(key) or _implied(key, keys)
-    served = picker and f"GET {picker.route.partition('?')[0]}" in app.registry.routes
+    served = picker and f"GET {picker.route.partition('?')[0]}" in app.registry.all(Route)
     return picker if served else None
 
 

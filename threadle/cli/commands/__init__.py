@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from threadle.extensions import CommandEntry
-from threadle.hookspecs import hookimpl
+from threadle.cli.command_entry import CommandEntry
+from threadle.registry import hookimpl
 
 _COMMANDS = (
     ("run", "Run a recipe, template, graph file or saved graph.", "run:Run"),

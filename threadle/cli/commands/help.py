@@ -3,6 +3,7 @@ import re
 from cleo.io.inputs.argument import Argument
 
 from threadle.cli.command import Command, argument, load_command
+from threadle.cli.command_entry import CommandEntry
 
 
 class Help(Command):
@@ -17,7 +18,8 @@ class Help(Command):
         )
         self.out.line("Usage: threadle COMMAND [flags]\n", "bold")
         entries = sorted(
-            self.app.registry.commands.values(), key=lambda e: not e.target.startswith("threadle.")
+            self.app.registry.all(CommandEntry).values(),
+            key=lambda e: not e.target.startswith("threadle."),
         )
         self._columns([(", ".join([entry.id, *entry.aliases]), entry.summary) for entry in entries])
         self.out.line(

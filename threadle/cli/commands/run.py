@@ -9,12 +9,12 @@ from cleo.io.inputs.option import Option
 from threadle.actions.running import run_target
 from threadle.cli import run_flags
 from threadle.cli.command import PORT, argument, flag
-from threadle.cli.foreground import ForegroundCommand
+from threadle.cli.foreground import ForegroundCommand, RunDriver
 from threadle.engine.options import RunOptions
 from threadle.errors import UsageError
 
 if TYPE_CHECKING:
-    from threadle.extensions import RunDriver
+    from threadle.cli.foreground import RunDriver
 
 _TARGET = "A recipe, a template, a graph file or a saved graph's id."
 
@@ -38,9 +38,9 @@ git diff | threadle run flow.json --param-file diff=- --approve-all --print"""
     @cached_property
     def _drivers(self) -> list[RunDriver]:
         registry, taken = self.app.registry, {word.name for word in super().all_words()}
-        for name in taken.intersection(registry.run_drivers):
+        for name in taken.intersection(registry.all(RunDriver)):
             registry.problems.append(f"a plugin repeats the flag --{name}")
-        return [driver for driver in registry.run_drivers.values() if driver.id not in taken]
+        return [driver for driver in registry.all(RunDriver).values() if driver.id not in taken]
 
     def all_words(self) -> list[Argument | Option]:
         return [*super().all_words(), *(flag(each.id, each.description) for each in self._drivers)]

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import attrs
 
 from threadle.structuring import json_keys
 
 if TYPE_CHECKING:
-    from threadle.agents.contract import Access
-    from threadle.engine.setup import Setup
-    from threadle.engine.step import Step
     from threadle.graph.value_types import ValueType
     from threadle.graph.values import Value
     from threadle.registry import Registry
+
+Access = Literal["read", "ask", "edit", "full"]
+"""What an agent may do, narrowest first.
+
+read  look only; a denied edit is expected, and is only listed
+ask   nothing is granted; nobody is there to ask, so a denied edit fails the call
+edit  change the project's files; other tools only as `allowed_tools` says
+full  no permission checks and no sandbox
+"""
 
 
 class AgentSpec(NamedTuple):
@@ -123,15 +129,26 @@ class ShortForm(NamedTuple):
     """The file's `defaults` apply to it."""
 
 
+class NodeOption(NamedTuple):
+    """Keys that one plugin reads from the data of another's nodes, as a step wrapper does."""
+
+    id: str
+    config: type
+    """An attrs class whose fields all have defaults."""
+    node_types: tuple[str, ...]
+    prepare: Callable[[Any, Any], None] | None = None
+    """The preflight check of a node that sets one of the keys, after the node's own."""
+
+
 class NodeType(NamedTuple):
     id: str
     summary: str
     config: type
     """An attrs class, built from the node's `data` before the run starts."""
-    run: Callable[[Any, Step], Awaitable[Value | str | None]] | None
-    """None for what is only drawn. A result of None leaves the node idle."""
-    prepare: Callable[[Any, Setup], Any] | None = None
-    """The preflight check: raises `Refused`, or returns the config that `run` is to get."""
+    run: Callable[[Any, Any], Awaitable[Value | str | None]] | None
+    """Gets the config and a `Step`. None for what is only drawn. A result of None is idle."""
+    prepare: Callable[[Any, Any], Any] | None = None
+    """Gets the config and a `Setup`. It raises `Refused`, or returns the config for `run`."""
     title: Callable[[Any], str] | None = None
     """Its name in the log, from its config; the type's id otherwise."""
     outputs: tuple[str, ...] = ()
@@ -170,10 +187,14 @@ class NodeType(NamedTuple):
     """By key of `data`: what `run` fills in there beside params, such as `input` for {{input}}."""
     short_forms: tuple[ShortForm, ...] = ()
 
+    def options(self, registry: Registry) -> list[NodeOption]:
+        """The keys that other plugins read from the data of such a node."""
+        return [each for each in registry.all(NodeOption).values() if self.id in each.node_types]
+
     def data_keys(self, registry: Registry) -> frozenset[str]:
         configs = [
             self.config,
-            *(option.config for option in registry.node_options_of(self.id)),
+            *(option.config for option in self.options(registry)),
             *(self.variants.configs(registry).values() if self.variants else ()),
         ]
         keys = [key for cls in configs if attrs.has(cls) for key in json_keys(cls).values()]
