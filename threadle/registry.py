@@ -178,6 +178,7 @@ class Registry:
         plugins = {plugin.name: plugin for plugin in self.plugins if plugin.loaded}
         caller: pluggy.HookCaller = getattr(self._manager.hook, hook)
         wrappers, plain = [], []
+        lists: list[Any]
         for each in caller.get_hookimpls():
             if each.wrapper or each.hookwrapper:
                 wrappers.append(plugins[each.plugin_name])
