@@ -13,8 +13,9 @@ from typing import Annotated, Any, TypedDict, Unpack
 import sniffio
 import trio
 
+from threadle.actions.frontend import Frontend
 from threadle.actions.resuming import resume_job
-from threadle.actions.running import Frontend, run_target
+from threadle.actions.running import run_target
 from threadle.actions.targets import TargetName
 from threadle.app import App
 from threadle.engine.gates import Gatekeeper

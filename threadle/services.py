@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from threadle.actions.jobs_client import JobsClient
-    from threadle.actions.targets import Target
+    from threadle.actions.target import Target
     from threadle.app import App
     from threadle.graph.values import Session
 

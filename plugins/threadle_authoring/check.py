@@ -11,7 +11,8 @@ from threadle import NodeType
 from threadle.actions import trust
 from threadle.actions.agent_clis import outdated_clis
 from threadle.actions.running import plan_for
-from threadle.actions.targets import NoSuchTarget, Target, TargetName, linked, target_as_written
+from threadle.actions.target import Target
+from threadle.actions.targets import NoSuchTarget, TargetName, linked, target_as_written
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan

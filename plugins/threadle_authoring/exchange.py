@@ -9,12 +9,8 @@ from typing import NamedTuple
 from threadle import NodeType
 from threadle.actions import trust
 from threadle.actions.running import plan_for
-from threadle.actions.targets import (
-    NoSuchTarget,
-    Target,
-    linked,
-    target_as_written,
-)
+from threadle.actions.target import Target
+from threadle.actions.targets import NoSuchTarget, linked, target_as_written
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from threadle import NodeType
 from threadle.actions.formats import dump_workflow, format_of, read_workflow
-from threadle.actions.targets import Target, linked
+from threadle.actions.target import Target
+from threadle.actions.targets import linked
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.frames import frames_around

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from threadle import App, RunOptions, Value, run_target
-from threadle.actions.running import Frontend
+from threadle.actions.frontend import Frontend
 
 _NODE = "test"
 

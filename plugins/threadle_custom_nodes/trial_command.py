@@ -8,7 +8,7 @@ import sys
 import trio
 
 from threadle import Command, Log, RunOptions, UsageError, compact_json
-from threadle.actions.running import Frontend
+from threadle.actions.frontend import Frontend
 from threadle.cli.keyboard import ask_to_run
 from threadle.cli.run_flags import option_fields
 from threadle.process.spawning import adopting_orphans

@@ -10,7 +10,7 @@ from typing import Any
 import trio
 
 from threadle import JSON, Command, RunOptions, UsageError, argument, flag, one_line
-from threadle.actions.running import Frontend
+from threadle.actions.frontend import Frontend
 from threadle.actions.trust import mark_trusted
 from threadle.cli.command import DIRECTORY
 from threadle.cli.keyboard import ask_to_run

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from threadle import App, Conflict, Refused, find_target
-from threadle.actions.running import Frontend, clear_to_run, plan_for
+from threadle.actions.frontend import Frontend
+from threadle.actions.running import clear_to_run, plan_for
 from threadle_triggers.file import MOST_TRIGGERS, editing, read_triggers
 from threadle_triggers.trigger import Trigger, trigger_from
 from threadle_triggers.webhooks import ensure_secret, secret_path

@@ -18,7 +18,7 @@ from threadle import (
     first_few,
     run_target,
 )
-from threadle.actions.running import Frontend
+from threadle.actions.frontend import Frontend
 from threadle.cli.foreground import ForegroundCommand
 from threadle_triggers.changes import MOST_LAPS, Changes
 from threadle_triggers.contents import Lookout, State

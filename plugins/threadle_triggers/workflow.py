@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 from threadle import App, CatalogEntry, Refused, RunOptions, suggest
-from threadle.actions.targets import Target, project_target, project_workflows
+from threadle.actions.target import Target
+from threadle.actions.targets import project_target, project_workflows
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
 from threadle_triggers.labels import LABEL

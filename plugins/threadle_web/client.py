@@ -17,7 +17,7 @@ from threadle_web.transport import ProvenTransport
 if TYPE_CHECKING:
     from threadle import Answer
     from threadle.actions.jobs_client import JobFilter, JobsClient
-    from threadle.actions.targets import Target
+    from threadle.actions.target import Target
 
 Row = dict[str, Any]
 

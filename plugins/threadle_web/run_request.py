@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from threadle import App, Between, Matches, RunOption, UsageError, config, suggest
-from threadle.actions.targets import Target
+from threadle.actions.target import Target
 from threadle.structuring import json_keys
 
 _OPTION_NAMES = {"project_dir": "directory", "scope": "only_nodes"}

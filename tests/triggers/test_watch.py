@@ -13,7 +13,7 @@ import trio
 import threadle
 from tests.git.support import Repo
 from tests.graphs import wait_for
-from threadle.actions.running import Frontend
+from threadle.actions.frontend import Frontend
 from threadle.engine.preflight import Preflight
 from threadle.testing.mock_model import Reply
 from threadle_triggers import rerunning

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 
-from threadle.actions.targets import Target
+from threadle.actions.target import Target
 from threadle.app import App
 from threadle.engine.result import RunResult
 from threadle.errors import Refused

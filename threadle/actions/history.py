@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from threadle.actions.copies import copy_id, find_copy
-from threadle.actions.targets import Target
+from threadle.actions.target import Target
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.store.calls import CallRecord

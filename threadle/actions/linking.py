@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import located, read_workflow
-from threadle.actions.targets import Pull, Target
+from threadle.actions.target import Pull, Target
 from threadle.app import App
 from threadle.errors import Problem, Refused
 from threadle.graph.frames import frames_around

@@ -16,7 +16,7 @@ from threadle.store.events import Event, JobChanged
 
 if TYPE_CHECKING:
     from threadle.actions.extensions import JobListener
-    from threadle.actions.running import Frontend
+    from threadle.actions.frontend import Frontend
     from threadle.engine.result import RunResult
     from threadle.engine.run import Run
 

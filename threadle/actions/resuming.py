@@ -8,10 +8,9 @@ from typing import Any
 
 from threadle.actions import copies
 from threadle.actions.formats import read_workflow
+from threadle.actions.frontend import Frontend, Started
 from threadle.actions.moving import moved_with, project_now
 from threadle.actions.running import (
-    Frontend,
-    Started,
     begin_apart,
     clear_to_run,
     code_of,
@@ -19,7 +18,8 @@ from threadle.actions.running import (
     plan_for,
     runner_for_planning,
 )
-from threadle.actions.targets import Target, linked
+from threadle.actions.target import Target
+from threadle.actions.targets import linked
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import (
@@ -17,58 +17,17 @@ from threadle.actions.formats import (
     read_workflow,
     workflow_suffixes,
 )
+from threadle.actions.target import Target, TargetKind
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.preflight import Preflight
 from threadle.errors import Problem, Refused
-from threadle.graph.model import Graph, parse_graph
+from threadle.graph.model import parse_graph
 from threadle.store.graphs import read_graph_bytes
 from threadle.structuring import suggest
 
-TargetKind = Literal["bundled", "file", "example", "saved", "project", "inline"]
 TargetName = str | os.PathLike[str] | Mapping[str, Any]
 PROJECT_WORKFLOWS = ".threadle/workflows"
-
-
-class Pull(NamedTuple):
-    """A linked graph or a text file that a graph takes in."""
-
-    line: str
-    """Tells the user of it."""
-    file: Path | None = None
-    private: bool = False
-    """It is not for a stranger's graph to read."""
-    imported: Graph | None = None
-    """The graph, if that came in by import."""
-
-
-class Target(NamedTuple):
-    kind: TargetKind
-    ref: str
-    """A bundled graph's id, a path, a saved graph's id, or an inline graph's name."""
-    graph: Graph
-    pulls: tuple[Pull, ...] = ()
-    link_warnings: tuple[str, ...] = ()
-    builds_on: str | None = None
-    """A partial run takes results as they were after this job, rather than the latest."""
-    restored: bool = False
-    """It is that of a job which came from a backup."""
-    entry: str | None = None
-    """Which workflow of the file it is, if it was named as `FILE:NAME`."""
-
-    @property
-    def file(self) -> Path | None:
-        return Path(self.ref) if self.kind in ("file", "example", "project") else None
-
-    @property
-    def files(self) -> list[Path]:
-        """The user's files that the graph was read from."""
-        pulled = [] if self.kind == "bundled" else [pull.file for pull in self.pulls]
-        return [path for path in (self.file, *pulled) if path]
-
-    @property
-    def notices(self) -> list[str]:
-        return [pull.line for pull in self.pulls if pull.private or self.kind != "bundled"]
 
 
 def find_target(app: App, name: TargetName | Target, directory: str = ".") -> Target:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from threadle.actions.targets import Pull, Target
+from threadle.actions.target import Pull, Target
 from threadle.app import App
 from threadle.engine.plan import Plan, UntrustedCode
 from threadle.graph.model import Graph

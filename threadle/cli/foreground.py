@@ -11,7 +11,7 @@ import trio
 from cleo.io.inputs.argument import Argument
 from cleo.io.inputs.option import Option
 
-from threadle.actions.running import Frontend
+from threadle.actions.frontend import Frontend
 from threadle.cli.command import DIRECTORY, JSON, PORT, Command, flag, value
 from threadle.cli.log_view import LogView
 from threadle.cli.spool import spooled

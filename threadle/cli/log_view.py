@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 
-from threadle.actions.running import Frontend, Started
-from threadle.actions.targets import Target
+from threadle.actions.frontend import Frontend, Started
+from threadle.actions.target import Target
 from threadle.cli.output import Output
 from threadle.engine.plan import Plan
 from threadle.engine.result import RunResult

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Collection
 
 import trio
 
-from threadle.actions.running import Started
+from threadle.actions.frontend import Started
 from threadle.cli import keyboard
 from threadle.cli.log_view import LogView
 from threadle.cli.output import Output, wrapped

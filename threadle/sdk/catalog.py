@@ -6,7 +6,8 @@ from typing import Any
 
 from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import read_workflow
-from threadle.actions.targets import Target, target_as_written
+from threadle.actions.target import Target
+from threadle.actions.targets import target_as_written
 from threadle.app import App
 from threadle.errors import NotFound, Refused
 from threadle.structuring import suggest

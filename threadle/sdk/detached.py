@@ -12,15 +12,11 @@ from typing import Any
 
 import trio
 
+from threadle.actions.frontend import Frontend, Started
 from threadle.actions.resuming import adopt_job, resume_job
-from threadle.actions.running import (
-    Args,
-    Frontend,
-    Started,
-    T,
-    run_target,
-)
-from threadle.actions.targets import Target, TargetName
+from threadle.actions.running import Args, T, run_target
+from threadle.actions.target import Target
+from threadle.actions.targets import TargetName
 from threadle.app import App
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.options import RunOptions

@@ -10,7 +10,8 @@ import attrs
 
 from threadle.actions import trust
 from threadle.actions.running import plan_for
-from threadle.actions.targets import Target, linked
+from threadle.actions.target import Target
+from threadle.actions.targets import linked
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.errors import Conflict, NotFound, Refused

@@ -11,7 +11,8 @@ import trio
 
 from threadle.actions.history import History
 from threadle.actions.running import begin_job, plan_for
-from threadle.actions.targets import Target, TargetName, find_target
+from threadle.actions.target import Target
+from threadle.actions.targets import TargetName, find_target
 from threadle.app import App
 from threadle.engine.executor import execute
 from threadle.engine.options import RunOptions

@@ -21,8 +21,8 @@ from threadle import (
     compact_json,
     run_target,
 )
-from threadle.actions.running import Frontend, Started
-from threadle.actions.targets import Target
+from threadle.actions.frontend import Frontend, Started
+from threadle.actions.target import Target
 from threadle.engine.plan import Plan
 from threadle.errors import Unconfirmed
 from threadle.graph.model import Graph

@@ -6,7 +6,8 @@ from typing import Any
 
 from threadle import NodeType
 from threadle.actions import trust
-from threadle.actions.targets import Target, linked
+from threadle.actions.target import Target
+from threadle.actions.targets import linked
 from threadle.app import App
 from threadle.errors import Refused, UsageError
 from threadle.graph.frames import frames_around, wires_of

@@ -8,7 +8,8 @@ from threadle import NodeType, RunOption
 from threadle.actions import trust
 from threadle.actions.history import History
 from threadle.actions.running import code_of, plan_for
-from threadle.actions.targets import Target, find_target
+from threadle.actions.target import Target
+from threadle.actions.targets import find_target
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import trio
 
 from threadle import App, Route, RunOptions, UsageError, config, detached_jobs, project_directory
-from threadle.actions.running import Started
-from threadle.actions.targets import Target
+from threadle.actions.frontend import Started
+from threadle.actions.target import Target
 from threadle.graph.model import graph_from
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
