@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from threadle import Refused, Value, each_attached
+from threadle.sdk.patches import ATTACHMENT
 
-KEY = "git"
+KEY = ATTACHMENT
 _SHORT_ID = 16
 _LISTS = ("via", "ignored", "private", "copies")
 _OPTIONAL = ("staged", "ignored", "private", "copies")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from threadle import RunOption
+from threadle.sdk.patches import is_isolated
 from threadle_git.changes import in_value
 
 if TYPE_CHECKING:
@@ -17,9 +18,7 @@ if TYPE_CHECKING:
 
 
 async def in_worktree(step: Step, proceed: Proceed) -> Value | None:
-    isolation = step.node.data.get("isolation")
-    has_tree = any(any(in_value(each.value)) for each in step.inputs)
-    if not (isolation or has_tree) or isolation == "none" or _needs_no_files(step):
+    if not is_isolated(step) or _needs_no_files(step):
         return await proceed(step)
     from threadle_git.handed import the_one_handed
     from threadle_git.worktree_manager import WorktreeManager

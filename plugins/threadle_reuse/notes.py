@@ -14,6 +14,7 @@ import trio
 
 from threadle import Step, ThreadleError, Value
 from threadle.sdk.own_logs import own_logs
+from threadle.sdk.patches import is_isolated
 from threadle_reuse.index import UNFINISHED, Entry, Index
 from threadle_reuse.nested import Siblings
 from threadle_reuse.validity import still_holds, way_to
@@ -27,12 +28,6 @@ def _hash(*parts: object) -> str:
 def _on_these_files(key: str, state: str) -> str:
     """The key of a result that holds in no other state, as a test run's."""
     return _hash(key, state)
-
-
-def is_isolated(step: Step) -> bool:
-    """It works in a worktree, whose files are part of its input."""
-    isolation = step.node.data.get("isolation")
-    return isolation == "worktree" or (isolation != "none" and "git" in step.attachments)
 
 
 def entry_for(step: Step, state: str) -> Entry:

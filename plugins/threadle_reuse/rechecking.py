@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from threadle import Step, StepError, Value
-from threadle_reuse.notes import Notes, is_isolated
+from threadle.sdk.patches import is_isolated
+from threadle_reuse.notes import Notes
 from threadle_reuse.repeatable import is_repeatable
 
 _RERUN, _KEEP = "run it again", "keep its result"

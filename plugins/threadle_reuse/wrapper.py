@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from threadle import Step, ThreadleError, Value
+from threadle.sdk.patches import is_isolated
 from threadle_reuse.nested import siblings_of
-from threadle_reuse.notes import Notes, entry_for, is_isolated
+from threadle_reuse.notes import Notes, entry_for
 from threadle_reuse.rechecking import needs_asking, rebuild_for
 
 

@@ -1,4 +1,4 @@
-"""The service by which a step's changes to files can be saved, and made again."""
+"""What other plugins know of the steps that work in worktrees, and of their changes."""
 
 from __future__ import annotations
 
@@ -7,6 +7,16 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from threadle.app import App
+    from threadle.engine.step import Step
+
+ATTACHMENT = "git"
+"""The key under which changes to files travel with a value."""
+
+
+def is_isolated(step: Step) -> bool:
+    """The step is to work in a worktree: it asks for one, or changes reach it."""
+    isolation = step.node.data.get("isolation")
+    return isolation != "none" and bool(isolation or ATTACHMENT in step.attachments)
 
 
 class Patches(Protocol):
