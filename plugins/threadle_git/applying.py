@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from threadle import NotFound, Step, StepError, ThreadleError, Value
-from threadle_git.apply_node import ApplyConfig
+from threadle_git.apply_config import ApplyConfig
 from threadle_git.changes import KEY, Changes
 from threadle_git.diffs import summary
 from threadle_git.git import listed

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadle import Refused, Setup
 from threadle.errors import Missing
-from threadle_git.apply_node import ApplyConfig
+from threadle_git.apply_config import ApplyConfig
 from threadle_git.git import Git, root_of
 from threadle_git.repository import not_in_git
 from threadle_git.settings import WorktreeSettings
