@@ -95,6 +95,8 @@ class ClaudeCode(CliProvider):
             args += ["--resume", request.session, *(["--fork-session"] if request.fork else [])]
         if request.max_usd is not None:
             args += ["--max-budget-usd", f"{max(request.max_usd, _LEAST_BUDGET_USD):.6f}"]
+        if request.scratch:
+            args += ["--add-dir", request.scratch]
         args += schema_flags(request.output_schema)
         args += permission_flags(self.access(request), request.allowed_tools, request.directory)
         if project := self._restricted_config(request):

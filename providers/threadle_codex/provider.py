@@ -65,6 +65,8 @@ class Codex(CliProvider):
         args = ["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"]
         # Without --cd, a resumed thread works where it began.
         args += ["--cd", request.directory, *(_SANDBOXES[request.access] if request.access else ())]
+        if request.scratch and request.access == "edit":
+            args += ["--add-dir", request.scratch]
         if request.model:
             args += ["--model", request.model]
         args += project_flags(request.directory)

@@ -29,7 +29,11 @@ def config_dir() -> Path:
 
 
 def write_config(
-    folder: Path, access: Access | None, allowed: Sequence[ToolRule], project: str = "."
+    folder: Path,
+    access: Access | None,
+    allowed: Sequence[ToolRule],
+    project: str = ".",
+    scratch: str | None = None,
 ) -> list[str]:
     """Make `folder` a config folder for one call, and return remarks on what it cannot express.
 
@@ -51,11 +55,14 @@ def write_config(
     if access:
         config["approvalMode"] = "allowlist"
         deny.append("Shell(git:*--output*)")
+    if scratch:
+        allow.append(f"Read({scratch}/**)")
     if access == "edit":
-        allow.append("Write(**)")
+        allow += ["Write(**)", *([f"Write({scratch}/**)"] if scratch else [])]
         # Cursor loads a hook as soon as it is saved, and `git status` obeys git's config.
         deny += [f"Write({above}{name})" for name in _RUN_LATER for above in ("", "**/")]
-        deny += [f"Write({start}{rest})" for start in _outside(project) for rest in ("", "/**")]
+        outside = _outside([project, scratch or project])
+        deny += [f"Write({start}{rest})" for start in outside for rest in ("", "/**")]
     elif access:
         deny += ["Write(**)", "Write(/**)"]
     rules.update(allow=allow, deny=deny)
@@ -69,12 +76,12 @@ def write_config(
     return remarks
 
 
-def _outside(project: str) -> Iterator[str]:
-    """Patterns for what lies beside the project and beside each folder above it.
+def _outside(folders: list[str]) -> Iterator[str]:
+    """Patterns for what lies beside these folders and beside each folder above them.
 
     A deny rule beats an allow rule and there is no negation, so `/**` would bar the project too.
     """
-    ends = {Path(project).absolute(), Path(project).resolve()}
+    ends = {end for each in folders for end in (Path(each).absolute(), Path(each).resolve())}
     chain = {folder for end in ends for folder in (end, *end.parents)}
     for parent in sorted(folder for folder in chain if not any(map(folder.is_relative_to, ends))):
         inner = {folder.name.lower() for folder in chain if parent in folder.parents[:1]}

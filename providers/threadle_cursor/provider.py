@@ -70,7 +70,7 @@ class Cursor(CliProvider):
         elif access or request.allowed_tools:
             folder = Path(request.folder, "cursor-config").absolute()
             allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
-            remarks = write_config(folder, access, allowed, request.directory)
+            remarks = write_config(folder, access, allowed, request.directory, request.scratch)
             env["CURSOR_CONFIG_DIR"] = str(folder)
         # It has no switch for literal input, and may trim a blank line away.
         is_command = request.prompt.lstrip().startswith(_COMMAND_PREFIXES)

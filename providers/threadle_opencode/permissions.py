@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from threadle.agents.tool_rules import READ_ONLY_GIT, ToolRule
 from threadle.graph.node_type import Access
@@ -27,7 +28,9 @@ _RUN_LATER = (
 _SAME_NAME = ("Glob", "Grep", "Read", "Skill", "Task", "WebFetch", "WebSearch")
 
 
-def permission_rules(access: Access | None, allowed: Sequence[ToolRule]) -> tuple[Rules, list[str]]:
+def permission_rules(
+    access: Access | None, allowed: Sequence[ToolRule], scratch: str | None = None
+) -> tuple[Rules, list[str]]:
     """The rules, and remarks on what they cannot express."""
     if access == "full":
         return {}, []
@@ -45,6 +48,11 @@ def permission_rules(access: Access | None, allowed: Sequence[ToolRule]) -> tupl
             rules.setdefault(grant[0], {})[grant[1]] = "allow"
         else:
             remarks.append(f"{rule} is not granted: opencode has no such rule")
+    if scratch:
+        rules.setdefault("external_directory*", {})[f"{scratch}/*"] = "allow"
+        if access == "edit":
+            job, name = Path(scratch).parts[-2:]
+            rules.setdefault("edit*", {})[f"*/{job}/{name}/*"] = "allow"
     if access in ("ask", "edit"):
         for pattern in _RUN_LATER:
             for anywhere in (pattern, f"*/{pattern}"):

@@ -207,7 +207,7 @@ class Opencode(CliProvider):
 
     def _rules(self, request: AgentRequest) -> tuple[Rules, list[str]]:
         allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
-        return permission_rules(self.access(request), allowed)
+        return permission_rules(self.access(request), allowed, request.scratch)
 
 
 def _directory(request: AgentRequest) -> str:

@@ -33,6 +33,8 @@ class AgentRequest:
     access: Access | None = None
     allowed_tools: tuple[str, ...] = ()
     """Rules in Claude Code's form, such as `Bash(npm test:*)` or `WebFetch`."""
+    scratch: str | None = None
+    """The job's own folder for files. The agent may read it, and write it if it may edit."""
     session: str | None = None
     """The session to continue."""
     fork: bool = False
