@@ -95,7 +95,7 @@ def json_keys(cls: type) -> dict[str, str]:
 @functools.cache
 def _json_keys(cls: type) -> dict[str, str]:
     return {
-        field.name: re.sub(r"_(.)", lambda letter: letter[1].upper(), field.name)
+        field.name: re.sub(r"_(.)", lambda letter: letter[1].upper(), field.name.rstrip("_"))
         for field in attrs.fields(cls)
     }
 

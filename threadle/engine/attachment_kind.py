@@ -25,3 +25,6 @@ class AttachmentKind(NamedTuple):
     the other are rivals: a gate has the user pick one."""
     source: Callable[[Any], str] | None = None
     """Who made it, in a few words: a gate adds that to a candidate's label."""
+    files: Callable[[Any], object] | None = None
+    """If it stands for a state of the files: JSON that is equal for equal files. Such an attachment
+    goes from a step to those that wait for it, and is part of their fingerprints."""

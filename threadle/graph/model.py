@@ -41,6 +41,34 @@ class Position:
 
 
 @config
+class Flow:
+    """What makes a node a step. A frame that has it is a block."""
+
+    if_: str | None = None
+    """An expression. If it is false, the step is skipped."""
+    after: list[str] | None = None
+    """The steps that it waits for, beside those that it refers to; by default, all above it."""
+    input: str | None = None
+    """A template, whose text the node gets as a wire would bring it."""
+    timeout_ms: Annotated[int, Above(0)] | None = None
+    repeat: int | str | None = None
+    """The most rounds of a block."""
+    until: str | None = None
+    """An expression that must hold for the rounds to end."""
+    for_: str | None = None
+    """An expression that gives a list. The block runs for each element."""
+    as_: str | None = None
+    """The element's name, in place of item."""
+    parallel: int | str | None = None
+    """How many elements are worked on at once."""
+    with_: dict[str, Any] | None = None
+    """The values of a sub-workflow's params."""
+    params: list[Param] | None = None
+    """The params that a sub-workflow declares. Linking sets this and `output`."""
+    output: str | dict[str, str] | None = None
+
+
+@config
 class Node:
     id: str
     type: str
@@ -58,6 +86,7 @@ class Node:
     """The id of the frame that it is in."""
     origin_id: str | None = None
     """For a member of a linked frame: its id in the sub-workflow."""
+    flow: Flow | None = None
 
     @property
     def place(self) -> str:
@@ -127,6 +156,7 @@ class Graph:
     """Where its parts are written, if its file's format can tell."""
 
 
+FLOW_KEYS = frozenset(json_keys(Flow).values())
 GRAPH_KEYS = frozenset(json_keys(Graph).values()) - {"document", "source"}
 SETTINGS_KEYS = frozenset(json_keys(GraphSettings).values())
 NODE_KEYS = frozenset(json_keys(Node).values())
@@ -157,7 +187,8 @@ def stray_keys(
 ) -> Iterator[Stray]:
     """`data_keys_of` gives the keys that a node type reads; None for an unknown type."""
     document = graph.document
-    for key in sorted(document.keys() - GRAPH_KEYS - {"$schema", "viewport", *SAVED_ONLY}):
+    also = ["output"] if any(node.flow for node in graph.nodes) else []
+    for key in sorted(document.keys() - GRAPH_KEYS - {"$schema", "viewport", *SAVED_ONLY, *also}):
         yield Stray("graph", key)
     for key in sorted(document.get("settings", {}).keys() - SETTINGS_KEYS):
         yield Stray("settings", key, "settings")

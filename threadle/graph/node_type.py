@@ -185,6 +185,12 @@ class NodeType(NamedTuple):
     """For a gate: the `pick` that it gives `step.review`, from its config."""
     markers: Mapping[str, tuple[str, ...]] = {}
     """By key of `data`: what `run` fills in there beside params, such as `input` for {{input}}."""
+    verbatim: Mapping[str, str] = {}
+    """The keys of `data` that are no templates in a step, each with the advice for who tries."""
+    returns: Callable[[Any], Mapping[str, Any] | None] | None = None
+    """The JSON Schema of its result, from its config. The text is JSON, or bare for a string."""
+    names_steps: tuple[str, ...] = ()
+    """The keys of `data` that hold the id of a step, whose result `step.named` gives."""
     short_forms: tuple[ShortForm, ...] = ()
 
     def options(self, registry: Registry) -> list[NodeOption]:

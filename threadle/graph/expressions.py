@@ -1,0 +1,259 @@
+"""Reads a Jinja expression: what it refers to, and the code that evaluates it.
+
+minijinja has no syntax tree to offer, and it is lenient where a workflow must not be: a missing
+value has the length 0, and "1" differs from 1. So references and comparisons become calls of
+our own functions, and the library does the rest.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple, NoReturn
+
+from threadle.errors import Problem, Refused
+from threadle.structuring import suggest
+
+MAX_CHARS = 10_000
+MAX_DEPTH = 16
+UNDEFINED = "(an undefined value)"
+
+FILTERS = frozenset(
+    {"abs", "batch", "bool", "capitalize", "chain", "count", "d", "default", "dictsort", "first"}
+    | {"float", "format", "groupby", "indent", "int", "items", "join", "last", "length", "lines"}
+    | {"list", "lower", "map", "max", "min", "reject", "rejectattr", "replace", "reverse", "round"}
+    | {"select", "selectattr", "slice", "sort", "split", "string", "sum", "title", "tojson"}
+    | {"trim", "truncate", "unique", "upper", "urlencode", "zip"}
+)
+TESTS = frozenset(
+    {"boolean", "defined", "divisibleby", "endingwith", "eq", "even", "failed", "false", "float"}
+    | {"ge", "gt", "in", "integer", "le", "lower", "lt", "mapping", "ne", "none", "number", "odd"}
+    | {"sequence", "skipped", "startingwith", "string", "true", "undefined", "upper"}
+)
+_METHODS = frozenset(
+    {"count", "endswith", "find", "get", "items", "keys", "lower", "lstrip", "replace", "rstrip"}
+    | {"split", "splitlines", "startswith", "strip", "upper", "values"}
+)
+KEYWORDS = frozenset(
+    {"and", "or", "not", "in", "is", "if", "else", "true", "false", "none", "True", "False", "None"}
+)
+_BELOW_COMPARISONS = frozenset({"and", "or", "not", "if", "else", ",", ":", "="})
+_COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "in", "not in"})
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_TOKEN = re.compile(
+    r"""(?sa)\s*+(?:(?P<name>[^\W\d]\w*)|(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+    r"|(?P<number>(?<=\.)\d+|\d[\d_]*(?:\.\d+)?(?:[eE][+-]?\d+)?)"
+    r"|(?P<sign>[=!<>]=|\*\*|//|[-+*/%~<>=|.,:()\[\]{}]))"
+)
+
+
+class Reference(NamedTuple):
+    path: tuple[str | int, ...]
+    """A name and its fields, up to any that has to be computed."""
+    starts: tuple[int, ...]
+    """Where each of those is in the whole text."""
+    guarded: bool = False
+    """A `default` or an `is defined` follows, so it may be missing."""
+    ending: str | None = None
+    """It asks only whether a step is "failed" or "skipped"."""
+
+    @property
+    def start(self) -> int:
+        return self.starts[0]
+
+
+class Expression(NamedTuple):
+    text: str
+    """As it was written, with any braces."""
+    source: str
+    start: int
+    references: tuple[Reference, ...]
+    code: str | None
+    """For minijinja. None if the expression is one bare reference."""
+
+    @property
+    def path(self) -> tuple[str | int, ...]:
+        """Empty unless the expression is one bare reference."""
+        return self.references[0].path if self.code is None else ()
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+    inside: list[_Token]
+    """Of an opening bracket: all up to the one that closes it."""
+
+
+def refuse(why: str, offset: int) -> NoReturn:
+    raise Refused(Problem(why, offset=offset))
+
+
+def read(text: str, start: int, *, in_braces: bool) -> Expression:
+    """The expression at `start`: up to its closing braces, or else to the end of the text."""
+    first = start + 2 * in_braces
+    tokens, end = _tokens(text, first, in_braces)
+    if not tokens:
+        refuse("the expression is empty", start)
+    rewriter = _Rewriter()
+    code = rewriter.code(tokens)
+    written, is_bare = text[start : end + 2 * in_braces], code == "_value(0)"
+    references = tuple(rewriter.references)
+    return Expression(
+        written, text[first:end].strip(), start, references, None if is_bare else code
+    )
+
+
+def _tokens(text: str, first: int, in_braces: bool) -> tuple[list[_Token], int]:
+    whole = _Token("sign", "", first, [])
+    brackets, at = [whole], first
+    while match := _TOKEN.match(text, at, first + MAX_CHARS):
+        kind = str(match.lastgroup)
+        token = _Token(kind, match[kind], match.start(kind), [])
+        if in_braces and not brackets[1:] and text.startswith("}}", token.start):
+            return whole.inside, token.start
+        at = match.end()
+        if token.text in _CLOSERS.values():
+            if token.text != _CLOSERS.get(brackets.pop().text):
+                refuse(f'"{token.text}" closes no bracket', token.start)
+            continue
+        brackets[-1].inside.append(token)
+        if token.text in _CLOSERS:
+            brackets.append(token)
+            if len(brackets) > MAX_DEPTH:
+                refuse(f"its brackets are over {MAX_DEPTH} deep", token.start)
+    rest = text[at : first + MAX_CHARS + 1]
+    if at + len(rest) > first + MAX_CHARS and len(rest) < 80:
+        refuse(f"the expression has over {MAX_CHARS:,} characters", first)
+    if stray := rest.lstrip():
+        advice = {"&": ": write and", "!": ": write not"}.get(stray[0], "")
+        why = "opens a text that does not end" if stray[0] in "\"'" else "is no part of one"
+        refuse(f"this is no expression, as {stray[0]} {why}{advice}", at + len(rest) - len(stray))
+    if brackets[1:]:
+        refuse(f'"{brackets[-1].text}" is not closed', brackets[-1].start)
+    if in_braces:
+        refuse('"{{" is not closed', first - 2)
+    return whole.inside, len(text)
+
+
+def _must_be(known: Collection[str], what: str, token: _Token) -> None:
+    if token.text not in known:
+        refuse(f'there is no {what} "{token.text}"{suggest(token.text, known)}', token.start)
+
+
+class _Rewriter:
+    def __init__(self) -> None:
+        self.references: list[Reference] = []
+
+    def code(self, tokens: list[_Token]) -> str:
+        pieces: list[str] = []
+        open_ifs = 0
+        for is_loose, run in itertools.groupby(
+            self._words(tokens), _BELOW_COMPARISONS.__contains__
+        ):
+            words = list(run)
+            for word in words if is_loose else ():
+                if word in ",:":
+                    pieces += ['else ""'] * open_ifs
+                    open_ifs = 0
+                open_ifs += (word == "if") - (word == "else")
+                pieces.append(word)
+            if not is_loose:
+                pieces.append(_compared(words))
+        return " ".join([*pieces, *['else ""'] * open_ifs])
+
+    def _words(self, tokens: list[_Token]) -> Iterator[str]:
+        texts = [*(token.text for token in tokens), "", "", ""]
+        at = 0
+        while at < len(tokens):
+            token, word = tokens[at], texts[at]
+            at += 1
+            if word in ("|", ".", "is") and at < len(tokens):
+                negated = word == "is" and texts[at] == "not" and at + 1 < len(tokens)
+                name = tokens[at + negated]
+                at += 1 + negated
+                if word != ".":
+                    _must_be(*((FILTERS, "filter") if word == "|" else (TESTS, "test")), name)
+                elif texts[at] == "(":
+                    _must_be(_METHODS, "method", name)
+                if word == "is" and name.text in ("failed", "skipped"):
+                    refuse(f'only a step can be "{name.text}": put its id before "is"', name.start)
+                code = f"{word} {'not ' * negated}{name.text}"
+                yield "| tojson | _lines" if code == "| lines" else code
+            elif word == "not" and texts[at] == "in":
+                at += 1
+                yield "not in"
+            elif word in _CLOSERS:
+                if word == "(" and at > 1 and texts[at - 2] in _CLOSERS:
+                    refuse("only a filter, a method or range can be called", token.start)
+                yield f"{word}{self.code(token.inside)}{_CLOSERS[word]}"
+            elif token.kind != "name" or word in KEYWORDS or texts[at] == "=":
+                yield word
+            elif texts[at] == "(":
+                _must_be({"range"}, "function", token)
+                yield word
+            else:
+                code, at = self._reference(tokens, texts, at)
+                yield code
+
+    def _reference(self, tokens: list[_Token], texts: list[str], at: int) -> tuple[str, int]:
+        """For the name before `at`. Returns its code, and where it ends."""
+        path: list[str | int] = [texts[at - 1]]
+        starts, computed = [tokens[at - 1].start], list[str]()
+        while True:
+            if texts[at] == "." and texts[at + 1].replace("_", "a").isalnum():
+                if texts[at + 2] == "(":
+                    break
+                inside, at = [tokens[at + 1]], at + 2
+                key = int(texts[at - 1]) if texts[at - 1].isdigit() else texts[at - 1]
+            elif texts[at] == "[" and all(each.text != ":" for each in tokens[at].inside):
+                inside, at = tokens[at].inside, at + 1
+                if not inside:
+                    refuse("these brackets are empty", tokens[at - 1].start)
+                if (literal := _literal(inside)) is None:
+                    computed.append(self.code(inside))
+                    continue
+                key = literal
+            else:
+                break
+            if computed:
+                computed.append(json.dumps(key))
+            else:
+                path.append(key)
+                starts.append(inside[0].start)
+        negated = texts[at : at + 2] == ["is", "not"]
+        follows = (texts[at], texts[at + 1 + negated])
+        ending = follows[1] if follows in (("is", "failed"), ("is", "skipped")) else None
+        guarded = follows in (("|", "default"), ("|", "d"), ("is", "defined"), ("is", "undefined"))
+        call = f"_value({', '.join([str(len(self.references)), *computed])})"
+        self.references.append(Reference(tuple(path), tuple(starts), guarded, ending))
+        if ending:
+            return f"({'not ' * negated}{call})", at + 2 + negated
+        # A function cannot give an undefined value, but it can give an empty list.
+        return call + "[0]" * guarded, at
+
+
+def _literal(tokens: list[_Token]) -> str | int | None:
+    text = tokens[0].text
+    if tokens[1:]:
+        return None
+    if text.isdigit() and len(text) < 10:
+        return int(text)
+    return text[1:-1] if tokens[0].kind == "text" and "\\" not in text else None
+
+
+def _compared(words: list[str]) -> str:
+    if _COMPARISONS.isdisjoint(words):
+        return " ".join(words)
+    parts = (
+        repr(" ".join(run)) if is_sign else as_argument(" ".join(run))
+        for is_sign, run in itertools.groupby(words, _COMPARISONS.__contains__)
+    )
+    return f"_compare({', '.join(parts)})"
+
+
+def as_argument(code: str) -> str:
+    """Values reach Python as JSON, since minijinja limits the size of that and of nothing else."""
+    return f"(({code}) | default({UNDEFINED!r}) | tojson)"
