@@ -12,9 +12,9 @@ from typing import Any
 
 import trio
 
-from threadle.actions.frontend import Frontend, Started
+from threadle.actions.frontend import Args, Frontend, Started, T
 from threadle.actions.resuming import adopt_job, resume_job
-from threadle.actions.running import Args, T, run_target
+from threadle.actions.running import run_target
 from threadle.actions.target import Target
 from threadle.actions.targets import TargetName
 from threadle.app import App
