@@ -174,6 +174,8 @@ class StepError(ThreadleError):
         super().__init__(message)
         self.retry = retry and not abort
         self.abort = abort
+        self.attachments: dict[str, object] = {}
+        """Set by a wrapper: what the step began with that no input brought, for a fallback."""
 
 
 class PauseExpired(StepError):

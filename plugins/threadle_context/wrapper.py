@@ -20,7 +20,7 @@ async def follow_context(
     elif read := link.session if link else step.node.type == "context" and step.session:
         step.basis = await trio.to_thread.run_sync(_stamp, step, read)
     value = await proceed(step)
-    if value and value.session and step.node.type != "context" and not step.reused:
+    if value and value.session and step.node.type != "context" and not value.origin.reused:
         carried = [each.value for each in step.inputs if each.value.attachments]
         if carried:
             await trio.to_thread.run_sync(_note_lineage, step, carried, value.session)

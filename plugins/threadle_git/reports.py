@@ -18,7 +18,7 @@ def report_of(step: Step, value: Value, ignored: list[str]) -> dict[str, Any]:
     text = value.text or ""
     model = step.agent.model
     return {
-        "step": step.title + (f" [{step.item_scope.label}]" if step.item_scope else ""),
+        "step": step.title + (f" [{step.key.item_scope.label}]" if step.key.item_scope else ""),
         "agent": step.agent.provider + (f", {model}" if model else ""),
         "text": shortened(text, _MOST_CHARS),
         "ignored": ignored,

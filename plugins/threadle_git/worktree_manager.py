@@ -11,6 +11,7 @@ from pathlib import Path
 import trio
 
 from threadle import Step, StepError, ThreadleError, Value
+from threadle.engine.durable import as_step_error
 from threadle.engine.run import Halted
 from threadle_git.changes import KEY, Changes, in_value
 from threadle_git.dependencies import Dependencies
@@ -59,7 +60,7 @@ class WorktreeManager:
         """Keep another job's result for as long as this job is kept."""
         start = state._replace(tree=state.base, via=(), ignored=(), private=(), copies=())
         work = Work(
-            step.fingerprint, step.node.id, step.place, time.time(), None, True, start, state
+            step.key.fingerprint, step.node.id, step.key.path, time.time(), None, True, start, state
         )
         await self._note(work._replace(status="done"))
         note_position(self._ledger, state.base, await position_of(await self._repository()))
@@ -68,16 +69,34 @@ class WorktreeManager:
         self, step: Step, proceed: Proceed, handed: Changes | None, edits: bool
     ) -> Value | None:
         repository = await self._repository()
-        earlier = self._works.get(step.fingerprint)
+        earlier = self._works.get(step.key.fingerprint)
         if earlier and earlier.worktree and self._goes_on(step, repository, earlier):
             start, state, insist = earlier.start, earlier.result, True
         else:
             before = _item_before(step, handed) if edits or step.agent else None
             state = start = before or handed or await self._present(step)
             earlier, insist = None, bool(before and step.agent)
-        if handed is None:
-            step.began_with = {KEY: start.to_json()}
-        async with self._pool.taking(state, step.fingerprint, insist) as slot:
+        try:
+            return await self._work(step, proceed, handed, edits, earlier, start, state, insist)
+        except Exception as raised:
+            error = as_step_error(raised)
+            if handed is None and isinstance(error, StepError):
+                error.attachments = {KEY: start.to_json()}
+            raise error from None
+
+    async def _work(
+        self,
+        step: Step,
+        proceed: Proceed,
+        handed: Changes | None,
+        edits: bool,
+        earlier: Work | None,
+        start: Changes,
+        state: Changes,
+        insist: bool,
+    ) -> Value | None:
+        repository = await self._repository()
+        async with self._pool.taking(state, step.key.fingerprint, insist) as slot:
             worktree = self._ledger.worktree(repository, slot.number)
             directory = worktree.path / self._project.relative_to(repository.root)
             dependencies = await self._dependencies_of(worktree)
@@ -93,9 +112,9 @@ class WorktreeManager:
                         why = f"its worktree cannot be set up: {error}. Mend that, and resume."
                         raise StepError(why) from None
             work = Work(
-                fingerprint=step.fingerprint,
+                fingerprint=step.key.fingerprint,
                 node=step.node.id,
-                place=step.place,
+                place=step.key.path,
                 began=time.time(),
                 worktree=slot.number,
                 edits=edits,
@@ -105,11 +124,12 @@ class WorktreeManager:
             await self._note(work)
             if edits:
                 worktree.begin_edits()
-            slot.reserved_for, slot.is_dirty = step.fingerprint, True
+            slot.reserved_for, slot.is_dirty = step.key.fingerprint, True
             step.directory = str(directory)
             step.env = dependencies.environment.variables()
             if earlier:
-                step.discard_edits = partial(self._restore, worktree, directory, start)
+                undo = partial(self._restore, worktree, directory, start)
+                step = step.replace(discard_edits=undo)
             reports, report = bool(step.agent and edits), {}
             try:
                 ignored = await worktree.ignored() if reports else []
@@ -128,13 +148,13 @@ class WorktreeManager:
                 await self._note(work._replace(status="failed"))
                 slot.reserved_for = None
                 raise
-            result = result._replace(by=step.identity, since=handed.by if handed else "")
+            result = result._replace(by=step.key.identity, since=handed.by if handed else "")
             await self._note(work._replace(result=result, status="done"))
             dependencies.packages.end_at(result)
             files = (result.tree, result.copies)
             slot.holds = {result, *(s for s in slot.holds if (s.tree, s.copies) == files)}
             slot.reserved_for, slot.is_dirty = None, not edits
-            slot.has_products |= bool(step.products)
+            slot.has_products |= bool(value and value.origin.products)
             if slot.has_products:
                 self._ledger.note_built(slot.number, slot.holds)
         if value is None:
@@ -150,7 +170,7 @@ class WorktreeManager:
         # A program that has outlived a crash is collected, with all that it wrote.
         is_there = earlier.worktree and self._ledger.worktree(repository, earlier.worktree).exists
         return bool(
-            is_there and earlier.status == "working" and step.run.programs.has_earlier(step)
+            is_there and earlier.status == "working" and step.run.programs.has_earlier(step.key)
         )
 
     async def _prepare(
@@ -216,7 +236,9 @@ class WorktreeManager:
                 self._look = (began, await present_files(repository, step.app.home))
                 note_position(self._ledger, self._look[1].tree, position)
         tree, staged = self._look[1]
-        return Changes(str(repository.store.folder), tree, tree, by=step.identity, staged=staged)
+        return Changes(
+            str(repository.store.folder), tree, tree, by=step.key.identity, staged=staged
+        )
 
     async def _repository(self) -> Repository:
         if self._opened is None:

@@ -34,15 +34,15 @@ async def noting_products(step: Step, proceed: Proceed) -> Value | None:
     began = time.time()
     value = await proceed(step)
     with trio.CancelScope(shield=True):
-        step.products = await built_since(Path(step.directory), began, step.app.home)
-    return value
+        built = await built_since(Path(step.directory), began, step.app.home)
+    return value and value._replace(origin=value.origin._replace(products=tuple(built)))
 
 
 async def keeping_reused(step: Step, proceed: Proceed) -> Value | None:
     value = await proceed(step)
-    if step.reused and step.is_real:
+    if value and value.origin.reused and step.is_real:
         for state in in_value(value):
-            if state.by == step.identity:
+            if state.by == step.key.identity:
                 from threadle_git.worktree_manager import WorktreeManager
 
                 await WorktreeManager.of(step).adopt(step, state)

@@ -13,6 +13,7 @@ from pathlib import Path
 import trio
 
 from threadle import Step, ThreadleError, Value
+from threadle.graph.values import Origin
 from threadle.sdk.own_logs import own_logs
 from threadle.sdk.patches import is_isolated
 from threadle_reuse.index import UNFINISHED, Entry, Index
@@ -30,16 +31,22 @@ def _on_these_files(key: str, state: str) -> str:
     return _hash(key, state)
 
 
+def explain(step: Step, why: str) -> None:
+    """Say why the step has to run, for the log and for a forecast."""
+    step.run.results.explanations.setdefault(step.node.id, why)
+    step.log(f"↻ {step.title} runs — {why}")
+
+
 def entry_for(step: Step, state: str) -> Entry:
     agent = _hash(str(step.agent))
     return Entry(
         job=step.job_id,
-        key=_hash(step.options.directory, step.fingerprint, agent, step.basis),
-        place=_hash(step.options.directory, step.graph_name, step.place),
+        key=_hash(step.options.directory, step.key.fingerprint, agent, step.basis),
+        place=_hash(step.options.directory, step.run.plan.graph.name, step.key.path),
         node=_hash(step.node.id),
-        fingerprint=step.fingerprint,
-        settings=step.settings_digest,
-        inputs=_hash(step.inputs_digest, step.basis),
+        fingerprint=step.key.fingerprint,
+        settings=step.key.settings_digest,
+        inputs=_hash(step.key.inputs_digest, step.basis),
         agent=agent,
         before=state,
         after=state,
@@ -53,9 +60,11 @@ class Notes:
 
     def __init__(self, step: Step) -> None:
         self._index: Index | None = None
-        self._nodes = {_hash(node) for node in step.nodes_in_play}
+        self._nodes = {_hash(node.id) for node in step.run.plan.nodes if node.executes}
         self._changes = functools.cache(self._changes_in_play)
         self._looked_at: set[str] = set()
+        self.taken: set[str] = set()
+        """The fingerprints of steps that have another job's result, and have not run since."""
         self.repeating: set[str] = set()
         """The fingerprints of finished steps that are running again."""
         self.lost_products: dict[str, tuple[Step, Value, str]] = {}
@@ -90,15 +99,17 @@ class Notes:
 
     async def why_outdated(self, step: Step, *, commits_count: bool) -> str | None:
         """None if the files are as this finished step saw them, but for the job's own changes."""
-        if step.fingerprint in self._looked_at:
+        if step.key.fingerprint in self._looked_at:
             self.watch.may_have_changed()
-        self._looked_at.add(step.fingerprint)
+        self._looked_at.add(step.key.fingerprint)
         try:
             now = await self.watch.state()
         except ThreadleError as error:
             return f"its files cannot be compared with those of now ({error})"
         with self._guarded(step):
-            if self._index and (entry := self._index.last_result(step.job_id, step.fingerprint)):
+            if self._index and (
+                entry := self._index.last_result(step.job_id, step.key.fingerprint)
+            ):
                 if now == entry.after:
                     return None
                 changes = self._index.changes_of(step.job_id)
@@ -114,12 +125,12 @@ class Notes:
         """From now on, its result stands for the present files: in this job, not for `--reuse`."""
         if state := await self.state_or_none():
             with self._guarded(step):
-                self._add(step, [entry_for(step, state)._replace(key=_hash(step.fingerprint))])
+                self._add(step, [entry_for(step, state)._replace(key=_hash(step.key.fingerprint))])
             await self._note_files(step, state)
 
     async def _note_files(self, step: Step, state: str) -> None:
         """So that a mere commit asks nothing. It looks at every file, so not after each item."""
-        is_item = step.item is not None or step.item_scope
+        is_item = step.item is not None or step.key.item_scope
         if not self.may_ask or state in self._with_files or (is_item and self._with_files):
             return
         self._with_files.add(state)
@@ -136,13 +147,13 @@ class Notes:
         with self._guarded(step):
             if not (self._index and step.is_real):
                 return
-            paths = self._index.products(job, step.fingerprint)
+            paths = self._index.products(job, step.key.fingerprint)
             if paths and job != step.job_id:
-                self._index.set_products(step.job_id, step.fingerprint, paths)
+                self._index.set_products(step.job_id, step.key.fingerprint, paths)
             for path in map(Path, paths):
-                in_other_worktree = step.reused and path.is_absolute()
+                in_other_worktree = step.key.fingerprint in self.taken and path.is_absolute()
                 if in_other_worktree or not (step.options.directory / path).exists():
-                    self.lost_products[step.fingerprint] = (step, value, path.name)
+                    self.lost_products[step.key.fingerprint] = (step, value, path.name)
                     return
 
     def take(self, step: Step, now: Entry, siblings: Siblings | None = None) -> Value | None:
@@ -158,18 +169,18 @@ class Notes:
                 way = way_to(now.before, entry, self._changes(entry.job))
                 if way is None:
                     continue
-                if value := step.earlier_result(entry.job, entry.fingerprint):
+                if value := step.run.results.of_job(entry.job, entry.fingerprint):
                     # The next run will look in this job, so it needs the same story.
                     story = [*(change._replace(key="") for change in way), entry]
                     self._add(step, [each._replace(job=now.job) for each in story])
-                    self._looked_at.add(step.fingerprint)
-                    step.reused = True
+                    self._looked_at.add(step.key.fingerprint)
+                    self.taken.add(step.key.fingerprint)
                     self.look_for_products(step, value, entry.job)
-                    return value
+                    return value._replace(origin=Origin(reused=True))
             if self._index:
                 why = _why_not(now, found[0] if found else self._index.last_at(now.place), step)
         if not siblings:
-            step.explain(why)
+            explain(step, why)
         return None
 
     def began(self, step: Step, entry: Entry) -> None:
@@ -178,17 +189,17 @@ class Notes:
             with self._guarded(step):
                 self._add(step, [entry._replace(key="", after=UNFINISHED)])
 
-    async def ran(self, step: Step, entry: Entry) -> None:
+    async def ran(self, step: Step, entry: Entry, origin: Origin) -> None:
         self.watch.may_have_changed()
-        self._looked_at.add(step.fingerprint)
+        self._looked_at.add(step.key.fingerprint)
         with self._guarded(step):
             if self._index and step.is_real and step.agent:
                 self._index.remove(entry._replace(after=UNFINISHED))
-            if self._index and step.is_real and step.products:
+            if self._index and step.is_real and origin.products:
                 # Those in the project are named from there, so that the project may move.
                 inside = f"{step.options.directory}/" * (step.directory == step.options.directory)
-                paths = [path.removeprefix(inside) for path in step.products]
-                self._index.set_products(step.job_id, step.fingerprint, paths)
+                paths = [path.removeprefix(inside) for path in origin.products]
+                self._index.set_products(step.job_id, step.key.fingerprint, paths)
         # What changed beside a step that only reads, or works elsewhere, was not its doing, and it
         # may not have seen it.
         only_reads = step.agent and step.agent.effective_access == "read"
@@ -199,7 +210,7 @@ class Notes:
                     await self._note_files(step, entry.after)
             except ThreadleError:
                 return
-        if entry.key and step.reusable == "if-unchanged":
+        if entry.key and origin.reusable == "if-unchanged":
             entry = entry._replace(key=_on_these_files(entry.key, entry.after))
         with self._guarded(step):
             self._add(step, [entry._replace(ended=time.time())])
@@ -233,7 +244,7 @@ def _why_not(now: Entry, last: Entry | None, step: Step) -> str:
         return "its input changed"
     if last.agent != now.agent:
         return "its provider, model or tools changed"
-    if not step.earlier_result(last.job, last.fingerprint):
+    if not step.run.results.of_job(last.job, last.fingerprint):
         return "its earlier result is no longer in the journal"
     if last.before != last.after:
         return "the project is not as this step left it"

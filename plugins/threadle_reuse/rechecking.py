@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from threadle import Step, StepError, Value
+from threadle.engine.checks import revisiting
 from threadle.sdk.patches import is_isolated
 from threadle_reuse.notes import Notes
 from threadle_reuse.repeatable import is_repeatable
@@ -28,12 +29,13 @@ async def rebuild_for(step: Step) -> None:
     notes = Notes.of(step)
     async with notes.rebuilding:
         for build, passed, lost in list(notes.lost_products.values()):
-            if step.follows(build) and build.node.data.get("rerun") != "never":
+            if step.key.follows(build.key) and build.node.data.get("rerun") != "never":
                 why = f"{lost}, which it built, is gone"
-                with build.revisited():
+                with revisiting(build):
                     # A new job was asked to run every step, and only tried to save this one.
-                    await (_rerun if build.reused else _rerun_or_ask)(build, passed, why)
-                del notes.lost_products[build.fingerprint]
+                    is_taken = build.key.fingerprint in notes.taken
+                    await (_rerun if is_taken else _rerun_or_ask)(build, passed, why)
+                del notes.lost_products[build.key.fingerprint]
 
 
 def needs_asking(step: Step, result: Value) -> bool:
@@ -69,7 +71,8 @@ async def _rerun_or_ask(step: Step, passed: Value, why: str) -> None:
 async def _rerun(step: Step, passed: Value, why: str) -> None:
     notes = Notes.of(step)
     step.log(f"↻ {step.title} runs again — {why}")
-    notes.repeating.add(step.fingerprint)
+    notes.repeating.add(step.key.fingerprint)
+    notes.taken.discard(step.key.fingerprint)
     try:
         value = await step.run_again()
         if value and "fail" in (value.ports or {}):
@@ -81,5 +84,5 @@ async def _rerun(step: Step, passed: Value, why: str) -> None:
             f'"rerun" to "never" if it need not pass any longer. {error}'
         ) from None
     finally:
-        notes.repeating.remove(step.fingerprint)
+        notes.repeating.remove(step.key.fingerprint)
     await notes.confirm(step)

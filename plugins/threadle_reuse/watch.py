@@ -19,7 +19,7 @@ class Watch:
         self._states = step.app.registry.service(ProjectStates)
         self._directory = Path(step.options.directory)
         # A graph that lives in the project would otherwise spoil every result at each edit.
-        self._without = [step.app.home, *step.graph_files, *logs]
+        self._without = [step.app.home, *step.run.graph_files, *logs]
         self._lock = trio.Lock()
         self._began = self._ended = self._changed = -_FRESH_S
         self._found: str | ThreadleError = ThreadleError("no plugin can tell the project's state")

@@ -36,7 +36,7 @@ def invocation(skill: Artifact, text: str, step: Step) -> str:
     """
     front = FrontMatter.of(text)
     # A CLI names its session only after it has the prompt. Skills use the id to name files.
-    session = uuid.uuid5(uuid.NAMESPACE_OID, f"{step.job_id}/{step.fingerprint}")
+    session = uuid.uuid5(uuid.NAMESPACE_OID, f"{step.job_id}/{step.key.fingerprint}")
     variables = folder_variables(skill, step.directory)
     variables |= {"CLAUDE_SESSION_ID": str(session), "CLAUDE_EFFORT": "medium"}
     parts = [

@@ -30,7 +30,7 @@ async def run(prepared: Prepared, step: Step) -> Value | str:
 
 def _fail_if_denied(step: Step, commands: list[str]) -> None:
     """An answer that was made up without their output is not the skill's."""
-    calls = [call for call in agent_calls(step.app, step.job_id) if call.step == step.place]
+    calls = [call for call in agent_calls(step.app, step.job_id) if call.step == step.key.path]
     for denial in calls[-1].denials if calls else ():
         for command in commands:
             if command and command[:_COMPARED_CHARS] in denial.detail:

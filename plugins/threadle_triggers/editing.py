@@ -37,7 +37,7 @@ def reported_edits(step: Step, value: Value | None, since: float) -> Callable[[P
         return lambda path: path.name in ((value and value.text) or "")
     edited: set[str] = set()
     try:
-        calls = (call for call in agent_calls(step.app, step.job_id) if call.step == step.place)
+        calls = (call for call in agent_calls(step.app, step.job_id) if call.step == step.key.path)
         sessions = {Session(call.provider, call.session) for call in calls if call.session}
         found = [kept for each in sessions if (kept := KeptSession.find(step.app, each))]
         for message in (message for kept in found for message in kept.messages()):

@@ -52,7 +52,7 @@ def test_retries_count_against_the_ceiling(flow, run, scripted, monkeypatch):
     def fail(request, emit):
         raise StepError("flaky")
 
-    monkeypatch.setattr("threadle.engine.step_policy.BACKOFF_S", 0)
+    monkeypatch.setattr("threadle.engine.durable.BACKOFF_S", 0)
     scripted.script = fail
     assert "spend ceiling" in run(chain(flow, retry=10), max_spend=0.025).error
     assert len(scripted.requests) == 3

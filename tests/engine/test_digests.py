@@ -1,4 +1,4 @@
-from threadle.engine.digests import InputsDigester
+from threadle.engine.digests import Digester
 from threadle.graph.values import Input, Value
 
 
@@ -8,7 +8,7 @@ def test_long_texts_are_told_apart_by_any_character_and_known_again_in_another_r
     values = [*map(Value, texts), Value(long, ports={"yes": "a"})]
 
     def digests():
-        digester = InputsDigester()
+        digester = Digester({}).inputs
         arriving = [digester([Input(value)], None) for value in values]
         return arriving + [digester([], value) for value in values]
 

@@ -71,7 +71,7 @@ def test_retries_an_error_port_and_a_gate_for_each_item(
         shown.append(re.findall(r"\+\+\+ b/(\w+)", str(gate.evidence)))
         return Answer("refused" not in gate.title or len(shown) > 3)
 
-    monkeypatch.setattr("threadle.engine.step_policy.BACKOFF_S", 0)
+    monkeypatch.setattr("threadle.engine.durable.BACKOFF_S", 0)
     scripted.script, shown, own = script, [], set(repo.files)
     frame_of(flow, ["good", "broken", "refused"])
     flow.agent("a", "split", isolation="worktree", retry=1, subOf="each")

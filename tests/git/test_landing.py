@@ -204,7 +204,7 @@ def test_an_ignored_source_in_a_submodule(repo, flow, run):
 
 
 def test_a_retry_keeps_the_ignored_source_of_the_first_try(repo, flow, run, monkeypatch):
-    monkeypatch.setattr("threadle.engine.step_policy.BACKOFF_S", 0)
+    monkeypatch.setattr("threadle.engine.durable.BACKOFF_S", 0)
     repo.commit({".gitignore": "lib/\n"})
     editor(flow, "a", f"test -e src/lib || {{ {NEW_SOURCE}; false; }}", retry=1)
     assert "src/lib/u.sh" in run(flow.add("apply", "apply-patch", "a")).error

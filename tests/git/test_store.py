@@ -65,7 +65,7 @@ def old_job(repo, flow, run, tmp_path, monkeypatch):
         index = {**os.environ, "GIT_INDEX_FILE": str(tmp_path / "index")}
         repo.git("add", "-A", env=index)
         tree = repo.git("write-tree", env=index)
-        return Changes(str(repo.path), tree, tree, by=step.identity)
+        return Changes(str(repo.path), tree, tree, by=step.key.identity)
 
     async def keep(store, job_id, trees):
         for tree in trees:

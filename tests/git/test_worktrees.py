@@ -73,7 +73,7 @@ def test_a_descendant_supersedes_whatever_the_order(repo, flow, run):
 
 
 def test_a_retry_starts_without_the_leftovers(repo, flow, run, scripted, monkeypatch):
-    monkeypatch.setattr("threadle.engine.step_policy.BACKOFF_S", 0)
+    monkeypatch.setattr("threadle.engine.durable.BACKOFF_S", 0)
 
     def fails_once(request, emit):
         answer = by_shell(request, emit)

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Iterator
 
 import attrs
 
-from threadle.agents.choice import AgentChoice
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider
 from threadle.agents.folder_trust import folder_to_trust, trust_in
 from threadle.app import App
+from threadle.engine.agent_choice import AgentChoice
 from threadle.engine.plan import Plan
 from threadle.errors import Missing
 

@@ -45,7 +45,7 @@ class ListenerDispatcher:
 
         crash = None
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._pass_on, run, run.on_hold)
+            nursery.start_soon(self._pass_on, run, run.waits.on_hold)
             try:
                 self._result = await execute(run, self._frontend.stop, stop_jobs)
             except Exception as error:
@@ -71,7 +71,7 @@ class ListenerDispatcher:
                 await self._tell(run, change, self._result)
             elif not at_gate and not run.ending:
                 at_gate = await _has_open_gate(run)
-                if at_gate or (run.status == "waiting" and change.detail not in pauses):
+                if at_gate or (run.waits.status == "waiting" and change.detail not in pauses):
                     pauses.add(change.detail)
                     await self._tell(run, change)
 
@@ -80,7 +80,9 @@ class ListenerDispatcher:
 
         job = run.job._replace(status=result.status if result else change.status)
         outputs = result.outputs if result else {}
-        news = JobNews(job, result.error if result else change.detail, run.budget.spend, outputs)
+        news = JobNews(
+            job, result.error if result else change.detail, run.meter.budget.spend, outputs
+        )
 
         async def tell(listener: JobListener) -> None:
             try:

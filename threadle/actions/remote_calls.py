@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import trio
 
+from threadle.agents.on_demand import choose_agents, make_agents
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
@@ -24,12 +25,19 @@ async def collect_remote_calls(
 
     def plan() -> Plan:
         graph, options = parse_graph(start["graph"], job.id), RunOptions(**start["options"])
-        return Preflight(app, graph, options, True).plan(lambda node: True, None, {})
+        return Preflight(app, graph, options, True).plan(lambda node: True, None, {}, choose_agents)
 
-    run = Run(app, await trio.to_thread.run_sync(plan), journal, writer, job, lambda event: None)
+    run = Run(
+        app,
+        await trio.to_thread.run_sync(plan),
+        journal,
+        writer,
+        job,
+        lambda event: None,
+        make_agents,
+    )
     async with trio.open_nursery() as run.companions:
-        await run.agents.disconnected_calls.collect()
-        run.agents.disconnected_calls.warn()
+        await run.agents.collect_disconnected()
         # A machine forgets what it has kept once we take our leave.
         await writer.flush()
         run.companions.cancel_scope.cancel()

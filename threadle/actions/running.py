@@ -18,6 +18,7 @@ from threadle.actions.listeners import ListenerDispatcher
 from threadle.actions.moving import folder_id
 from threadle.actions.target import Target
 from threadle.actions.targets import TargetName, find_target
+from threadle.agents.on_demand import choose_agents, make_agents
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import Plan
@@ -87,7 +88,9 @@ def plan_for(
         history = History(app, target, options.directory)
         # Earlier results and today's default params would not belong together.
         earlier, inherited = history.last_states, inherited or history.last_params()
-    plan = Preflight(app, target.graph, options, resumed).plan(can_answer, earlier, inherited or {})
+    plan = Preflight(app, target.graph, options, resumed).plan(
+        can_answer, earlier, inherited or {}, choose_agents
+    )
     plan.warnings.extend(target.link_warnings)
     if earlier:
         guards = {node.id for node in plan.nodes if node.passed_before}
@@ -179,11 +182,11 @@ async def execute_job(
     frontend.started(started)
     with contextlib.closing(JobWriter(journal.path, job, frontend.committer)) as writer:
         dispatcher = ListenerDispatcher(frontend)
-        run = Run(app, plan, journal, writer, job, dispatcher.listen)
+        run = Run(app, plan, journal, writer, job, dispatcher.listen, make_agents)
         run.gatekeeper, run.wakeup = frontend.gatekeeper, frontend.wakeup
         run.graph_files, run.notices = target.files, target.notices
-        run.keep_handled_errors(standing or {})
-        run.on_hold = adopted
+        run.results.keep_handled_errors(standing or {})
+        run.waits.on_hold = adopted
         result = await dispatcher.execute(run)
     if not result.rehearsal and result.status != "waiting":
         try:

@@ -18,6 +18,7 @@ from threadle.actions.formats import (
     workflow_suffixes,
 )
 from threadle.actions.target import Target, TargetKind
+from threadle.agents.on_demand import choose_agents
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.preflight import Preflight
@@ -102,7 +103,7 @@ def _all_problems(app: App, partly: PartlyRead, directory: str) -> list[str]:
     options = RunOptions(directory=str(Path(directory).expanduser().resolve()))
     try:
         graph = linked(app, target, directory).graph
-        plan = Preflight(app, graph, options).plan(lambda node: True, None, {})
+        plan = Preflight(app, graph, options).plan(lambda node: True, None, {}, choose_agents)
         more = located(graph.source, plan.problems)
     except Refused as refusal:
         more = list(refusal.problems)

@@ -3,81 +3,37 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.agents.cli_provider import CliProvider
-from threadle.agents.contract import AgentRequest, Provider, cannot_fork
+from threadle.agents.contract import Provider, cannot_fork, unknown_provider
 from threadle.agents.settings import AgentSettings
+from threadle.engine.agent_choice import DEFAULT, AgentChoice, SessionLink
 from threadle.engine.local_launcher import LOCAL
 from threadle.engine.plan import Action, PlannedNode
-from threadle.errors import Missing, Problem, Refused
+from threadle.engine.preflight import Preflight
+from threadle.errors import Missing, Problem, Refused, UsageError
 from threadle.graph.node_type import Access, AgentSpec
 from threadle.process.launcher import Launcher
 from threadle.structuring import suggest, unknown_name
 
-if TYPE_CHECKING:
-    from threadle.engine.preflight import Preflight
-    from threadle.engine.setup import SessionLink
-
 AUTO = "auto"
-DEFAULT = "default"
 _LATER_AUTO = re.compile(r"auto-([2-9])")
 """The second installed provider, the third and so on, round and round."""
 _DRY_RUN = "try a dry run (in a terminal: --dry-run)"
 
 
-class AgentChoice(NamedTuple):
-    provider: str
-    name: str | None
-    model: str | None
-    """None is the provider's own choice."""
-    access: Access | None
-    """None is the provider's own default, which is `effective_access`."""
-    effective_access: Access
-    allowed_tools: tuple[str, ...]
-    timeout_s: float
-    silence_s: float
-    empty_workspace: bool
-    link: SessionLink | None = None
-    """The session that the graph has it work in."""
-
-    def __str__(self) -> str:
-        agent = f", agent {self.name}" if self.name else ""
-        tools = f", may use {', '.join(self.allowed_tools)}" if self.allowed_tools else ""
-        model = self.model or DEFAULT
-        link = f", {self.link}" if self.link else ""
-        return f"{self.provider}{agent}, model {model}, access {self.effective_access}{tools}{link}"
-
-    def moved_to(self, provider: str) -> AgentChoice:
-        """With that provider's own model and agent, and no more access than here."""
-        if provider == self.provider:
-            return self
-        return self._replace(provider=provider, name=None, model=None, access=self.effective_access)
-
-    def request(self, **fields: object) -> AgentRequest:
-        return AgentRequest(
-            model=self.model,
-            agent=self.name,
-            access=self.access,
-            allowed_tools=self.allowed_tools,
-            silence_s=self.silence_s,
-            **fields,  # type: ignore[arg-type]
-        )
-
-    def sample(self, directory: str, settings: Mapping[str, Any]) -> AgentRequest:
-        """A request with no prompt, for a provider to check."""
-        blank = {"prompt": "", "folder": "", "job_id": "", "started": 0}
-        return self.request(directory=directory, settings=settings, **blank)
-
-
-def choose_agents(preflight: Preflight, *, rehearsal: bool) -> None:
+def choose_agents(preflight: Preflight) -> None:
+    registry, wanted = preflight.app.registry, preflight.options.provider
+    if wanted and wanted != AUTO and wanted not in registry.all(Provider):
+        raise UsageError(unknown_provider(registry, wanted))
+    if not preflight.agents:
+        return
     turns = {}
     for index, (node, spec) in enumerate(preflight.agents):
         if later := _LATER_AUTO.fullmatch(spec.provider):
             turns[node] = int(later[1]) - 1
             preflight.agents[index] = node, spec._replace(provider=AUTO)
-    chooser = _Chooser(preflight, rehearsal, turns)
+    chooser = _Chooser(preflight, preflight.is_rehearsal, turns)
     for node, spec in preflight.agents:
         node.agent = choice = chooser.choose(node, spec)
         preflight.actions.append(Action(node.node, str(choice), choice.access == "full"))
@@ -90,13 +46,11 @@ class _Chooser:
         self._turns = turns
         self._preflight = preflight
         self._rehearsal = rehearsal
-        self._options = options = preflight.options
+        self._options = preflight.options
         self._providers = preflight.app.registry.all(Provider)
         self._settings = preflight.app.settings.section(AgentSettings)
         self._missing: dict[tuple[Launcher, str], str | None] = {}
         self._checked: dict[AgentChoice, list[str]] = {}
-        if options.provider and options.provider != AUTO:
-            preflight.provider_must_exist(options.provider)
         used = {self._destination(node, spec) for node, spec in preflight.agents if node.executes}
         self._one_provider = len(used) <= 1
 

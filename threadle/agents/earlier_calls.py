@@ -48,10 +48,10 @@ class EarlierCalls:
 
     async def end_other_items(self, whole: Step, items: list[Step]) -> None:
         """A call for an item that is no longer in the list must not edit beside the new ones."""
-        wanted = {step.identity for step in items} if self._leftovers else ()
+        wanted = {step.key.identity for step in items} if self._leftovers else ()
         for leftover in self._leftovers.values():
             record = leftover.call.record
-            ours = record.node == whole.node.id and record.scope == whole.scope
+            ours = record.node == whole.node.id and record.scope == whole.key.scope
             if ours and record.identity not in wanted:
                 await leftover.end()
 
@@ -59,15 +59,17 @@ class EarlierCalls:
         """The call that an earlier attempt of this job made for the same work, if any is left."""
         assert step.agent is not None
         found, failed = None, False
-        for record in list(self._earlier[step.identity]):
+        for record in list(self._earlier[step.key.identity]):
             leftover = self._leftovers.get(record.number)
             if record.key != key:
-                is_other_part = record.fingerprint == step.fingerprint and record.part != step.part
+                is_other_part = (
+                    record.fingerprint == step.key.fingerprint and record.part != step.part
+                )
                 # It works on an older version of the step, and must not edit beside the new one.
                 if leftover and not is_other_part:
                     await leftover.end()
                 continue
-            self._earlier[step.identity].remove(record)
+            self._earlier[step.key.identity].remove(record)
             if leftover:
                 await self._await_leftover(step, leftover)
             goes_on = record.state == "stopped" and record.provider == step.agent.provider

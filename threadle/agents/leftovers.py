@@ -49,7 +49,7 @@ class Leftover:
             left = self._timeout_s - (time.time() - record.request.started)
             left = math.inf if self._process.takes_terms else max(left, 2)
             request = attrs.evolve(
-                self.call.request(values), timeout_s=self._timeout_s, metered=run.has_limits
+                self.call.request(values), timeout_s=self._timeout_s, metered=run.meter.has_limits
             )
             with self._scope:
                 await self.call.follow(self._provider, request, self._timeout_s, left)
@@ -78,7 +78,7 @@ async def take_up_all(
     for record in (record for record in run.calls.values() if record.state == "running"):
         node = nodes.get(record.node)
         agent = node and node.agent
-        wanted = node and run.settings_digest(node) == record.settings_digest
+        wanted = node and run.digester.settings(node) == record.settings_digest
         timeout_s = agent.timeout_s if agent and wanted else None
         provider = run.app.registry.all(Provider).get(record.provider)
         leftovers[record.number] = Leftover(make_call(record), provider, timeout_s)

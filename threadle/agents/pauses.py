@@ -57,7 +57,7 @@ class Pauses:
             )
         step.log(f"⏸ {step.title} waits until {until} — {self._why[provider]}")
         with (
-            run.waiting(step.node.id, f"usage limit of {provider}, until {until}"),
+            run.waits.waiting(step.node.id, f"usage limit of {provider}, until {until}"),
             run.unless_halted(),
         ):
             # Trio's clock stands still while a laptop sleeps; the limit's does not.

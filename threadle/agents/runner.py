@@ -57,15 +57,18 @@ class AgentRunner:
         provider = step.agent.provider
         if session and session.provider != provider:
             session = None
-        key = hashlib.sha256(f"{step.fingerprint}{step.part}{prompt!a}".encode()).hexdigest()[:32]
-        record = await self.earlier.of_step(step, key, is_first=not self._made[step.fingerprint])
+        asked = f"{step.key.fingerprint}{step.part}{prompt!a}"
+        key = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        record = await self.earlier.of_step(
+            step, key, is_first=not self._made[step.key.fingerprint]
+        )
         record = inherited = self._cut_off.pop(key, record)
         ask = Ask(key, prompt, None, False, None)
         if session and not (record and record.state == "done"):
             ask = Ask(key, prompt, session.id, fork, await project_of(step, session, fork))
         while not (record and record.state == "done"):
             before = copy.copy(record)
-            await self._run.go_ahead(step.node.id)
+            await self._run.waits.go_ahead(step.node.id)
             await self._pauses.wait(step, provider)
             now = without_stranded_session(step, ask.after(record))
             if record and now.carries_on:
@@ -88,15 +91,28 @@ class AgentRunner:
                 record = None
         step.reattached |= record is inherited
         await self._run.plan.launcher.deliver(step, record.worker_id, record.folder)
-        self._made[step.fingerprint].append(record)
+        self._made[step.key.fingerprint].append(record)
         tokens = sum(model.input + model.output for model in record.usage or ())
         total = tokens + (session.tokens if session else 0)
         known = Session(record.provider, record.session, total) if record.session else None
         return Value(record.answer, session=known, last_reply=record.last_reply)
 
+    async def take_up(self, nursery: trio.Nursery) -> None:
+        await self.earlier.take_up(nursery)
+
+    async def let_finish(self) -> None:
+        await self.earlier.let_finish()
+
+    async def end_other_items(self, whole: Step, items: list[Step]) -> None:
+        await self.earlier.end_other_items(whole, items)
+
+    async def collect_disconnected(self) -> None:
+        await self.disconnected_calls.collect()
+        self.disconnected_calls.warn()
+
     def forget(self, step: Step) -> None:
         """The step failed despite these answers, so a resume must not take them again."""
-        for record in self._made.pop(step.fingerprint, ()):
+        for record in self._made.pop(step.key.fingerprint, ()):
             record.move_to("failed")
             self._store(record)
 
@@ -162,9 +178,9 @@ class AgentRunner:
 
     def _admit(self, make_record: Callable[[], CallRecord]) -> CallRecord | None:
         """Count a new call against all budgets. None if it has to wait for others."""
-        run, shared = self._run, self._run.shared_budget
-        with run.using_budget_files(), shared.locked():
-            run.meter()
+        run, shared = self._run, self._run.meter.shared
+        with run.meter.using_budget_files(), shared.locked():
+            run.meter.read()
             if why := shared.refuse_a_call():
                 run.halt(why)
             elif not run.ending and shared.has_room_for_a_call():
@@ -191,14 +207,14 @@ class AgentRunner:
             started=time.time(),
             work_started=ask.work_started,
             title=f"threadle: {run.plan.graph.name} · {step.title}"[:120],
-            step=step.place,
+            step=step.key.path,
             session=ask.session,
             fork=ask.fork,
             output_schema=schema,
             env=dict(step.env),
-            max_usd=run.shared_budget.usd_left,
+            max_usd=run.meter.shared.usd_left,
             timeout_s=agent.timeout_s,
-            metered=run.has_limits,
+            metered=run.meter.has_limits,
         )
         return CallRecord(
             number=number,
@@ -206,10 +222,10 @@ class AgentRunner:
             request=attrs.evolve(request, settings={}),
             node=step.node.id,
             key=ask.key,
-            identity=step.identity,
-            scope=step.scope,
-            settings_digest=step.settings_digest,
-            fingerprint=step.fingerprint,
+            identity=step.key.identity,
+            scope=step.key.scope,
+            settings_digest=step.key.settings_digest,
+            fingerprint=step.key.fingerprint,
             part=step.part,
             worker_id=place.worker_id,
             session=None if ask.fork else ask.session,
@@ -239,7 +255,8 @@ class AgentRunner:
             raise Halted from None
         finally:
             if call.record.spend.usd or call.record.spend.tokens:
-                step.log(f"$ spend +{call.record.spend.dollars} (run {run.budget.spend.dollars})")
+                total = run.meter.budget.spend
+                step.log(f"$ spend +{call.record.spend.dollars} (run {total.dollars})")
         self._pauses.lifted(agent.provider)
 
     def _call(self, record: CallRecord, title: str) -> Call:
@@ -247,20 +264,20 @@ class AgentRunner:
             self._run.log(f"{title}: {line}", record.node, lane)
 
         call = Call(record, self._pricer, log, self._charge)
-        call.usd_left = lambda: self._run.shared_budget.usd_left
+        call.usd_left = lambda: self._run.meter.shared.usd_left
         call.alongside = self._run.companions.start_soon
         return call
 
     def _charge(self, call: Call) -> None:
         run, node = self._run, call.record.node
-        rise = run.budget.charge(call.record.number, node, call.record.spend)
+        rise = run.meter.budget.charge(call.record.number, node, call.record.spend)
         self._store(call.record)
-        with run.using_budget_files():
-            run.shared_budget.report(call.record)
+        with run.meter.using_budget_files():
+            run.meter.shared.report(call.record)
         if any(rise):
-            run.spend_changed(node)
-        if run.shared_budget.is_shared:
-            run.meter()
+            run.meter.spend_changed(node)
+        if run.meter.shared.is_shared:
+            run.meter.read()
 
     def _store(self, record: CallRecord) -> None:
         self._run.calls[record.number] = record

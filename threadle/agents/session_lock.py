@@ -73,7 +73,7 @@ class SessionLock:
         why = f"{who} is at work in session {self._session.full_name}"
         step.log(f"… {step.title} waits: {why}")
         began = trio.current_time()
-        with step.run.waiting(step.node.id, why), step.run.unless_halted():
+        with step.run.waits.waiting(step.node.id, why), step.run.unless_halted():
             while await is_busy():
                 if trio.current_time() - began >= most:
                     raise StepError(

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from threadle.engine import branches
 from threadle.engine.attachment_kind import AttachmentKind
 from threadle.engine.items import blocked_in, gathered, marked, through
 from threadle.engine.node_policy import Outcome, Skipped
 from threadle.engine.plan import PlannedNode, Wire
+from threadle.engine.run import Run
 from threadle.graph.model import ERROR, REENTER
 from threadle.graph.values import Input, UntakenArm, Value
-
-if TYPE_CHECKING:
-    from threadle.engine.run import Run
 
 Outcomes = Mapping[int, Outcome]
 """By rank."""

@@ -31,13 +31,14 @@ def settings_digest(node: PlannedNode, params: Mapping[str, str]) -> str:
     return digest(node_type.id, node.code, settings, used)
 
 
-class InputsDigester:
+class Digester:
     """For one run. A long text that passes many nodes, or goes with many items, is hashed once."""
 
-    def __init__(self) -> None:
+    def __init__(self, params: Mapping[str, str]) -> None:
+        self.settings = functools.cache(lambda node: settings_digest(node, params))
         self._hash_of = functools.lru_cache(_TEXTS_KEPT)(_text_hash)
 
-    def __call__(self, inputs: list[Input], previous: Value | None) -> str:
+    def inputs(self, inputs: list[Input], previous: Value | None) -> str:
         facts = [(self._facts(each.value), each.source_type, each.port) for each in inputs]
         return digest(facts, previous and self._facts(previous))
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from threadle.engine.attachment_kind import AttachmentKind, Evidence
-from threadle.engine.items import items_of
+from threadle.engine.request import Request
 from threadle.errors import ThreadleError
 from threadle.graph.attachments import attachments_of, each_attached
-from threadle.graph.values import BLANK_LINE, Input, Value
-
-if TYPE_CHECKING:
-    from threadle.engine.step import Step
+from threadle.graph.values import BLANK_LINE, Input, Value, items_of
 
 MAX_EVIDENCE_CHARS = 1_000_000
 """For one gate or candidate: every listing of the job carries it."""
@@ -32,7 +29,7 @@ def joined(inputs: list[Input]) -> Value:
     )
 
 
-def candidates_of(step: Step, pick: bool | None) -> list[Candidate]:
+def candidates_of(step: Request, pick: bool | None) -> list[Candidate]:
     """With `pick`, each wire or item. By default, the wires that bring rival attachments."""
     inputs = step.inputs
     if pick:
@@ -58,7 +55,7 @@ def candidates_of(step: Step, pick: bool | None) -> list[Candidate]:
     ]
 
 
-def _makers(step: Step, group: list[Input]) -> str:
+def _makers(step: Request, group: list[Input]) -> str:
     kinds = step.app.registry.all(AttachmentKind)
     names = dict.fromkeys(
         source(each)
@@ -69,7 +66,7 @@ def _makers(step: Step, group: list[Input]) -> str:
     return f" ({'; '.join(names)})" if names else ""
 
 
-def _rival_groups(step: Step) -> list[list[Input]]:
+def _rival_groups(step: Request) -> list[list[Input]]:
     """Each latest state of some work, with the inputs that it builds on."""
     for key in step.attachments:
         kind = step.app.registry.all(AttachmentKind).get(key)
@@ -94,7 +91,7 @@ def _rival_groups(step: Step) -> list[list[Input]]:
     return []
 
 
-async def evidence_of(step: Step, attachments: Mapping[str, Any] | None) -> list[dict[str, str]]:
+async def evidence_of(step: Request, attachments: Mapping[str, Any] | None) -> list[dict[str, str]]:
     if not attachments:
         return []
     shown: list[Evidence] = []
@@ -118,7 +115,7 @@ async def evidence_of(step: Step, attachments: Mapping[str, Any] | None) -> list
     return [piece._asdict() for piece in shown]
 
 
-async def default_pick(step: Step, candidates: Sequence[Candidate]) -> int:
+async def default_pick(step: Request, candidates: Sequence[Candidate]) -> int:
     """The first that has a diff to show, else the first."""
     for index, candidate in enumerate(candidates):
         shown = await evidence_of(step, candidate.value.attachments)

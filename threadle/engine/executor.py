@@ -9,6 +9,7 @@ from typing import Protocol
 
 import trio
 
+from threadle.engine.cleaning import clean
 from threadle.engine.result import RunResult, all_nodes, denials_of
 from threadle.engine.run import POLL_S, Ending, Run
 from threadle.engine.scheduler import Scheduler
@@ -31,7 +32,7 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
     `stop` cancels a job, but only suspends a detached one. `stop_jobs` is for its nested runs.
     """
     try:
-        run.join_parents()
+        run.meter.join_parents()
         _announce(run)
         with run.scope:
             async with trio.open_nursery() as watchers:
@@ -42,12 +43,12 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
                 await _collect_disconnected_calls(run)
                 crashed_in_a_call = any(call.state == "running" for call in run.calls.values())
                 if crashed_in_a_call:
-                    await run.agents.earlier.take_up(watchers)
+                    await run.agents.take_up(watchers)
                 async with trio.open_nursery() as workers:
                     unframed = [node for node in run.plan.nodes if not node.frame]
                     Scheduler(run, workers, unframed, {}).start()
                 if crashed_in_a_call and run.ending:
-                    await run.agents.earlier.let_finish()
+                    await run.agents.let_finish()
                 await _collect_disconnected_calls(run)
                 watchers.cancel_scope.cancel()
     except BaseException as error:
@@ -62,23 +63,22 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
 
 async def _stop_nested(run: Run, stop_jobs: StopJobs | None, *, only_crashed: bool) -> None:
     """Nobody meters the calls of one that has crashed, so they are ended and counted."""
-    run.meter()
-    if stop_jobs and (folders := [*run.shared_budget.file.unfinished.values()]):
+    run.meter.read()
+    if stop_jobs and (folders := [*run.meter.shared.file.unfinished.values()]):
         for problem in await stop_jobs(folders, only_crashed=only_crashed):
             run.log(f"⚠ {problem}")
-        run.meter()
+        run.meter.read()
 
 
 async def _collect_disconnected_calls(run: Run) -> None:
     if any(call.worker_id for call in run.calls.values()):
-        await run.agents.disconnected_calls.collect()
-        run.agents.disconnected_calls.warn()
+        await run.agents.collect_disconnected()
 
 
 def _announce(run: Run) -> None:
     plan = run.plan
     run.store_job(finishedAt=None)
-    run.emit(JobChanged(run.job.id, run.status, starts=True))
+    run.emit(JobChanged(run.job.id, run.waits.status, starts=True))
     for warning in (*run.app.registry.problems, *plan.warnings):
         run.log(f"⚠ {warning}")
     for notice in run.notices:
@@ -87,14 +87,14 @@ def _announce(run: Run) -> None:
         run.log(f"ǁ parallelism {plan.ply}")
     if plan.ceiling is not None:
         run.log(f"$ spend ceiling ${plan.ceiling:g}")
-    if parent := run.shared_budget.parent_id:
+    if parent := run.meter.shared.parent_id:
         run.log(f"$ nested in {parent}, whose limits it counts against")
 
 
 async def _end_on(stop: trio.Event, run: Run) -> None:
     await stop.wait()
     if run.job.data.get("detached"):
-        run.suspend()
+        run.waits.suspend()
     else:
         _cancel(run)
 
@@ -115,16 +115,16 @@ async def _steer(run: Run) -> None:
                 _cancel(run)
         except ThreadleError as error:
             run.halt(str(error), at_once=True)
-        run.meter()
+        run.meter.read()
         if limit is not None and run.elapsed_s >= limit:
             why = f"time limit: {limit:g} s used — run stopped. To go on, resume with a longer"
             run.halt(f"{why} time limit (in a terminal: --timeout).", at_once=True)
         # Time must count even if a crash comes first; a wait with no limit need write nothing.
-        beat = _HEARTBEAT_S if limit or run.status == "running" else math.inf
+        beat = _HEARTBEAT_S if limit or run.waits.status == "running" else math.inf
         if run.elapsed_s - stored >= beat:
             stored = run.elapsed_s
             run.store_job()
-        pause = POLL_S if run.shared_budget.is_shared else beat
+        pause = POLL_S if run.meter.shared.is_shared else beat
         await run.wakeup.wait(pause if limit is None else min(pause, limit - run.elapsed_s))
 
 
@@ -135,12 +135,12 @@ async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
         await _stop_nested(run, stop_jobs, only_crashed=True)
         if run.stopping or run.ending == CANCELLED:
             await _stop_nested(run, stop_jobs, only_crashed=False)
-        with run.using_budget_files():
-            run.shared_budget.leave()
+        with run.meter.using_budget_files():
+            run.meter.shared.leave()
     for resource in run.shared.values():
         resource.close()
-    run.mark_stopped(run.states)
-    shortfall = next((Ending("failed", why) for why in run.shortfalls.values()), None)
+    run.nodes.mark_stopped(run.nodes.states)
+    shortfall = next((Ending("failed", why) for why in run.nodes.shortfalls.values()), None)
     ending = run.ending or shortfall or Ending("done", None)
     run.emit(JobChanged(run.job.id, *ending))
     run.store_job(ending, finishedAt=None if ending.status == "waiting" else now_ms())
@@ -150,11 +150,11 @@ async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
         ending = Ending("failed", str(error))
     return RunResult(
         *(run.job.id, run.job.graph_id, *ending),
-        all_nodes((node.id for node in run.plan.graph.nodes), run.states),
-        run.budget.spend,
+        all_nodes((node.id for node in run.plan.graph.nodes), run.nodes.states),
+        run.meter.budget.spend,
         denials_of(run.calls.values()),
         rehearsal=run.plan.stand_in is not None,
-        items={frame: list(items.values()) for frame, items in run.items.items()},
+        items={frame: list(items.values()) for frame, items in run.nodes.items.items()},
     )
 
 
@@ -167,9 +167,7 @@ async def _end_processes(run: Run) -> None:
 
             await end_owned(run.job.id)
     # Also if nothing ran now: an earlier attempt may have been killed while it tidied up.
-    if run.has_children or run.kept:
-        from threadle.engine.cleaning import clean
-
-        is_done = not (run.ending or run.shortfalls)
+    if run.has_children or run.results.kept:
+        is_done = not (run.ending or run.nodes.shortfalls)
         for problem in await clean(run.app, run.job.id, "release" if is_done else "suspend"):
             run.log(f"⚠ {problem}")

@@ -10,12 +10,12 @@ import trio
 
 from threadle.engine.arriving import along, blocking_arms
 from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
-from threadle.engine.items import gathered, items_of, through
+from threadle.engine.items import gathered, through
 from threadle.engine.node_policy import Outcome, Skipped
 from threadle.engine.plan import PlannedNode
 from threadle.engine.result import UNFINISHED
 from threadle.engine.run import Halted, Run
-from threadle.graph.values import Value
+from threadle.graph.values import Value, items_of
 from threadle.shortening import first_few
 from threadle.store.events import NodeState
 
@@ -36,12 +36,12 @@ async def run_frame(run: Run, frame: PlannedNode, outer: Outcomes, run_members: 
     if passes is None:
         await run_members(entering)
         outer.update(entering)
-        run.set_state(NodeState(frame.id, "idle", "no items"))
+        run.nodes.set_state(NodeState(frame.id, "idle", "no items"))
         return
     started = time.perf_counter()
     items = _name_items(run, frame, [text for text, _ in passes])
     run.log(f"∀ {frame.title}: {len(items)} item(s){', parallel' * parallel}", frame.id)
-    run.set_state(NodeState(frame.id, "running"))
+    run.nodes.set_state(NodeState(frame.id, "running"))
     todo = iter(zip(items, passes, strict=True))
 
     async def work() -> None:
@@ -56,14 +56,14 @@ async def run_frame(run: Run, frame: PlannedNode, outer: Outcomes, run_members: 
                 nursery.start_soon(work)
     finally:
         for item in items:
-            if item.status in UNFINISHED and not run.left_waiting:
-                run.set_item(item.shown_as("idle", "stopped"))
+            if item.status in UNFINISHED and not run.nodes.left_waiting:
+                run.nodes.set_item(item.shown_as("idle", "stopped"))
     run.raise_if_halted()
     passed = [each for item, (_, each) in zip(items, passes, strict=True) if not item.error]
     for member in _all_members(frame):
         outcome = _gather(member, [each.get(member.rank) for each in passed], items, parallel)
         outer[member.rank] = outcome
-        run.set_state(_summary(member, items, outcome))
+        run.nodes.set_state(_summary(member, items, outcome))
     _conclude(run, frame, items, int((time.perf_counter() - started) * 1000))
 
 
@@ -78,9 +78,9 @@ def _is_blocked(run: Run, frame: PlannedNode, outer: Outcomes) -> bool:
     skip = max(skips, key=Skipped.is_trouble, default=Skipped(min(arms).node, untaken=True))
     for member in _all_members(frame):
         outer[member.rank] = skip._replace(blocked_by=arms)
-        run.set_state(skip.state_of(member))
+        run.nodes.set_state(skip.state_of(member))
     run.log(f"∅ {frame.title} skipped — its branch was not taken", frame.id)
-    run.set_state(NodeState(frame.id, "idle", "no items"))
+    run.nodes.set_state(NodeState(frame.id, "idle", "no items"))
     return True
 
 
@@ -110,27 +110,27 @@ def item_passes(
 def _name_items(run: Run, frame: PlannedNode, texts: list[str]) -> list[ItemScope]:
     if frame.frame is None:
         for each in (frame, *_all_members(frame)):
-            run.items.pop(each.id, None)
-    first = len(run.items.setdefault(frame.id, {}))
+            run.nodes.items.pop(each.id, None)
+    first = len(run.nodes.items.setdefault(frame.id, {}))
     seen: Counter[str] = Counter()
     items = []
     for index, text in enumerate(texts):
         items.append(item := ItemScope(frame, index, text, seen[text], first + index))
         seen[text] += 1
-        run.set_item(item.shown_as("queued"))
+        run.nodes.set_item(item.shown_as("queued"))
     return items
 
 
 async def _run_item(run: Run, item: ItemScope, outcomes: Outcomes, run_members: RunMembers) -> None:
     ITEM_SCOPE.set(item)
-    run.set_item(item.shown_as("running"))
+    run.nodes.set_item(item.shown_as("running"))
     try:
         await run_members(outcomes)
     finally:
-        run.mark_stopped(item.states)
+        run.nodes.mark_stopped(item.states)
     if item.error:
         run.log(f"✗ {item.error}", item.frame.id)
-        run.set_item(item.shown_as("error", item.error))
+        run.nodes.set_item(item.shown_as("error", item.error))
     elif not run.ending:
         exits = [wire for wire in item.frame.leaving if wire.source.executes]
         results = ((wire, outcomes.get(wire.source.rank)) for wire in exits)
@@ -139,7 +139,9 @@ async def _run_item(run: Run, item: ItemScope, outcomes: Outcomes, run_members: 
             for wire, value in results
         )
         run.log("✓ done" if leaves else "∅ nothing left the frame", item.frame.id)
-        run.set_item(item.shown_as("success") if leaves else item.shown_as("idle", "no result"))
+        run.nodes.set_item(
+            item.shown_as("success") if leaves else item.shown_as("idle", "no result")
+        )
 
 
 def _all_members(frame: PlannedNode) -> list[PlannedNode]:
@@ -186,18 +188,18 @@ def _summary(member: PlannedNode, items: list[ItemScope], outcome: Outcome) -> N
 def _conclude(run: Run, frame: PlannedNode, items: list[ItemScope], took_ms: int) -> None:
     outer = ITEM_SCOPE.get()
     place = frame.id + (outer.place if outer else "")
-    run.shortfalls.pop(place, None)
+    run.nodes.shortfalls.pop(place, None)
     failed = [item for item in items if item.error]
     if not failed:
-        run.set_state(NodeState(frame.id, "success", duration_ms=took_ms))
+        run.nodes.set_state(NodeState(frame.id, "success", duration_ms=took_ms))
         return
     listed = first_few([item.label for item in failed], _MOST_LISTED)
     why = f"{len(failed)} of {len(items)} items failed ({listed}); the first at {failed[0].error}"
-    run.set_state(NodeState(frame.id, "error", why, duration_ms=took_ms))
+    run.nodes.set_state(NodeState(frame.id, "error", why, duration_ms=took_ms))
     if frame.node.continue_on_error:
-        run.count_failure(place)
+        run.results.count_failure(place)
     elif len(failed) == len(items) and outer is None:
         run.halt(f"{frame.node.place}: {why}")
         raise Halted
     else:
-        run.shortfalls[place] = f"{frame.node.place}: {why}"
+        run.nodes.shortfalls[place] = f"{frame.node.place}: {why}"

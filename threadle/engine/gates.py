@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import trio
 
+from threadle.engine.checks import Checks
 from threadle.engine.digests import digest
 from threadle.engine.evidence import Candidate, candidates_of, default_pick, evidence_of, joined
+from threadle.engine.request import Request
 from threadle.errors import StepError, UsageError
 from threadle.graph.values import Value
-
-if TYPE_CHECKING:
-    from threadle.engine.step import Step
 
 
 class Gate(NamedTuple):
@@ -74,7 +73,7 @@ It raises `EOFError` if the user has gone. That is no answer: the job stops, and
 
 
 async def pass_gate(
-    step: Step,
+    step: Request,
     text: str,
     parked: str | None = None,
     candidates: Sequence[Candidate] = (),
@@ -84,7 +83,7 @@ async def pass_gate(
     """Raises on a refusal, unless it is a comment that the gate takes."""
     gate = _gate(step, text)._replace(parked=parked, takes_comment=takes_comment, question=question)
     # The key covers the step's inputs, so an answer holds only for the text and changes shown.
-    key = step.fingerprint
+    key = step.key.fingerprint
     answer = await _users_answer(step, key, gate, "approval", candidates)
     if answer is None:
         pick, first = None, ""
@@ -98,7 +97,7 @@ async def pass_gate(
         edits = "" if answer.text in (None, text) else " with edits"
         which = "" if answer.pick is None else f": {candidates[answer.pick].label}"
         step.log(f"✓ {gate.title} approved{edits}{which}")
-        await step.run.checks.after_gate(step)
+        await step.run.single(Checks).after_gate(step)
     elif takes_comment and answer.text and answer.text.strip():
         step.log(f"↩ {gate.title} sent back with a comment")
     else:
@@ -106,9 +105,11 @@ async def pass_gate(
     return answer
 
 
-async def next_message(step: Step, text: str, chat: list[dict[str, str]]) -> str | None:
-    key = digest(step.fingerprint, chat)
-    answer = await _users_answer(step, key, _gate(step, text)._replace(chat=chat), "chat")
+async def next_message(step: Request, text: str, chat: list[dict[str, str]]) -> str | None:
+    """Wait for the user's turn in a chat. None if they have no more to say."""
+    key = digest(step.key.fingerprint, chat)
+    with step.interruptible():
+        answer = await _users_answer(step, key, _gate(step, text)._replace(chat=chat), "chat")
     if answer is None:
         step.log("✓ chat auto-approved (approveAll)")
         return None
@@ -118,13 +119,13 @@ async def next_message(step: Step, text: str, chat: list[dict[str, str]]) -> str
 
 
 async def answer_to(
-    step: Step, question: str, choices: Sequence[str] = (), default: str | None = None
+    step: Request, question: str, choices: Sequence[str] = (), default: str | None = None
 ) -> str:
     """The user's answer. `--approve-all` takes the default, and waits if there is none."""
     gate = _gate(step, question)._replace(
         attachments={}, asks=True, choices=list(choices), default=default
     )
-    key = digest(step.fingerprint, question, gate.choices)
+    key = digest(step.key.fingerprint, question, gate.choices)
     if step.options.approve_all and default is not None and _stored_answer(step, key) is None:
         step.log(f"✓ {gate.title} takes its default (approveAll): {default}")
         return default
@@ -142,7 +143,7 @@ async def answer_to(
     return text
 
 
-async def choose(step: Step, question: str, choices: Mapping[str, str], about: object) -> str:
+async def choose(step: Request, question: str, choices: Mapping[str, str], about: object) -> str:
     """The label of the choice that the user picks. Raises if they refuse them all."""
     key = digest(step.node.id, "choice", about)
     # With no text of their own, a client offers nothing to edit.
@@ -162,7 +163,11 @@ async def choose(step: Step, question: str, choices: Mapping[str, str], about: o
 
 
 async def review(
-    step: Step, pick: bool | None, takes_comment: bool, question: str | None = None, about: str = ""
+    step: Request,
+    pick: bool | None,
+    takes_comment: bool,
+    question: str | None = None,
+    about: str = "",
 ) -> tuple[Value, str | None]:
     """`about` is the text to show, and to pass on, if no wire brings one."""
     candidates = candidates_of(step, pick)
@@ -196,14 +201,14 @@ def check_answer(gate: Gate, answer: Answer) -> None:
         )
 
 
-def _gate(step: Step, text: str) -> Gate:
+def _gate(step: Request, text: str) -> Gate:
     title = str(step.node.data.get("label") or step.title)
-    title += f" [{step.item_scope.label}]" if step.item_scope else ""
+    title += f" [{step.key.item_scope.label}]" if step.key.item_scope else ""
     return Gate(step.node.id, title, text, None, step.attachments)
 
 
 async def _users_answer(
-    step: Step, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate] = ()
+    step: Request, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate] = ()
 ) -> Answer | None:
     """None if the run approves all, and the user has left no answer."""
     if step.options.approve_all and _stored_answer(step, key) is None:
@@ -212,7 +217,7 @@ async def _users_answer(
 
 
 async def _wait_for_answer(
-    step: Step, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate]
+    step: Request, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate]
 ) -> Answer:
     run = step.run
     answer = _stored_answer(step, key)
@@ -224,21 +229,21 @@ async def _wait_for_answer(
                 f"(in a terminal: `threadle approve {run.job.id}`, or --approve-all).",
                 retry=False,
             )
-        with run.waiting(gate.node, f"{waits_for} at {step.node.place}", at_gate=True):
+        with run.waits.waiting(gate.node, f"{waits_for} at {step.node.place}", at_gate=True):
             await run.flush()
             answer = await _first_answer(step, key, gate, run.gatekeeper)
     run.writer.record("gate", key, None)
-    run.lift_hold()
+    run.waits.lift_hold()
     return answer
 
 
-def _refused(step: Step, key: str, why: str) -> StepError:
+def _refused(step: Request, key: str, why: str) -> StepError:
     # Forgotten once it has had its effect, so that a resume asks again.
     step.run.writer.record("answer", key, None)
     return StepError(why, retry=False)
 
 
-async def _open(step: Step, key: str, gate: Gate, candidates: Sequence[Candidate]) -> Gate:
+async def _open(step: Request, key: str, gate: Gate, candidates: Sequence[Candidate]) -> Gate:
     """Store the gate with all that it shows, so that any client can answer it."""
     offered = [
         {"label": label, "text": value.text, "evidence": await evidence_of(step, value.attachments)}
@@ -254,7 +259,7 @@ def stored_form(node: str, answer: Answer) -> dict[str, Any]:
     return {"node": node, "answer": answer._asdict()}
 
 
-async def _first_answer(step: Step, key: str, gate: Gate, gatekeeper: Gatekeeper) -> Answer:
+async def _first_answer(step: Request, key: str, gate: Gate, gatekeeper: Gatekeeper) -> Answer:
     async def ask() -> None:
         try:
             given = await gatekeeper(gate)
@@ -275,6 +280,6 @@ async def _first_answer(step: Step, key: str, gate: Gate, gatekeeper: Gatekeeper
     return answer
 
 
-def _stored_answer(step: Step, key: str) -> Answer | None:
+def _stored_answer(step: Request, key: str) -> Answer | None:
     found = step.run.journal.record(step.job_id, "answer", key)
     return Answer(**found["answer"]) if found else None

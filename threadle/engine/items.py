@@ -7,20 +7,20 @@ from collections.abc import Sequence
 
 import trio
 
+from threadle.engine.durable import NotRun, Tally, run_step
 from threadle.engine.plan import PlannedNode
-from threadle.engine.run import Halted, Run
+from threadle.engine.run import Halted
 from threadle.engine.step import Step
-from threadle.engine.step_policy import NotRun, Tally, run_step
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR
-from threadle.graph.values import SEPARATOR, Input, UntakenArm, Value, printed_in
+from threadle.graph.values import SEPARATOR, Input, UntakenArm, Value, items_of, printed_in
 from threadle.shortening import first_few
 
 _NO_ARMS: frozenset[UntakenArm] = frozenset()
 
 
-async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
-    node = whole.planned
+async def run_items(whole: Step, tally: Tally) -> Value:
+    run, node = whole.run, whole.planned
     lists = [each.value for each in whole.inputs if each.value.items is not None]
     beside = [each for each in whole.inputs if each.value.items is None]
     items = [item for value in lists for item in items_of(value)]
@@ -31,20 +31,20 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
     steps = []
     for index, item in enumerate(items):
         steps.append(step := Step(run, node, [*beside, Input(item)], whole.rounds, index))
-        step.duplicate_index, step.parallel = seen[item.text], parallel
+        step.key.duplicate_index, step.parallel = seen[item.text], parallel
         seen[item.text] += 1
     if node.agent:
-        await run.agents.earlier.end_other_items(whole, steps)
+        await run.agents.end_other_items(whole, steps)
 
     async def do(index: int, previous: Value | None) -> None:
         step = steps[index]
-        step.previous = previous
+        step.key.previous = previous
         if node.costly:
             run.log(
                 f"∀{'∥' if parallel else ''} {node.title}: item {index + 1}/{len(items)}", node.id
             )
         if step.has_text or not node.type.needs_text:
-            result = await run_step(run, step, tally)
+            result = await run_step(step, tally)
             results[index] = result and marked(result, blocked_in(step.inputs))
 
     failures: dict[int, Exception] = {}
@@ -70,20 +70,9 @@ async def run_items(run: Run, whole: Step, tally: Tally) -> Value:
     else:
         await work(False)
     if failures:
-        whole.began_with = steps[min(failures)].began_with
         raise _one_error(failures, len(items))
     # An agent's replies go on in order; only its own direct items run side by side.
     return gathered([result for result in results if result], parallel and not node.costly)
-
-
-def items_of(value: Value) -> Sequence[Value]:
-    """Each with the list's attachments, where it has none of that kind."""
-    if not value.attachments:
-        return value.items or ()
-    return [
-        item._replace(attachments={**value.attachments, **(item.attachments or {})})
-        for item in value.items or ()
-    ]
 
 
 def gathered(results: Sequence[Value], parallel: bool) -> Value:
@@ -139,4 +128,7 @@ def _one_error(failures: dict[int, Exception], count: int) -> Exception:
     which = f"item {listed} of {count} failed"
     if len(failures) > 1:
         which = f"{len(failures)} of {count} items failed ({listed}); the first"
-    return StepError(f"{which}: {first}", abort=isinstance(first, StepError) and first.abort)
+    assert isinstance(first, StepError)
+    error = StepError(f"{which}: {first}", abort=first.abort)
+    error.attachments = first.attachments
+    return error

@@ -7,17 +7,14 @@ import hashlib
 import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from threadle.engine.digests import digest
 from threadle.engine.programs import StartedFor
+from threadle.engine.request import Request
 from threadle.errors import StepError
 from threadle.process.file_clock import FILE_CLOCK_LAG_S
 from threadle.process.launcher import AgentRequest, ContactLost, Emit, Need, Provider, Workplace
 from threadle.process.program import Outcome, Program, Sinks
-
-if TYPE_CHECKING:
-    from threadle.engine.step import Step
 
 
 class LocalLauncher:
@@ -35,7 +32,7 @@ class LocalLauncher:
         return None if shutil.which(name) else "PATH"
 
     @contextlib.asynccontextmanager
-    async def workplace(self, step: Step, need: Need) -> AsyncIterator[Workplace]:
+    async def workplace(self, step: Request, need: Need) -> AsyncIterator[Workplace]:
         from threadle.engine.machine_limit import machine_slot
 
         async with (
@@ -43,10 +40,10 @@ class LocalLauncher:
         ):
             yield LocalWorkplace(step)
 
-    async def collect(self, step: Step, worker_id: str, folder: Path) -> None:
+    async def collect(self, step: Request, worker_id: str, folder: Path) -> None:
         raise ContactLost("the run has no other machines")
 
-    async def deliver(self, step: Step, worker_id: str | None, folder: Path) -> None:
+    async def deliver(self, step: Request, worker_id: str | None, folder: Path) -> None:
         if worker_id and any(folder.glob("*")):
             raise StepError(
                 f"what it changed on another machine is not in your files yet, but in {folder}. "
@@ -63,7 +60,7 @@ class LocalWorkplace:
     label = ""
     worker_id = None
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Request) -> None:
         self._step = step
         self.directory = step.directory
 
@@ -78,9 +75,11 @@ class LocalWorkplace:
         step, programs = self._step, self._step.run.programs
         # The first word is left out, since PATH or a moved project may give it another folder.
         stdin = hashlib.sha256(program.stdin).hexdigest()
-        key = digest(step.fingerprint, step.part, program.argv[1:], stdin)
+        key = digest(step.key.fingerprint, step.part, program.argv[1:], stdin)
         await self._end_outdated()
-        facts = StartedFor(step.node.id, step.identity, step.settings_digest, step.fingerprint)
+        facts = StartedFor(
+            step.node.id, step.key.identity, step.key.settings_digest, step.key.fingerprint
+        )
         folder, collects = programs.take_folder(key, facts)
         process = FileBackedProcess(folder)
         if collects:
@@ -88,7 +87,7 @@ class LocalWorkplace:
             step.log(f"↻ {step.title} is not started again: {news}")
         else:
             # What an attempt before this one collected has no part in the result.
-            step.reattached &= bool(step.agent or programs.count(step) > 1)
+            step.reattached &= bool(step.agent or programs.count(step.key) > 1)
         env = {**step.env, **program.env} if program.inherits_env else program.env
         program = program._replace(cwd=program.cwd or self.directory, env=env)
         outcome = await run_or_attach(process, program, sinks, step.job_id)
@@ -100,7 +99,7 @@ class LocalWorkplace:
         step = self._step
         # A wrapper that has moved the step says so if it gave it the same files as before.
         has_its_files = step.directory == step.options.directory or step.discard_edits
-        await step.run.programs.end_earlier(step, but_current=bool(has_its_files))
+        await step.run.programs.end_earlier(step.key, but_current=bool(has_its_files))
 
     async def _may_be_outdated(self, ended_at: float | None) -> bool:
         """Whether files may have changed since the program ended. Only checks are worth a look."""
@@ -109,5 +108,5 @@ class LocalWorkplace:
         step = self._step
         if ended_at is None or not step.planned.type.failure_ports:
             return True
-        since, ours = ended_at + FILE_CLOCK_LAG_S, [step.app.home, *step.graph_files]
+        since, ours = ended_at + FILE_CLOCK_LAG_S, [step.app.home, *step.run.graph_files]
         return await changed_since(step.directory, since, named=(), ours=ours)

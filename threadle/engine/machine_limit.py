@@ -8,16 +8,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import trio
 
+from threadle.engine.request import Request
 from threadle.engine.wakeup import Wakeup
 from threadle.process.spawning import started_by_a_job
 from threadle.store.files import locked
-
-if TYPE_CHECKING:
-    from threadle.engine.step import Step
 
 _LOOK_EVERY_S = 0.1
 # The calls of one event loop queue up, so that only the first has to look for a slot.
@@ -25,9 +22,9 @@ _queue = trio.lowlevel.RunVar[tuple[trio.Lock, Wakeup]]("machine limit")
 
 
 @contextlib.asynccontextmanager
-async def machine_slot(step: Step, limit: int) -> AsyncIterator[None]:
+async def machine_slot(step: Request, limit: int) -> AsyncIterator[None]:
     # A run inside an agent's call would wait for ever for the slot that its parent holds.
-    is_awaited = step.run.shared_budget.parent_id and not step.run.job.data.get("detached")
+    is_awaited = step.run.meter.shared.parent_id and not step.run.job.data.get("detached")
     if step.is_rehearsal or is_awaited or started_by_a_job():
         yield
         return

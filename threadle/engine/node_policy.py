@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
+from threadle.engine.durable import NotRun, Tally, run_step
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.items import run_items
 from threadle.engine.plan import PlannedNode
 from threadle.engine.run import Halted, Run
 from threadle.engine.step import Step
-from threadle.engine.step_policy import NotRun, Tally, run_step
 from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
 from threadle.graph.program_output import ProgramOutput
@@ -50,25 +50,25 @@ async def run_node(
     step = Step(run, node, inputs, round_)
     has_items = node.type.per_item and any(each.value.items is not None for each in inputs)
     if node.type.needs_text and not (step.has_text or has_items):
-        run.set_state(NodeState(node.id, "idle", "no input"))
+        run.nodes.set_state(NodeState(node.id, "idle", "no input"))
         return None
     if not node.pure:
-        run.set_state(NodeState(node.id, "queued" if node.costly else "running"))
+        run.nodes.set_state(NodeState(node.id, "queued" if node.costly else "running"))
 
     tally, started = Tally(), time.perf_counter()
     try:
-        value = await (run_items if has_items else run_step)(run, step, tally)
+        value = await (run_items if has_items else run_step)(step, tally)
     except NotRun:
-        run.set_state(NodeState(node.id, "idle", "would run"))
+        run.nodes.set_state(NodeState(node.id, "idle", "would run"))
         return Skipped(node.id, unknown=True)
     except (StepError, SkipBranch) as error:
         state = NodeState(node.id, "error", str(error), tally.attempts, False, _ms_since(started))
         return _failed(run, step, error, state)
     if value is None:
-        run.set_state(NodeState(node.id, "idle", "no input", tally.attempts))
+        run.nodes.set_state(NodeState(node.id, "idle", "no input", tally.attempts))
     else:
         took, is_output = _ms_since(started), node.type.is_output
-        run.set_state(
+        run.nodes.set_state(
             NodeState(
                 node.id, "success", None, tally.attempts, tally.reused, took, value, is_output
             )
@@ -82,22 +82,22 @@ def _ms_since(started: float) -> int:
 
 def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped) -> Outcome:
     if not node.needed:
-        run.set_state(NodeState(node.id, "idle", "out of scope"))
+        run.nodes.set_state(NodeState(node.id, "idle", "out of scope"))
         return None
     if node.node.muted:
         run.log(f"⊘ {node.title} muted — skipped", node.id)
-        run.set_state(NodeState(node.id, "idle", "muted"))
+        run.nodes.set_state(NodeState(node.id, "idle", "muted"))
         return Skipped(node.id)
     if isinstance(inputs, Skipped):
         if inputs.untaken:
             run.log(f"∅ {node.title} skipped — its branch was not taken", node.id)
         elif not inputs.unknown:
             run.log(f"∅ {node.title} starved (upstream muted/failed) — skipped", node.id)
-        run.set_state(inputs.state_of(node))
+        run.nodes.set_state(inputs.state_of(node))
         return inputs
     if node.seed and not node.node.bypassed:
         run.log(f"↻ reuse {node.title} (cached)", node.id)
-        run.set_state(node.seed._replace(attempts=0, reused=node.seed.value is not None))
+        run.nodes.set_state(node.seed._replace(attempts=0, reused=node.seed.value is not None))
         seed = node.seed
         skip = Skipped(seed.cause or node.id, untaken=seed.untaken)
         blocks = seed.untaken or node.guards
@@ -112,26 +112,26 @@ def _without_running(run: Run, node: PlannedNode, inputs: list[Input] | Skipped)
         special = () if node.own_outputs else (ERROR, REENTER, *node.type.failure_ports)
         arms = (port for port in node.outputs if port not in special)
         value = value._replace(ports=dict.fromkeys(arms, value.text) or None)
-    run.set_state(NodeState(node.id, "success", "bypassed", value=value))
+    run.nodes.set_state(NodeState(node.id, "success", "bypassed", value=value))
     return value
 
 
 def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeState) -> Outcome:
     node, message = step.planned, str(error)
     if isinstance(error, SkipBranch):
-        run.set_state(state)
+        run.nodes.set_state(state)
         return Skipped(node.id, blocked_by=_main_arm(node))
     after = f"{node.title} failed after {state.attempts} attempt(s)"
     recoverable = not isinstance(error, FatalError)
     if recoverable and node.wired(ERROR) and not node.own_outputs:
         run.log(f"⤵ {after} — err port: {message}", node.id)
-        fallback = Value(ports={ERROR: message}, attachments=_for_a_fallback(run, step) or None)
+        fallback = Value(ports={ERROR: message}, attachments=_for_a_fallback(step, error) or None)
         state = state._replace(value=fallback)
     elif recoverable and node.node.continue_on_error:
         run.log(f"⤼ {after} — continuing: {message}", node.id)
     else:
-        run.set_state(state)
-        run.writer.record("fatal", step.identity, {})
+        run.nodes.set_state(state)
+        run.writer.record("fatal", step.key.identity, {})
         if (item_scope := ITEM_SCOPE.get()) and recoverable and not error.abort:
             item_scope.error = item_scope.error or f"{node.node.place}: {message}"
             raise Halted
@@ -139,8 +139,8 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
             run.log(f"✗ {after}: {message}", node.id)
         run.halt(f"{node.node.place}: {message}", at_once=error.abort)
         raise Halted
-    run.count_failure(step.place)
-    run.set_state(state)
+    run.results.count_failure(step.key.path)
+    run.nodes.set_state(state)
     arms = _main_arm(node) if node.guards else frozenset()
     return state.value or Skipped(node.id, blocked_by=arms)
 
@@ -149,10 +149,11 @@ def _main_arm(node: PlannedNode) -> frozenset[UntakenArm]:
     return frozenset({UntakenArm(node.id, "")})
 
 
-def _for_a_fallback(run: Run, step: Step) -> dict[str, Any]:
+def _for_a_fallback(step: Step, error: StepError) -> dict[str, Any]:
     """So that it works where this node did, also when a resume lets the failure stand."""
-    if began_with := dict(step.began_with):
-        run.writer.record("part", step.fingerprint, began_with)
+    run = step.run
+    if began_with := error.attachments:
+        run.writer.record("part", step.key.fingerprint, began_with)
     else:
-        began_with = run.journal.record(step.job_id, "part", step.fingerprint) or {}
+        began_with = run.journal.record(step.job_id, "part", step.key.fingerprint) or {}
     return step.attachments | began_with

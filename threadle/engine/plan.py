@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from threadle.engine.agent_choice import AgentChoice
 from threadle.engine.options import RunOptions
 from threadle.graph.model import Graph, Node, Stray
 from threadle.graph.node_type import NodeType, Port
+from threadle.process.launcher import Launcher, Provider
 from threadle.store.events import NodeState
-
-if TYPE_CHECKING:
-    from threadle.agents.choice import AgentChoice
-    from threadle.agents.contract import Provider
-    from threadle.process.launcher import Launcher
 
 
 class Wire(NamedTuple):

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.run_option import RunOption
 from threadle.errors import UsageError
+from threadle.process.launcher import Launcher, Provider
 from threadle.structuring import suggest
-
-if TYPE_CHECKING:
-    from threadle.agents.contract import Provider
-    from threadle.process.launcher import Launcher
 
 
 class PluginOptions:

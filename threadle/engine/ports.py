@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from threadle.engine.plan import PlannedNode, Wire
+from threadle.engine.setup import Declarations
 from threadle.errors import Unwired
 from threadle.graph.model import REENTER
 from threadle.graph.node_type import Port
 from threadle.graph.value_types import FITS, ValueType
 
-if TYPE_CHECKING:
-    from threadle.engine.preflight import Preflight
 
-
-def check_ports(preflight: Preflight, node: PlannedNode) -> None:
+def check_ports(preflight: Declarations, node: PlannedNode) -> None:
     for problem in (*_input_problems(node), *_output_problems(node)):
         preflight.block(node, problem)
 

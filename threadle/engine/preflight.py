@@ -4,59 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from threadle.agents.contract import Provider
 from threadle.app import App
 from threadle.engine import wiring
 from threadle.engine.local_launcher import LOCAL
+from threadle.engine.nesting import for_each_frames
 from threadle.engine.options import RunOptions
+from threadle.engine.partial import EarlierStates, narrow
 from threadle.engine.placeholders import unfilled
-from threadle.engine.plan import Action, Plan, PlannedNode
+from threadle.engine.plan import Plan, PlannedNode
 from threadle.engine.plugin_options import PluginOptions
-from threadle.engine.setup import Fill, SessionLink, Setup
-from threadle.errors import Problem, Refused, ThreadleError, Unwired, UsageError
+from threadle.engine.ports import check_ports
+from threadle.engine.setup import Declarations, Setup
+from threadle.errors import Problem, Refused, ThreadleError, Unwired
 from threadle.graph import params
 from threadle.graph.frames import FOR_EACH, wires_of
 from threadle.graph.model import REENTER, Edge, Graph, Stray, reading_order, stray_keys
-from threadle.graph.node_type import AgentSpec, NodeType
+from threadle.graph.node_type import NodeType
 from threadle.structuring import json_keys, structure, unknown_name
-
-if TYPE_CHECKING:
-    from threadle.engine.partial import EarlierStates
-    from threadle.process.launcher import Launcher
 
 NOT_WIRED = Unwired("its required input is not wired. Connect it, or mute the node.")
 _MOST_PLACES = 8
 
 
-class Preflight:
+class Preflight(Declarations):
     def __init__(self, app: App, graph: Graph, options: RunOptions, resumed: bool = False) -> None:
-        self.app = app
-        self.resumed = resumed
-        self.graph = graph
-        self.options = options
-        self.warnings: list[str] = []
-        self.actions: list[Action] = []
-        self.agents: list[tuple[PlannedNode, AgentSpec]] = []
-        self.links: dict[PlannedNode, SessionLink] = {}
-        self.may_not_call: set[PlannedNode] = set()
-        self.unused_options: set[str] = set()
-        self.is_rehearsal = False
-        self.launcher: Launcher = LOCAL
-        self.param_checks: list[tuple[PlannedNode, Callable[[Fill], object]]] = []
-        self.shared: dict[object, Any] = {}
+        super().__init__(app, graph, options, resumed)
         self._edges: list[Edge] = []
         """With no frame at either end."""
         self._problems: list[str] = []
         self._malformed: list[str] = []
-        self._blocked: dict[str, list[PlannedNode]] = {}
 
     def plan(
         self,
         can_answer: Callable[[str], bool],
         earlier: EarlierStates | None,
         inherited: Mapping[str, str],
+        choose_agents: Callable[[Preflight], None],
     ) -> Plan:
         """`can_answer` says whether someone will answer the gate with that node id.
 
@@ -73,8 +57,6 @@ class Preflight:
         self.launcher = LOCAL if self.is_rehearsal else extra.launcher() or LOCAL
         by_id = self._wired_nodes()
         if earlier:
-            from threadle.engine.partial import narrow
-
             narrow(by_id, options, earlier)
         nodes = sorted(by_id.values(), key=lambda planned: reading_order(planned.node))
         for rank, node in enumerate(nodes):
@@ -82,20 +64,14 @@ class Preflight:
             self._prepare(node)
         for node in nodes:
             if node.own_inputs or node.own_outputs:
-                from threadle.engine.ports import check_ports
-
                 check_ports(self, node)
         for name in sorted(self.unused_options):
             self.warnings.append(f"--{name} has no effect: no node of this graph takes it")
         strays = self._refuse_slips(by_id)
         for node, problem in wiring.bare_handles(by_id, self._edges):
             self.block(node, problem)
-        if self.agents:
-            from threadle.agents.choice import choose_agents
-
-            choose_agents(self, rehearsal=self.is_rehearsal)
-        elif options.provider and options.provider != "auto":
-            self.provider_must_exist(options.provider)
+        if self.agents or options.provider:
+            choose_agents(self)
         values = self._params(nodes, inherited)
         for each in unfilled(self.graph, nodes):
             # A job that has begun is left to finish.
@@ -133,17 +109,6 @@ class Preflight:
             by_id=by_id,
         )
 
-    def block(self, node: PlannedNode, why: str) -> None:
-        """Nodes that share a problem share its message."""
-        if node.executes:
-            self._blocked.setdefault(why, []).append(node)
-
-    def provider_must_exist(self, name: str) -> None:
-        if name not in self.app.registry.all(Provider):
-            from threadle.agents.contract import unknown_provider
-
-            raise UsageError(unknown_provider(self.app.registry, name))
-
     def _wired_nodes(self) -> dict[str, PlannedNode]:
         types = self.app.registry.all(NodeType)
         nodes = {}
@@ -156,8 +121,6 @@ class Preflight:
         wiring.connect(nodes, self._edges)
         drawn = (node for node in self.graph.nodes if node.id not in nodes)
         if not problems and any(node.data.get(FOR_EACH) for node in drawn):
-            from threadle.engine.nesting import for_each_frames
-
             nodes |= for_each_frames(self.graph, types, nodes)
         return nodes
 

@@ -13,22 +13,13 @@ import shutil
 from collections import defaultdict
 from collections.abc import Container
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 from threadle.engine.budget import Budget, Limits
 from threadle.engine.budget_file import BudgetFile
 from threadle.engine.digests import settings_digest
-
-if TYPE_CHECKING:
-    from threadle.engine.plan import Plan
-
-
-class _Step(Protocol):
-    @property
-    def identity(self) -> str: ...
-
-    @property
-    def fingerprint(self) -> str: ...
+from threadle.engine.key import StepKey
+from threadle.engine.plan import Plan
 
 
 class StartedFor(NamedTuple):
@@ -82,9 +73,9 @@ class Programs:
         for folder, step in stored_programs(job_folder).items():
             self.earlier[step.identity][folder] = step
 
-    def has_earlier(self, step: _Step) -> bool:
-        earlier = self.earlier.get(step.identity, {})
-        return any(each.fingerprint == step.fingerprint for each in earlier.values())
+    def has_earlier(self, key: StepKey) -> bool:
+        earlier = self.earlier.get(key.identity, {})
+        return any(each.fingerprint == key.fingerprint for each in earlier.values())
 
     def take_folder(self, key: str, facts: StartedFor) -> tuple[Path, bool]:
         """The folder for the step's next program with this key, and whether a crash has left it."""
@@ -97,23 +88,23 @@ class Programs:
         (folder / "step.json").write_text(json.dumps(facts._asdict()))
         return folder, False
 
-    def count(self, step: _Step) -> int:
+    def count(self, key: StepKey) -> int:
         """How many programs this attempt of the step has had."""
-        return len(self._used[step.identity])
+        return len(self._used[key.identity])
 
-    def discard(self, step: _Step) -> None:
+    def discard(self, key: StepKey) -> None:
         """The step's result is stored, or its attempt has failed, so the next one starts anew."""
-        for folder in self._used.pop(step.identity, ()) if self._used else ():
+        for folder in self._used.pop(key.identity, ()) if self._used else ():
             shutil.rmtree(folder, ignore_errors=True)
 
-    async def end_earlier(self, step: _Step, *, but_current: bool) -> None:
+    async def end_earlier(self, key: StepKey, *, but_current: bool) -> None:
         """A program for an older version of the step must not work beside the new one."""
         from threadle.process.file_backed import FileBackedProcess
 
-        earlier = self.earlier.get(step.identity, {})
+        earlier = self.earlier.get(key.identity, {})
         for folder, facts in list(earlier.items()):
             process = FileBackedProcess(folder)
-            is_current = facts.fingerprint == step.fingerprint
+            is_current = facts.fingerprint == key.fingerprint
             if not (but_current and is_current and process.can_be_collected):
                 earlier.pop(folder, None)
                 await process.end()

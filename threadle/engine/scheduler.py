@@ -7,6 +7,7 @@ import heapq
 import trio
 
 from threadle.engine.arriving import arriving, sent_back, still_blocked
+from threadle.engine.for_each import run_frame
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.node_policy import Outcome, run_node
 from threadle.engine.plan import Loop, PlannedNode
@@ -71,8 +72,6 @@ class Scheduler:
         self.start()
 
     async def _run_frame(self, frame: PlannedNode) -> Outcome:
-        from threadle.engine.for_each import run_frame
-
         async def run_members(outcomes: dict[int, Outcome]) -> None:
             async with trio.open_nursery() as nursery:
                 Scheduler(self._run, nursery, frame.members, outcomes, self._round(frame)).start()

@@ -3,32 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+from threadle.app import App
+from threadle.engine.agent_choice import SessionLink
+from threadle.engine.local_launcher import LOCAL
+from threadle.engine.options import RunOptions
 from threadle.engine.plan import Action, PlannedNode, UntrustedCode
-from threadle.graph.model import Node
+from threadle.graph.model import Graph, Node
 from threadle.graph.node_type import AgentSpec, Port
-from threadle.graph.values import Session
-
-if TYPE_CHECKING:
-    from threadle.engine.preflight import Preflight
+from threadle.process.launcher import Launcher
 
 T = TypeVar("T")
 Fill = Callable[[str], str]
 
 
-class SessionLink(NamedTuple):
-    """A session that an agent is to work in. That decides its provider, whatever the flags say."""
+class Declarations:
+    """The part of a preflight that its nodes read and add to."""
 
-    session: Session
-    fork: bool = False
+    def __init__(self, app: App, graph: Graph, options: RunOptions, resumed: bool) -> None:
+        self.app = app
+        self.resumed = resumed
+        self.graph = graph
+        self.options = options
+        self.warnings: list[str] = []
+        self.actions: list[Action] = []
+        self.agents: list[tuple[PlannedNode, AgentSpec]] = []
+        self.links: dict[PlannedNode, SessionLink] = {}
+        self.may_not_call: set[PlannedNode] = set()
+        self.unused_options: set[str] = set()
+        self.is_rehearsal = False
+        self.launcher: Launcher = LOCAL
+        self.param_checks: list[tuple[PlannedNode, Callable[[Fill], object]]] = []
+        self.shared: dict[object, Any] = {}
+        self._blocked: dict[str, list[PlannedNode]] = {}
 
-    def __str__(self) -> str:
-        return f"{'forks' if self.fork else 'continues'} {self.session.full_name}"
+    def block(self, node: PlannedNode, why: str) -> None:
+        """Nodes that share a problem share its message."""
+        if node.executes:
+            self._blocked.setdefault(why, []).append(node)
 
 
 class Setup:
-    def __init__(self, preflight: Preflight, planned: PlannedNode) -> None:
+    def __init__(self, preflight: Declarations, planned: PlannedNode) -> None:
         self.app = preflight.app
         self.options = preflight.options
         self.resumed = preflight.resumed

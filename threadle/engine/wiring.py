@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from threadle.engine.nesting import nest
 from threadle.engine.plan import Loop, PlannedNode, Wire
 from threadle.errors import Problem
 from threadle.graph.model import ERROR, REENTER, Edge
@@ -76,8 +77,6 @@ def arrange(nodes: list[PlannedNode]) -> list[str]:
         node.order = place
     if not frames:
         return _arrange_level(nodes, order)
-    from threadle.engine.nesting import nest
-
     if problems := list(nest([node for node in nodes if not node.type.is_frame], frames)):
         return problems
     levels = [[node for node in nodes if not node.frame], *(frame.members for frame in frames)]

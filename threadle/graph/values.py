@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from threadle.errors import StepError
 from threadle.graph.program_output import ProgramOutput, for_prompt
@@ -53,6 +53,19 @@ class UntakenArm(NamedTuple):
     """The ports that the node took instead."""
 
 
+class Origin(NamedTuple):
+    """How a costly step came by its result. Wrappers read and add to it; it is never stored."""
+
+    reused: bool = False
+    """A wrapper answered with the result of an earlier job."""
+    reattached: bool = False
+    """The work was done before this attempt began, on files that may have changed since."""
+    reusable: Literal["yes", "if-unchanged", "no"] = "yes"
+    """Whether a later job may take the result, or only on unchanged files."""
+    products: tuple[str, ...] = ()
+    """The paths of files that the step built, and that are no part of any state."""
+
+
 class Value(NamedTuple):
     text: str | None = None
     items: tuple[Value, ...] | None = None
@@ -69,6 +82,7 @@ class Value(NamedTuple):
     """Set by the engine: it was made without these arms, so it starts no step that acts."""
     last_reply: str | None = None
     """If an agent replied more than once in a call: the reply that ends its answer."""
+    origin: Origin = Origin()
 
     @property
     def has_text(self) -> bool:
@@ -125,3 +139,13 @@ class Input(NamedTuple):
     """The named port that it arrives at."""
     source: str = ""
     """The id of the node that it comes from."""
+
+
+def items_of(value: Value) -> Sequence[Value]:
+    """Each with the list's attachments, where it has none of that kind."""
+    if not value.attachments:
+        return value.items or ()
+    return [
+        item._replace(attachments={**value.attachments, **(item.attachments or {})})
+        for item in value.items or ()
+    ]

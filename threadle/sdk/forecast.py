@@ -13,6 +13,7 @@ from threadle.actions.history import History
 from threadle.actions.running import begin_job, plan_for
 from threadle.actions.target import Target
 from threadle.actions.targets import TargetName, find_target
+from threadle.agents.on_demand import make_agents
 from threadle.app import App
 from threadle.engine.executor import execute
 from threadle.engine.options import RunOptions
@@ -43,18 +44,20 @@ async def forecast(app: App, name: TargetName | Target, options: RunOptions) -> 
         journal = stack.enter_context(Journal(Path(scratch)))
         job = begin_job(journal, journal.new_job_id(), "", {}, target, plan)
         writer = stack.enter_context(contextlib.closing(JobWriter(journal.path, job)))
-        run = Run(app, plan, journal, writer, job, lambda event: None)
+        run = Run(app, plan, journal, writer, job, lambda event: None, make_agents)
         run.forecast, run.graph_files = True, target.files
         if journal_path(app.home).exists():
-            run.history = stack.enter_context(Journal(app.home))
+            run.results.history = stack.enter_context(Journal(app.home))
         result = await execute(run, trio.Event())
     if result.error:
         raise Refused(f"the run would fail at {result.error}")
     spends = History(app, target, plan.options.directory).last_spends()
     costly = {node.id: node for node in plan.nodes if node.costly}
     return [
-        Forecast(node, costly[node].title, *_verdict(state, run.explanations), spends.get(node))
-        for node, state in run.states.items()
+        Forecast(
+            node, costly[node].title, *_verdict(state, run.results.explanations), spends.get(node)
+        )
+        for node, state in run.nodes.states.items()
         if node in costly
     ]
 

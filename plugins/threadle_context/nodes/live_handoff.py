@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 
 from threadle import AgentSpec, Message, MessageBlock, Refused, Setup, Step, StepError, Value
+from threadle.engine.gates import next_message
 from threadle.graph.values import SEPARATOR
 from threadle_context.extraction import build
 from threadle_context.node_types import ChatPartner, Extraction, LiveHandoffConfig
@@ -37,7 +38,7 @@ class _Chat:
 
     async def next_turn(self) -> Value:
         so_far = [{"role": str(each.role), "text": each.blocks[0].text} for each in self.messages]
-        message = await self._step.next_message(self.text, so_far)
+        message = await next_message(self._step, self.text, so_far)
         return Value() if message is None else await self._send(message)
 
     def add(self, turn: Value) -> None:

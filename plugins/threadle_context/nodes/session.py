@@ -6,7 +6,7 @@ import trio
 
 from threadle import AgentSpec, Provider, Refused, Session, Setup, Step, Value
 from threadle.agents.kept_session import KeptSession
-from threadle.engine.setup import SessionLink
+from threadle.engine.agent_choice import SessionLink
 from threadle.errors import Missing
 from threadle.graph.values import SEPARATOR
 from threadle_context.node_types import SessionConfig, SubagentRunConfig

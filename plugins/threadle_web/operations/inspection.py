@@ -7,6 +7,7 @@ from typing import Any
 
 from threadle.actions.jobs import snapshot_of
 from threadle.actions.left_running import left_running
+from threadle.agents.on_demand import choose_agents
 from threadle.app import App
 from threadle.engine.options import RunOptions
 from threadle.engine.plan import PlannedNode, Wire
@@ -92,7 +93,9 @@ def _pass(event_id: int, state: Any, label: str | None) -> Row:
 
 def _planned(app: App, journal: Journal, job: Job) -> dict[str, PlannedNode]:
     graph = graph_from(snapshot_of(journal, job))
-    plan = Preflight(app, graph, RunOptions(directory=job.data["directory"])).plan(bool, None, {})
+    plan = Preflight(app, graph, RunOptions(directory=job.data["directory"])).plan(
+        bool, None, {}, choose_agents
+    )
     return {node.id: node for node in plan.nodes}
 
 
