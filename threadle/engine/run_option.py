@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from threadle.agents.contract import Provider
-    from threadle.app import App
-    from threadle.process.launcher import Launcher
+from threadle.app import App
+from threadle.process.launcher import Launcher, Provider
 
 
 class RunOption(NamedTuple):
