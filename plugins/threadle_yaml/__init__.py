@@ -1,0 +1,29 @@
+"""Workflows in YAML: a second spelling of a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from threadle import WorkflowFormat, hookimpl
+
+if TYPE_CHECKING:
+    from threadle import App
+    from threadle.graph.source import Loaded, WorkflowFile
+
+
+def _load(app: App, file: WorkflowFile) -> Loaded:
+    from threadle_yaml.reading import read_file
+
+    return read_file(app, file)
+
+
+def _dump(app: App, document: dict[str, Any], previous: bytes | None) -> bytes:
+    from threadle_yaml.writing import write
+
+    return write(app, document).encode()
+
+
+@hookimpl
+def threadle_formats() -> Iterable[WorkflowFormat]:
+    return [WorkflowFormat("yaml", (".yaml", ".yml"), _load, _dump)]
