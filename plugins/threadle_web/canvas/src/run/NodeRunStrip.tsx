@@ -2,6 +2,7 @@ import { memo } from "react";
 import { duration, tokens } from "../ui";
 import { NodeLink } from "./NodeLink";
 import { cost, StatusMark, Stopwatch, usage } from "./Status";
+import { useJob } from "./state/jobs";
 import { isUnderWay, type NodeRun, tally } from "./state/reducer";
 import { useNodeRun, useNodeStatus, useWatch, useWatcher } from "./state/store";
 import type { JobSpend } from "./state/types";
@@ -44,8 +45,9 @@ export const NodeRunStrip = memo(({ nodeId }: { nodeId: string }) => {
           </b>
         )}
       </div>
-      {status === "running" && said && <Said said={said} />}
-      {status === "waiting" && <Waiting reason={reason} />}
+      {status === "running" && reason && <p className="run-strip-text">{reason}</p>}
+      {status === "running" && !reason && said && <Said said={said} />}
+      {status === "waiting" && <Waiting nodeId={nodeId} reason={reason} />}
       {status === "error" && !items && (
         <p className="run-strip-text" data-run="error">
           {reason}
@@ -81,9 +83,11 @@ function Said({ said: { lane, text } }: { said: NonNullable<NodeRun["said"]> }) 
   );
 }
 
-function Waiting({ reason = "" }: { reason?: string }) {
+function Waiting({ nodeId, reason }: { nodeId: string; reason?: string }) {
   const { store } = useWatcher();
-  if (!/^(approval|chat) at /.test(reason)) return <p className="run-strip-text">{reason}</p>;
+  const gates = useJob(useWatch(({ jobId }) => jobId)).data?.gates;
+  if (!gates?.some(({ node }) => node === nodeId))
+    return <p className="run-strip-text">{reason}</p>;
   return (
     <button
       type="button"

@@ -1,7 +1,7 @@
 import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
 import { api, unwrap, useServerEvents } from "../api";
 import { follow, ofJob } from "./state/follow";
-import { isActive, useJob, useJobs } from "./state/jobs";
+import { isActive, lacksRunner, useJob, useJobs } from "./state/jobs";
 import { NO_RUN, reduce } from "./state/reducer";
 import {
   type Host,
@@ -54,7 +54,7 @@ function Following({ pinned, graphId }: { pinned?: string; graphId?: string }) {
     }
   });
 
-  const killed = job?.status === "interrupted" && JSON.stringify([job.leftRunning, job.spend]);
+  const killed = lacksRunner(job) && JSON.stringify([job?.leftRunning, job?.spend]);
   // Only a new look tells what has become of a killed job's nodes.
   useEffect(() => {
     if (!jobId) return;

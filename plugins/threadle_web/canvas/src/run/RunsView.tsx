@@ -114,11 +114,9 @@ function Jobs() {
 }
 
 function JobRow({ job }: { job: Job }) {
-  const note = job.waitingFor.length
-    ? `waits for ${job.waitingFor.join("; ")}`
-    : job.status === "failed"
-      ? job.error
-      : job.leftRunning.map(({ node, state }) => `${node}: ${state}`).join(", ");
+  const waits = job.waitingFor.length ? [`waits for ${job.waitingFor.join("; ")}`] : [];
+  const left = job.leftRunning.map(({ node, state }) => `${node}: ${state}`);
+  const note = job.status === "failed" ? job.error : [...waits, ...left].join(", ");
   return (
     <tr>
       <td>

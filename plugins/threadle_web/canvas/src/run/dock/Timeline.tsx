@@ -5,7 +5,7 @@ import { duration, Loaded } from "../../ui";
 import { NodeLink } from "../NodeLink";
 import { cost, StatusMark } from "../Status";
 import { ofJob } from "../state/follow";
-import { isActive } from "../state/jobs";
+import { mayChange } from "../state/jobs";
 import { useNodeRun } from "../state/store";
 import type { Job } from "../state/types";
 import { Rows } from "../text/Rows";
@@ -20,7 +20,7 @@ export default function Timeline({ job }: { job: Job }) {
   const query = useQuery({
     queryKey: ["timeline", job.id, job.status, job.finishedAt],
     queryFn: () => unwrap(api.GET("/api/jobs/{job_id}/timeline", { params: ofJob(job.id) })),
-    refetchInterval: isActive(job) && LOOK_MS,
+    refetchInterval: mayChange(job) && LOOK_MS,
     placeholderData: keepPreviousData,
     gcTime: 0,
   });

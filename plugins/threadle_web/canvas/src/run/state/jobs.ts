@@ -11,8 +11,11 @@ const LOOK_MS = 2500;
 export const isActive = (job: Job | undefined) =>
   job?.status === "running" || job?.status === "waiting";
 
+export const lacksRunner = (job: Job | undefined) =>
+  job?.status === "interrupted" || (job?.status === "waiting" && !job.live);
+
 /** Its agents or programs may still change, though no runner sends events for them. */
-const mayChange = (job: Job | undefined) =>
+export const mayChange = (job: Job | undefined) =>
   isActive(job) || (job?.leftRunning.some(({ state }) => state !== "ended") ?? false);
 
 export const canResume = (job: Job | undefined) =>
