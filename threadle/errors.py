@@ -42,6 +42,8 @@ class Problem(str):
     """How far into the text at `path` the fault is."""
     location: Location | None = None
     """Where the file has it. The message then says so too."""
+    option: str | None = None
+    """The run option that would mend it."""
     reason: str
     """The message without the node and the path."""
 
@@ -52,6 +54,7 @@ class Problem(str):
         node: str | None = None,
         path: str | None = None,
         offset: int | None = None,
+        option: str | None = None,
     ) -> Self:
         """If `message` is a problem itself, this one has its facts, but for those given."""
         problem = super().__new__(cls, message)
@@ -60,6 +63,7 @@ class Problem(str):
             problem._take_facts(message)
         problem.node, problem.path = node or problem.node, path or problem.path
         problem.offset = problem.offset if offset is None else offset
+        problem.option = option or problem.option
         return problem
 
     @staticmethod
@@ -89,7 +93,7 @@ class Problem(str):
 
     def _take_facts(self, other: Problem) -> None:
         self.node, self.path, self.offset = other.node, other.path, other.offset
-        self.location, self.reason = other.location, other.reason
+        self.location, self.reason, self.option = other.location, other.reason, other.option
         if self.code == "invalid":
             self.code = other.code
 

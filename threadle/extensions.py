@@ -63,10 +63,13 @@ class Route(NamedTuple):
 
     Those two are built by `structure` from the classes that they are annotated with. A plain
     function runs in a thread, an async one on the event loop. Its docstring goes into the
-    OpenAPI document. It returns JSON data, or raises a `ThreadleError`.
+    OpenAPI document. It returns its reply, or raises a `ThreadleError`.
     """
-    returns: Any
-    """The type that describes what `handle` returns: an attrs class, or a list of one."""
+    returns: Any = None
+    """For a `handle` that returns JSON data: the config class that describes it, or a list of one.
+
+    One that returns instances of such a class names it in its return annotation instead.
+    """
     status: int = 200
     admits: Callable[..., bool] | None = None
     """Checks a request in place of the server's token, which then does not open this route.

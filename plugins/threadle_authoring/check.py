@@ -99,7 +99,7 @@ class _Places:
             place = None if index is None else f"edges[{index}]"
         if place is None:
             place = problem.path if node is None else self._of_node(node, problem.path)
-        return Finding(level, str(problem), node, place, remark.is_loose)
+        return Finding(level, remark.message, node, place, remark.is_loose)
 
     def _of_node(self, node: str, path: str | None) -> str:
         if node in self._nodes:

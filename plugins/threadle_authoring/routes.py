@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated, Literal
 
 from threadle import App, InProject, Route, config, project_directory
 from threadle.graph.model import Document, Graph
+from threadle.graph.params import ParamProblem
 from threadle.graph.portable import without
 from threadle.sdk.editing import SHOWN_ONLY, SavedGraph, open_graph, saved_target
 from threadle_authoring import exchange, subworkflows
-from threadle_authoring.check import check_target
-
-_PARAM = re.compile(r'param "[\w-]+"')
+from threadle_authoring.check import Finding, check_target
 
 
 @config
@@ -50,18 +48,18 @@ def export_graph(app: App, graph_id: str) -> Document:
     return exchange.export_graph(app, saved_target(app, graph_id), directory).document
 
 
-def check_graph(app: App, graph_id: str, query: InProject) -> list[Document]:
+def check_graph(app: App, graph_id: str, query: InProject) -> list[GraphFinding]:
     """What `threadle check` finds. A param that a run will ask for is only a note."""
     directory = project_directory(app, query.project_dir)
     found = check_target(app, saved_target(app, graph_id), directory)
-    return [_for_an_editor(finding._asdict()) for finding in dict.fromkeys(found)]
+    return [_for_an_editor(finding) for finding in dict.fromkeys(found)]
 
 
-def _for_an_editor(finding: Document) -> Document:
-    if finding["level"] == "missing" and (param := _PARAM.match(finding["message"])):
-        message = f"{param[0]} has no default, so each run asks for it"
-        return finding | {"level": "note", "message": message, "place": "params"}
-    return finding
+def _for_an_editor(finding: Finding) -> GraphFinding:
+    if finding.level == "missing" and isinstance(finding.message, ParamProblem):
+        message = f'param "{finding.message.name}" has no default, so each run asks for it'
+        finding = finding._replace(level="note", message=message, place="params")
+    return GraphFinding(*finding)
 
 
 def save_subworkflow(app: App, graph_id: str, body: NewSubworkflow) -> Document:
@@ -73,6 +71,6 @@ def save_subworkflow(app: App, graph_id: str, body: NewSubworkflow) -> Document:
 ROUTES = [
     Route("POST /api/graphs/import", import_graph, SavedGraph, 201),
     Route("GET /api/graphs/{graph_id}/export", export_graph, Graph),
-    Route("GET /api/graphs/{graph_id}/check", check_graph, list[GraphFinding]),
+    Route("GET /api/graphs/{graph_id}/check", check_graph),
     Route("POST /api/graphs/{graph_id}/subworkflows", save_subworkflow, LinkedFrame, 201),
 ]

@@ -123,9 +123,9 @@ class ContextCeiling:
     usd: float
 
 
-def get_ceiling(app: App) -> Row:
+def get_ceiling(app: App) -> ContextCeiling:
     """The spend at which a summary, an injection or a handoff stops."""
-    return {"usd": graphs.DEFAULT_CEILING_USD}
+    return ContextCeiling(graphs.DEFAULT_CEILING_USD)
 
 
 def list_payloads(app: App, query: PayloadFilter) -> list[Row]:
@@ -139,15 +139,15 @@ def get_payload(app: App, payload_hash: str) -> Row:
     return Library(app).get(payload_hash)
 
 
-def set_payload_tags(app: App, payload_hash: str, body: PayloadTags) -> Row:
+def set_payload_tags(app: App, payload_hash: str, body: PayloadTags) -> PayloadTags:
     """Replace its tags: at most 20, of at most 40 characters."""
-    return {"tags": Library(app).retag(payload_hash, body.tags, anew=True)}
+    return PayloadTags(Library(app).retag(payload_hash, body.tags, anew=True))
 
 
-def delete_payload(app: App, payload_hash: str) -> Row:
+def delete_payload(app: App, payload_hash: str) -> Ok:
     """A graph that still names it is refused until it has another."""
     Library(app).remove(payload_hash)
-    return {"ok": True}
+    return Ok(True)
 
 
 def get_lineage(app: App) -> Row:
@@ -167,7 +167,7 @@ def extract_files(app: App, body: FromSession) -> Row:
     return Library(app).add(extract(app, body.source.session, "files", body.config))
 
 
-async def distill_session(app: App, body: FromSession) -> Row:
+async def distill_session(app: App, body: FromSession) -> ContextJob:
     """Have an agent summarise a session, as a job. The summary is its output, and a payload."""
     wanted = body.config
     graph = graphs.summary_graph(body.source.session, wanted.provider, wanted.model)
@@ -175,7 +175,7 @@ async def distill_session(app: App, body: FromSession) -> Row:
     return await _start(app, graph, options)
 
 
-async def inject_payload(app: App, body: Inject) -> Row:
+async def inject_payload(app: App, body: Inject) -> ContextJob:
     """Give a payload to a new session or to one that exists, as a job."""
     target = body.target
     if target.mode == "synthetic":
@@ -199,7 +199,7 @@ async def inject_payload(app: App, body: Inject) -> Row:
     return await _start(app, graph, graphs.job_options(directory, prompt))
 
 
-async def hand_off(app: App, body: HandoffRequest) -> Row:
+async def hand_off(app: App, body: HandoffRequest) -> ContextJob:
     """Go on with a session in a new one of another tool, as a job."""
     session = body.source.session
     directory = body.project_dir or await trio.to_thread.run_sync(
@@ -213,7 +213,7 @@ async def hand_off(app: App, body: HandoffRequest) -> Row:
     return await _start(app, graphs.handoff_graph(session, context, agent), options)
 
 
-async def run_session(app: App, body: SessionRun) -> Row:
+async def run_session(app: App, body: SessionRun) -> ContextJob:
     """Send one message to a session, or to a fork of it, as a job in the session's project."""
     for key, text in (("prompt", body.prompt), ("sessionId", body.session_id)):
         if not text.strip():
@@ -228,22 +228,22 @@ async def run_session(app: App, body: SessionRun) -> Row:
     return await _start(app, graph, options)
 
 
-async def _start(app: App, graph: Row, options: RunOptions) -> Row:
+async def _start(app: App, graph: Row, options: RunOptions) -> ContextJob:
     job = (await detached_jobs(app).start(graph, options)).job
-    return {"jobId": job.id, "graphId": job.graph_id}
+    return ContextJob(job.id, job.graph_id)
 
 
 ROUTES = [
     Route("GET /api/payloads", list_payloads, list[PayloadRow]),
     Route("GET /api/payloads/{payload_hash}", get_payload, Payload),
-    Route("POST /api/payloads/{payload_hash}/tags", set_payload_tags, PayloadTags),
-    Route("DELETE /api/payloads/{payload_hash}", delete_payload, Ok),
+    Route("POST /api/payloads/{payload_hash}/tags", set_payload_tags),
+    Route("DELETE /api/payloads/{payload_hash}", delete_payload),
     Route("GET /api/lineage", get_lineage, Lineage),
-    Route("GET /api/context/ceiling", get_ceiling, ContextCeiling),
+    Route("GET /api/context/ceiling", get_ceiling),
     Route("POST /api/context/extract", extract_excerpt, Payload),
     Route("POST /api/context/files", extract_files, Payload),
-    Route("POST /api/context/distill", distill_session, ContextJob, 202),
-    Route("POST /api/inject", inject_payload, ContextJob, 202),
-    Route("POST /api/handoff", hand_off, ContextJob, 202),
-    Route("POST /api/run/session", run_session, ContextJob, 202),
+    Route("POST /api/context/distill", distill_session, status=202),
+    Route("POST /api/inject", inject_payload, status=202),
+    Route("POST /api/handoff", hand_off, status=202),
+    Route("POST /api/run/session", run_session, status=202),
 ]

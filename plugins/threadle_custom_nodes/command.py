@@ -80,10 +80,10 @@ threadle nodes import git@example.com:team/nodes.git"""
 
         from threadle_custom_nodes.importing import import_nodes
 
-        results = trio.run(
-            import_nodes, self.app, source, lambda line: self.err.line(f"⚠ {line}", "yellow")
-        )
-        for node_id, path, error in results:
+        results = trio.run(import_nodes, self.app, source)
+        for node_id, path, error, warnings in results:
+            for warning in warnings:
+                self.err.line(f"⚠ {warning}", "yellow")
             if error:
                 self.err.line(f"✗ {node_id}: {error}", "red")
             elif path and not self.option("json"):
@@ -91,7 +91,7 @@ threadle nodes import git@example.com:team/nodes.git"""
                 if (path / "package.json").exists() and not (path / "node_modules").exists():
                     self.out.line("· if it has dependencies, run `npm install` there", "dim")
         if self.option("json"):
-            self.out.json([{"id": i, "path": p and str(p), "error": e} for i, p, e in results])
+            self.out.json([{"id": i, "path": p and str(p), "error": e} for i, p, e, _ in results])
         return int(any(result.error for result in results))
 
     def _enable(self, name: str, enabled: bool = True) -> None:

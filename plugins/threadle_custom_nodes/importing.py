@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -26,30 +25,29 @@ _CLONE_S = 60
 class Imported(NamedTuple):
     id: str
     path: Path | None
-    error: str | None = None
+    error: str | None
     """Why this node was left out. The others of a pack still come in."""
+    warnings: list[str]
+    """What of it was not copied."""
 
 
-Warn = Callable[[str], object]
-
-
-async def import_nodes(app: App, source: str, warn: Warn = lambda line: None) -> list[Imported]:
-    """Raises `Refused` if there is no node at `source`. `warn` hears of what is not copied."""
+async def import_nodes(app: App, source: str) -> list[Imported]:
+    """Raises `Refused` if there is no node at `source`."""
     folder = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (takes any name)
     if _GIT_URL.match(source) or _is_bare_repository(folder):
         with tempfile.TemporaryDirectory(prefix="threadle-") as scratch:
             url = source if _GIT_URL.match(source) else folder.as_uri()
-            return _install_all(app, source, _nodes_at(await _clone(url, Path(scratch))), warn)
+            return _install_all(app, source, _nodes_at(await _clone(url, Path(scratch))))
     is_folder = bool(source) and os.path.isdir(folder)  # noqa: PTH112
     if is_folder and (nodes := _nodes_at(folder)):
-        return _install_all(app, source, nodes, warn)
+        return _install_all(app, source, nodes)
     bundled = bundled_nodes()
     if source not in bundled and not is_folder:
         raise Refused(
             f'nothing to import at "{source}"{suggest(source, bundled)} Give a git URL, a folder, '
             f"or one of {', '.join(bundled)}."
         )
-    return _install_all(app, source, bundled.get(source, []), warn)
+    return _install_all(app, source, bundled.get(source, []))
 
 
 def bundled_nodes() -> dict[str, list[NodeFolder]]:
@@ -73,7 +71,7 @@ def _nodes_at(folder: Path) -> list[NodeFolder]:
     return []
 
 
-def _install_all(app: App, source: str, nodes: list[NodeFolder], warn: Warn) -> list[Imported]:
+def _install_all(app: App, source: str, nodes: list[NodeFolder]) -> list[Imported]:
     if not nodes:
         raise Refused(
             f"import rejected — {source} holds no node. One has a node.json or a node.ts or "
@@ -81,18 +79,19 @@ def _install_all(app: App, source: str, nodes: list[NodeFolder], warn: Warn) -> 
         )
     results = []
     for node in nodes:
+        warnings: list[str] = []
         try:
-            results.append(Imported(node.id, _install(app, node, warn)))
+            results.append(Imported(node.id, _install(app, node, warnings), None, warnings))
         except Refused as refusal:
-            results.append(Imported(node.id or node.path.name, None, str(refusal)))
+            results.append(Imported(node.id or node.path.name, None, str(refusal), warnings))
     return results
 
 
-def _install(app: App, node: NodeFolder, warn: Warn) -> Path:
+def _install(app: App, node: NodeFolder, warnings: list[str]) -> Path:
     root = private_folder(installed_folder(app))
     with tempfile.TemporaryDirectory(prefix=".import-", dir=root) as staging:
         copy = Path(staging, node.path.name)
-        _copy(node, copy, warn)
+        _copy(node, copy, warnings)
         staged = NodeFolder(copy)
         if staged.problem:
             raise Refused(f"import rejected — {staged.problem}")
@@ -101,7 +100,7 @@ def _install(app: App, node: NodeFolder, warn: Warn) -> Path:
             return copy.rename(root / staged.id)
 
 
-def _copy(node: NodeFolder, copy: Path, warn: Warn) -> None:
+def _copy(node: NodeFolder, copy: Path, warnings: list[str]) -> None:
     skipped = (".git", "__pycache__", *VIRTUAL_ENVIRONMENTS)
     # Listed first, so that a folder past the limits is refused before any copying.
     paths = list(paths_in(node.path, skipped, follow_links=False))
@@ -118,10 +117,14 @@ def _copy(node: NodeFolder, copy: Path, warn: Warn) -> None:
             (copy / name).chmod(0o755 if os.access(path, os.X_OK) else 0o644)
     if links:
         shown = ", ".join(links[:3]) + (f" and {len(links) - 3} more" if links[3:] else "")
-        warn(f"{node.id}: links are not copied: {shown}. Make them again if it needs them.")
+        warnings.append(
+            f"{node.id}: links are not copied: {shown}. Make them again if it needs them."
+        )
     for folder in VIRTUAL_ENVIRONMENTS:
         if (node.path / folder).is_dir():
-            warn(f"{node.id}: its {folder} is not copied, as it cannot move. Make it again there.")
+            warnings.append(
+                f"{node.id}: its {folder} is not copied, as it cannot move. Make it again there."
+            )
 
 
 def _is_bare_repository(folder: Path) -> bool:

@@ -81,37 +81,33 @@ def get_nodes(app: App, query: InProject) -> list[Row]:
     return [node.to_json() | {"name": node.id} for node in nodes]
 
 
-def create(app: App, body: NewNode) -> Row:
+def create(app: App, body: NewNode) -> NodePlace:
     """Make a node that runs as it is. `path` is the file to edit."""
     file = new_node(app, body.name, body.kind)
-    return {"id": file.parent.name, "path": str(file)}
+    return NodePlace(file.parent.name, str(file))
 
 
-async def install(app: App, body: NodeSource) -> list[Row]:
+async def install(app: App, body: NodeSource) -> list[ImportedNode]:
     """Install a node or a pack. None of its code is run."""
-    warnings: list[str] = []
-    return [
-        {"id": id_, "path": path and str(path), "error": why}
-        | {"warnings": [line for line in warnings if line.startswith(f"{id_}: ")]}
-        for id_, path, why in await import_nodes(app, body.source, warnings.append)
-    ]
+    nodes = await import_nodes(app, body.source)
+    return [ImportedNode(n.id, str(n.path) if n.path else None, n.error, n.warnings) for n in nodes]
 
 
-def switch(app: App, node_id: str, body: NodeSwitch) -> Row:
+def switch(app: App, node_id: str, body: NodeSwitch) -> NodeState:
     """Enable or disable a node."""
     directory = project_directory(app, body.project_dir)
-    return {"id": set_enabled(app, node_id, body.enabled, directory), "enabled": body.enabled}
+    return NodeState(set_enabled(app, node_id, body.enabled, directory), body.enabled)
 
 
-def remove(app: App, node_id: str) -> Row:
+def remove(app: App, node_id: str) -> NodePlace:
     """Remove an installed node. `path` is where its files are kept."""
-    return {"id": node_id, "path": str(remove_node(app, node_id))}
+    return NodePlace(node_id, str(remove_node(app, node_id)))
 
 
 ROUTES = [
     Route("GET /api/custom-nodes", get_nodes, list[CustomNode]),
-    Route("POST /api/custom-nodes", create, NodePlace, 201),
-    Route("POST /api/custom-nodes/import", install, list[ImportedNode]),
-    Route("PATCH /api/custom-nodes/{node_id}", switch, NodeState),
-    Route("DELETE /api/custom-nodes/{node_id}", remove, NodePlace),
+    Route("POST /api/custom-nodes", create, status=201),
+    Route("POST /api/custom-nodes/import", install),
+    Route("PATCH /api/custom-nodes/{node_id}", switch),
+    Route("DELETE /api/custom-nodes/{node_id}", remove),
 ]

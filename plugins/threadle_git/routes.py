@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from threadle import App, Route, config
 
@@ -27,14 +27,14 @@ class JobDiff:
     """A byte that is not UTF-8 is given as the lone surrogate U+DC00 plus its value."""
 
 
-async def job_diff(app: App, job_id: str, query: WhichNode) -> list[dict[str, Any]]:
+async def job_diff(app: App, job_id: str, query: WhichNode) -> list[JobDiff]:
     """What a job's steps have changed in worktrees: one entry for each line of work."""
     from threadle_git.diffs import job_diffs
 
     return [
-        diff._asdict() | {"patch": diff.patch.decode(errors="surrogateescape")}
+        JobDiff(*diff[:-1], diff.patch.decode(errors="surrogateescape"))
         for diff in await job_diffs(app, job_id, query.node)
     ]
 
 
-ROUTES = [Route("GET /api/jobs/{job_id}/diff", job_diff, list[JobDiff])]
+ROUTES = [Route("GET /api/jobs/{job_id}/diff", job_diff)]

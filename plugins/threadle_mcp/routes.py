@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any
 
 import attrs
 import trio
@@ -72,9 +71,9 @@ def get_servers(app: App, query: InProject) -> list[Row]:
     return _servers(app, query).rows()
 
 
-def get_problems(app: App, query: InProject) -> list[dict[str, Any]]:
+def get_problems(app: App, query: InProject) -> list[McpProblem]:
     """The configs of MCP servers that cannot be read."""
-    return [{"path": str(path), "error": why} for path, why in _servers(app, query).broken.items()]
+    return [McpProblem(str(path), why) for path, why in _servers(app, query).broken.items()]
 
 
 def get_tools(app: App, query: InProject) -> list[Row]:
@@ -95,7 +94,7 @@ async def fetch_tools(app: App, body: WhichServer) -> list[Row]:
 
 ROUTES = [
     Route("GET /api/mcp/servers", get_servers, list[McpServer]),
-    Route("GET /api/mcp/problems", get_problems, list[McpProblem]),
+    Route("GET /api/mcp/problems", get_problems),
     Route("GET /api/mcp/tools", get_tools, list[McpTool]),
     Route("POST /api/mcp/tools", fetch_tools, list[McpTool]),
 ]

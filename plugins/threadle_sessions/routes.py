@@ -39,10 +39,10 @@ def get_sessions(app: App, query: shapes.SessionsQuery) -> list[Row]:
         )
 
 
-def get_warnings(app: App) -> Row:
+def get_warnings(app: App) -> shapes.SessionWarnings:
     """The stores and records that cannot be read."""
     with current_index(app) as index:
-        return {"warnings": index.warnings()}
+        return shapes.SessionWarnings(index.warnings())
 
 
 def get_named(app: App, query: shapes.SessionName) -> Row:
@@ -77,14 +77,14 @@ def get_children(app: App, provider: str, session_id: str) -> list[Row]:
         return subagents(index, row)
 
 
-def get_command(app: App, provider: str, session_id: str) -> Row:
+def get_command(app: App, provider: str, session_id: str) -> shapes.OpenCommand:
     """What opens it in its own tool."""
     with _session(app, provider, session_id) as (_, row):
         argv = app.registry.all(Provider)[provider].open_command(row["id"])
         if not argv or row["parent"]:
-            return {"command": None}
+            return shapes.OpenCommand(None)
         enter = f"cd {shlex.quote(row['directory'])} && " if row["directory"] else ""
-        return {"command": enter + shlex.join(argv)}
+        return shapes.OpenCommand(enter + shlex.join(argv))
 
 
 def forget_session(app: App, provider: str, session_id: str) -> Row:
@@ -111,9 +111,9 @@ def get_usage(app: App, query: shapes.UsageQuery) -> Row:
     return usage(app, query.by, query.since, query.until)
 
 
-def get_usage_csv(app: App, query: shapes.UsageQuery) -> Row:
+def get_usage_csv(app: App, query: shapes.UsageQuery) -> shapes.UsageCsv:
     """The same rows, for a spreadsheet."""
-    return {"csv": usage_csv(get_usage(app, query))}
+    return shapes.UsageCsv(usage_csv(get_usage(app, query)))
 
 
 @contextlib.contextmanager
@@ -129,15 +129,15 @@ def _session(
 _ONE = "/api/sessions/{{provider}}/{}/{{session_id:path}}"
 ROUTES = [
     Route("GET /api/sessions", get_sessions, list[shapes.StoredSession]),
-    Route("GET /api/sessions/warnings", get_warnings, shapes.SessionWarnings),
+    Route("GET /api/sessions/warnings", get_warnings),
     Route("GET /api/sessions/named", get_named, shapes.StoredSession),
     Route(f"GET {_ONE.format('detail')}", get_detail, shapes.StoredSession),
     Route(f"GET {_ONE.format('transcript')}", get_transcript, shapes.TranscriptPage),
     Route(f"GET {_ONE.format('files')}", get_files, list[shapes.SessionFile]),
     Route(f"GET {_ONE.format('children')}", get_children, list[shapes.StoredSession]),
-    Route(f"GET {_ONE.format('command')}", get_command, shapes.OpenCommand),
+    Route(f"GET {_ONE.format('command')}", get_command),
     Route(f"POST {_ONE.format('forget')}", forget_session, shapes.ForgottenSession),
     Route("GET /api/search", get_search, shapes.SearchResults),
     Route("GET /api/usage", get_usage, shapes.UsageReport),
-    Route("GET /api/usage/csv", get_usage_csv, shapes.UsageCsv),
+    Route("GET /api/usage/csv", get_usage_csv),
 ]

@@ -44,36 +44,36 @@ def listed(app: App) -> Row:
     return list_triggers(app, detached_jobs(app).directory)
 
 
-def add(app: App, body: Annotated[dict[str, Any], Trigger]) -> Row:
+def add(app: App, body: Annotated[dict[str, Any], Trigger]) -> Ok:
     """Add a trigger, if its workflow could run now."""
     trio.run(manage.add_trigger, app, body, detached_jobs(app).directory)
-    return {"ok": True}
+    return Ok(True)
 
 
-def switch(app: App, trigger_id: str, body: TriggerSwitch) -> Row:
+def switch(app: App, trigger_id: str, body: TriggerSwitch) -> Ok:
     """Enable or disable a trigger."""
     manage.set_enabled(app, trigger_id, body.enabled)
-    return {"ok": True}
+    return Ok(True)
 
 
-def remove(app: App, trigger_id: str) -> Row:
+def remove(app: App, trigger_id: str) -> Ok:
     """Remove a trigger, and its secret."""
     manage.remove_trigger(app, trigger_id)
-    return {"ok": True}
+    return Ok(True)
 
 
-def secret(app: App, trigger_id: str, body: SecretWish) -> Row:
+def secret(app: App, trigger_id: str, body: SecretWish) -> WebhookSecret:
     """Give a webhook's secret, which is made when it is first asked for."""
     found = manage.webhook_secret(app, trigger_id, renew=body.renew)
-    return {"path": hook_path(trigger_id), "secret": found}
+    return WebhookSecret(hook_path(trigger_id), found)
 
 
-async def fire_now(app: App, trigger_id: str) -> Row:
+async def fire_now(app: App, trigger_id: str) -> Fired:
     """Fire a trigger now, even a disabled one. Its limits hold."""
-    return {"jobId": await fire(app, await _trigger(app, trigger_id), "hand")}
+    return Fired(await fire(app, await _trigger(app, trigger_id), "hand"))
 
 
-async def hook(app: App, trigger_id: str, raw: RawRequest) -> Row:
+async def hook(app: App, trigger_id: str, raw: RawRequest) -> Fired:
     """Fire a webhook trigger.
 
     Takes the trigger's secret as `Authorization: Bearer`, or `X-Hub-Signature-256` made with it.
@@ -88,7 +88,7 @@ async def hook(app: App, trigger_id: str, raw: RawRequest) -> Row:
     if not (trigger and trigger.enabled and trigger.kind == "webhook"):
         raise Conflict("this trigger is off")
     if raw.headers.get("x-github-event") == "ping":
-        return {"jobId": None}
+        return Fired(None)
     try:
         text = raw.content.decode("utf-8-sig") if trigger.input_param else ""
     except UnicodeDecodeError as error:
@@ -101,7 +101,7 @@ async def hook(app: App, trigger_id: str, raw: RawRequest) -> Row:
         raise Busy("this trigger has reached a limit; try again later") from None
     except (ThreadleError, OSError):
         raise Refused("the run was refused; `threadle triggers` says why") from None
-    return {"jobId": job_id}
+    return Fired(job_id)
 
 
 async def _trigger(app: App, trigger_id: str) -> Trigger:
@@ -110,10 +110,16 @@ async def _trigger(app: App, trigger_id: str) -> Trigger:
 
 ROUTES = [
     Route("GET /api/triggers", listed, TriggerList),
-    Route("POST /api/triggers", add, Ok, 201),
-    Route("PATCH /api/triggers/{trigger_id}", switch, Ok),
-    Route("DELETE /api/triggers/{trigger_id}", remove, Ok),
-    Route("POST /api/triggers/{trigger_id}/secret", secret, WebhookSecret),
-    Route("POST /api/triggers/{trigger_id}/fire", fire_now, Fired, 202),
-    Route(f"POST {hook_path('{trigger_id}')}", hook, Fired, 202, admits, MOST_BODY_BYTES),
+    Route("POST /api/triggers", add, status=201),
+    Route("PATCH /api/triggers/{trigger_id}", switch),
+    Route("DELETE /api/triggers/{trigger_id}", remove),
+    Route("POST /api/triggers/{trigger_id}/secret", secret),
+    Route("POST /api/triggers/{trigger_id}/fire", fire_now, status=202),
+    Route(
+        f"POST {hook_path('{trigger_id}')}",
+        hook,
+        status=202,
+        admits=admits,
+        most_bytes=MOST_BODY_BYTES,
+    ),
 ]

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+import attrs
 import trio
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
@@ -32,6 +33,7 @@ class Endpoint:
         self.rule = _PART.sub(lambda part: f"<{'path:' * bool(part[2])}{part[1]}>", parts[2])
         self.path_parts = [name for name, _ in _PART.findall(parts[2])]
         hints = get_type_hints(route.handle, include_extras=True)
+        self.returns = route.returns or hints.get("return", dict[str, Any])
         self.query: type | None = hints.get("query")
         self.body: Any = hints.get("body")
         # `Annotated[dict[str, Any], Shape]` is a document that the function checks itself.
@@ -107,4 +109,9 @@ def _strictly(cls: type, values: dict[str, Any]) -> Any:
 
 
 def _encoded(reply: object) -> object:
-    return json.dumps(reply, check_circular=False) if isinstance(reply, dict | list) else reply
+    is_data = isinstance(reply, dict | list) or attrs.has(type(reply))
+    return json.dumps(reply, check_circular=False, default=_fields) if is_data else reply
+
+
+def _fields(record: object) -> dict[str, Any]:
+    return {key: getattr(record, name) for name, key in json_keys(type(record)).items()}

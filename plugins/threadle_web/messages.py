@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from threadle import Spend, config
 from threadle.store.journal.jobs import StoredEvent
+from threadle.structuring import structure
 
 
 @config
@@ -16,6 +17,10 @@ class JobSpend:
     estimate: bool
     tokens: int
     calls: int
+
+    @staticmethod
+    def of(spend: Spend) -> JobSpend:
+        return structure(spend.public(), JobSpend)
 
 
 @config

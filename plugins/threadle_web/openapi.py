@@ -72,7 +72,7 @@ def _operation(endpoint: Endpoint, schemas: _Schemas) -> Json:
         "tags": [endpoint.path.split("/")[2]],
         "parameters": parameters,
         "responses": {
-            str(route.status): {"description": "Success.", **schemas.content(route.returns)},
+            str(route.status): {"description": "Success.", **schemas.content(endpoint.returns)},
             "default": {"description": "A refusal or a failure.", **schemas.content(Failure)},
         },
     }

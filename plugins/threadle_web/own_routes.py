@@ -15,6 +15,7 @@ from werkzeug.exceptions import Unauthorized
 
 import threadle
 from threadle import App, Between, Route, UsageError, config, detached_jobs
+from threadle.structuring import structure
 from threadle_web.credentials import Credentials
 from threadle_web.endpoint import Endpoint
 from threadle_web.events import Events
@@ -86,12 +87,12 @@ class OwnRoutes:
     ) -> None:
         self.endpoints: list[Endpoint] = []
         self.routes = [
-            Route("GET /api/health", self.health, Health),
+            Route("GET /api/health", self.health),
             Route("GET /api/events", self.events, Message),
-            Route("GET /api/proof", self.prove, Proof),
-            Route("POST /api/sign-in-codes", self.new_sign_in_code, SignInCode, 201),
-            Route("POST /api/session", self.sign_in, SessionKey, 201),
-            Route("GET /api/openapi.json", self.openapi, dict[str, Any]),
+            Route("GET /api/proof", self.prove),
+            Route("POST /api/sign-in-codes", self.new_sign_in_code, status=201),
+            Route("POST /api/session", self.sign_in, status=201),
+            Route("GET /api/openapi.json", self.openapi),
         ]
         self._port = port
         self._credentials = credentials
@@ -103,18 +104,24 @@ class OwnRoutes:
         self._host = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
         self._document: dict[str, Any] = {}
 
-    async def health(self, app: App) -> dict[str, Any]:
+    async def health(self, app: App) -> Health:
         """The server's process and its watchers."""
         jobs = detached_jobs(app)
-        return {
-            **{"ok": True, "version": threadle.__version__, "projectDir": jobs.directory},
-            **{"serverStale": _installation() != self._installed, "pid": self._process.pid},
-            **{"mem": self._process.memory_info().rss, "cpuSeconds": time.process_time()},
-            "uptime": time.monotonic() - self._began,
-            "host": f"{self._host}Python {platform.python_version()}",
-            **{"jobs": len(jobs), "listeners": self._events.listeners},
-            **{"watchers": self._supervisor.states, "problems": app.registry.problems},
-        }
+        return Health(
+            ok=True,
+            version=threadle.__version__,
+            project_dir=jobs.directory,
+            server_stale=_installation() != self._installed,
+            pid=self._process.pid,
+            mem=self._process.memory_info().rss,
+            cpu_seconds=time.process_time(),
+            uptime=time.monotonic() - self._began,
+            host=f"{self._host}Python {platform.python_version()}",
+            jobs=len(jobs),
+            listeners=self._events.listeners,
+            watchers=structure(self._supervisor.states, list[WatcherState]),
+            problems=app.registry.problems,
+        )
 
     async def events(self, app: App, query: EventsQuery) -> Response:
         """Server-sent events of every job, whichever process runs it, and of the watchers."""
@@ -126,19 +133,19 @@ class OwnRoutes:
         response.timeout = None
         return response
 
-    async def prove(self, app: App, query: Challenge) -> dict[str, str]:
+    async def prove(self, app: App, query: Challenge) -> Proof:
         """Show that this server knows the token, before a client sends it."""
-        return {"proof": self._credentials.proof(self._port, query.challenge)}
+        return Proof(self._credentials.proof(self._port, query.challenge))
 
-    async def new_sign_in_code(self, app: App) -> dict[str, str]:
+    async def new_sign_in_code(self, app: App) -> SignInCode:
         """Make a code with which one browser can sign in, within five minutes."""
-        return {"code": self._credentials.new_code()}
+        return SignInCode(self._credentials.new_code())
 
-    async def sign_in(self, app: App, body: SignInCode) -> dict[str, str]:
+    async def sign_in(self, app: App, body: SignInCode) -> SessionKey:
         """Exchange a one-time code for a session key."""
         if not (key := self._credentials.redeem(body.code)):
             raise Unauthorized("this link has been used or has expired. Run `threadle open`.")
-        return {"key": key}
+        return SessionKey(key)
 
     def openapi(self, app: App) -> dict[str, Any]:
         """This document."""

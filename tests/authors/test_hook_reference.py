@@ -8,8 +8,9 @@ import trio
 
 import threadle
 from tests.authors.packages import ROOT, blocks_in
-from threadle.structuring import structure
+from threadle.sdk.routes import RawRequest
 from threadle.testing.node_contract import Example, NodeTypeContract
+from threadle_web.endpoint import Endpoint
 
 PAGE = (ROOT / "docs/hooks.md").read_text()
 SECTIONS = dict(re.findall(r"^### `?(\w+)`?\n(.*?)(?=^##|\Z)", PAGE, re.M | re.S))
@@ -52,8 +53,8 @@ async def test_the_examples_for_the_server(threadle_app, module):
     registry = threadle_app.registry
     assert registry.service(module.Speller).knows("word")
     route = registry.routes["GET /api/greetings/{name}"]
-    answer = route.handle(threadle_app, name="you")
-    assert structure(answer, route.returns).text == "hello you"
+    reply = await Endpoint(route).call(threadle_app, {"name": "you"}, {}, RawRequest({}, b""))
+    assert (reply, Endpoint(route).returns) == ('{"text": "hello you"}', module.Greeting)
     send, events = trio.open_memory_channel(1)
     async with trio.open_nursery() as nursery:
         watch = registry.watchers["count-graphs"].watch

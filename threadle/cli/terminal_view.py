@@ -32,10 +32,10 @@ def _clock(seconds: float) -> str:
     )
 
 
-def _for_reading(log: Log) -> Log:
+def _for_reading(log: Log, outputs: Collection[str]) -> Log:
     if log.lane in ("text", "thinking"):
         return log._replace(line=wrapped(log.line, 2))
-    if log.lane == "stdout" and log.line.startswith("⇤"):
+    if log.lane == "stdout" and log.node in outputs:
         # An output is shown in full at the end.
         start = log.line.partition("\n")[0][:70]
         return log if start == log.line else log._replace(line=f"{start}…")
@@ -57,6 +57,7 @@ class TerminalView(LogView):
         self.ask_to_trust = self._ask_to_trust if has_keyboard else None
         self.gatekeeper = self._ask_at_gate if has_keyboard else None
         self._titles: dict[str, str] = {}
+        self._outputs: set[str] = set()
         self._state = JobState()
         self._questions = Questions(self._screen)
         self._ceiling: float | None = None
@@ -72,12 +73,13 @@ class TerminalView(LogView):
     def started(self, started: Started) -> None:
         super().started(started)
         self._titles = {n.id: str(n.node.data.get("label") or n.title) for n in started.plan.nodes}
+        self._outputs = {node.id for node in started.plan.nodes if node.type.is_output}
         self._ceiling = started.plan.ceiling
         self._state.spend = Spend(**started.job.data.get("spend", {}))
 
     def listen(self, event: Event) -> None:
         if isinstance(event, Log):
-            super().listen(_for_reading(event) if self._log.is_terminal else event)
+            super().listen(_for_reading(event, self._outputs) if self._log.is_terminal else event)
         else:
             self._state.apply(Entry(event, time=time.monotonic()))
 

@@ -74,7 +74,7 @@ def _checked(session: Session, setup: Setup, if_empty: str) -> Session:
     if why is None:
         return session
     if not setup.is_rehearsal:
-        raise Refused(Missing(why))
+        raise Refused(Missing(why, option=None if session.id else "session"))
     setup.warn(f"a real run would be refused: {why}")
     return session._replace(id=_STAND_IN)
 

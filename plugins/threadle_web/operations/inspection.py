@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any
+from typing import Any, Literal
 
+from threadle import config
 from threadle.actions.jobs import snapshot_of
 from threadle.actions.left_running import left_running
 from threadle.agents.on_demand import choose_agents
@@ -19,15 +20,80 @@ from threadle.store.calls import CallRecord
 from threadle.store.events import Event, NodeState, Spend
 from threadle.store.job_state import UNFINISHED, Entry, JobState
 from threadle.store.journal.jobs import Job, Journal
+from threadle_web.messages import JobSpend
 from threadle_web.operations.past_inputs import Past, value_at
 
-Row = dict[str, Any]
 EXCERPT_CHARS = 4000
 """No fewer than the journal keeps inline, so that the rest can always be had by its hash."""
 _RESULT_CHARS = 200_000
 
 
-def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
+@config
+class Excerpt:
+    text: str
+    length: int
+    """Of the whole, in characters."""
+    hash: str | None
+    """If `text` is only the beginning: the name of the whole, below `texts`."""
+
+
+@config
+class ShownValue:
+    text: Excerpt | None
+    items: list[Excerpt] | None
+    ports: dict[str, Excerpt]
+    session: str | None
+    attachments: list[str]
+
+
+@config
+class ShownInput:
+    source: str
+    port: str | None
+    target_port: str | None
+    value: ShownValue | None
+    """Null if nothing came along this wire."""
+
+
+@config
+class ShownCall:
+    number: int
+    step: str
+    provider: str
+    model: str | None
+    directory: str
+    state: Literal["running", "done", "stopped", "failed"]
+    session: str | None
+    prompt: Excerpt
+    answer: Excerpt | None
+    error: str | None
+    tools: list[str]
+    denials: list[str]
+    spend: JobSpend
+
+
+@config
+class NodePass:
+    id: int
+    status: str
+    item: int | None
+    label: str | None
+    """Of the item."""
+    reason: str | None
+
+
+@config
+class NodeInspection:
+    passes: list[NodePass]
+    """One for each loop round, item of a frame, and resume."""
+    at: int | None
+    inputs: list[ShownInput]
+    output: ShownValue | None
+    calls: list[ShownCall]
+    """Of all passes."""
+
+
+def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> NodeInspection:
     """One pass of a node: the one that the event `at` ended, or the latest."""
     with Journal(app.home) as journal:
         job = journal.job(job_id)
@@ -35,7 +101,7 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
         chosen = next((event for event in reversed(passes) if at in (None, event.id)), None)
         if at is not None and chosen is None:
             raise NotFound(f'no pass of node "{node_id}" in {job_id} has the id {at}')
-        inputs: list[Row] = []
+        inputs: list[ShownInput] = []
         labels: dict[int, str | None] = {}
         output = chosen and value_at(journal, job, chosen)
         if chosen and (node := (nodes := _planned(app, journal, job)).get(node_id)):
@@ -47,24 +113,19 @@ def inspect_node(app: App, job_id: str, node_id: str, at: int | None) -> Row:
         calls = journal.calls(job).values()
         left = left_running(app, journal, job)
     unrecorded = {process.call: process.unrecorded for process in left.processes}
-    now = {e.id: e.event for e in left.update(JobState().replay(outline), job).entries()}
-    return {
-        "passes": [
-            _pass(event_id, now.get(event_id, event), labels.get(event_id))
-            for event, event_id, _ in passes
-        ],
-        "at": chosen and chosen.id,
-        "inputs": inputs,
-        "output": output and _shown(output),
-        "calls": [
-            _call(call, unrecorded.get(call.number, Spend()))
-            for call in calls
-            if call.node == node_id
-        ],
-    }
+    entries = left.update(JobState().replay(outline), job).entries()
+    now = {event_id: event for event, event_id, _ in entries if isinstance(event, NodeState)}
+    states = {event_id: now.get(event_id, event) for event, event_id, _ in passes}
+    return NodeInspection(
+        [NodePass(n, s.status, s.item, labels.get(n), s.reason) for n, s in states.items()],
+        chosen.id if chosen else None,
+        inputs,
+        _shown(output) if output else None,
+        [_call(c, unrecorded.get(c.number, Spend())) for c in calls if c.node == node_id],
+    )
 
 
-def result_text(app: App, job_id: str, event_id: int) -> Row:
+def result_text(app: App, job_id: str, event_id: int) -> Excerpt:
     """The text that a node's event carried, enough of it to draw."""
     with Journal(app.home) as journal:
         value = journal.event(journal.job(job_id), event_id).data.get("value") or {}
@@ -86,11 +147,6 @@ def _passes(outline: list[Entry[Any]], node_id: str) -> list[Entry[NodeState]]:
     return [e for e in own if e.event.status not in UNFINISHED or latest[e.event.item] is e]
 
 
-def _pass(event_id: int, state: Any, label: str | None) -> Row:
-    about = {"status": state.status, "item": state.item, "reason": state.reason}
-    return {"id": event_id, "label": label, **about}
-
-
 def _planned(app: App, journal: Journal, job: Job) -> dict[str, PlannedNode]:
     graph = graph_from(snapshot_of(journal, job))
     plan = Preflight(app, graph, RunOptions(directory=job.data["directory"])).plan(
@@ -110,38 +166,40 @@ def _labels(outline: list[Entry[Event]], state: JobState, node_id: str) -> dict[
     return labels
 
 
-def _input(wire: Wire, value: Value | None) -> Row:
-    ends = {"source": wire.source.id, "port": wire.port, "targetPort": wire.target_port}
-    return ends | {"value": value and _shown(value)}
+def _input(wire: Wire, value: Value | None) -> ShownInput:
+    return ShownInput(wire.source.id, wire.port, wire.target_port, _shown(value) if value else None)
 
 
-def _shown(value: Value) -> Row:
-    items, session = value.items, value.session
-    return {
-        "text": None if value.text is None else _excerpt(value.text),
-        "items": None if items is None else [_excerpt(item.text or "") for item in items],
-        "ports": {port: _excerpt(text) for port, text in (value.ports or {}).items()},
-        "session": session and f"{session.provider}:{session.id}",
-        "attachments": sorted(value.attachments or ()),
-    }
+def _shown(value: Value) -> ShownValue:
+    items = value.items
+    return ShownValue(
+        text=None if value.text is None else _excerpt(value.text),
+        items=None if items is None else [_excerpt(item.text or "") for item in items],
+        ports={port: _excerpt(text) for port, text in (value.ports or {}).items()},
+        session=value.session.full_name if value.session else None,
+        attachments=sorted(value.attachments or ()),
+    )
 
 
-def _call(record: CallRecord, unrecorded: Spend) -> Row:
-    request = record.request
-    return {
-        **{
-            key: getattr(record, key) for key in ("number", "provider", "state", "session", "error")
-        },
-        **{key: getattr(request, key) for key in ("step", "model", "directory")},
-        "prompt": _excerpt(request.prompt),
-        "answer": None if record.answer is None else _excerpt(record.answer),
-        "tools": list(record.tools),
-        "denials": [f"{tool}: {detail}" for tool, detail, _ in record.denials],
-        "spend": record.spend.plus(unrecorded).public(),
-    }
+def _call(record: CallRecord, unrecorded: Spend) -> ShownCall:
+    return ShownCall(
+        number=record.number,
+        step=record.request.step,
+        provider=record.provider,
+        model=record.request.model,
+        directory=record.request.directory,
+        state=record.state,
+        session=record.session,
+        prompt=_excerpt(record.request.prompt),
+        answer=None if record.answer is None else _excerpt(record.answer),
+        error=record.error,
+        tools=list(record.tools),
+        denials=[f"{denied.tool}: {denied.detail}" for denied in record.denials],
+        spend=JobSpend.of(record.spend.plus(unrecorded)),
+    )
 
 
-def _excerpt(text: str, most: int = EXCERPT_CHARS) -> Row:
+def _excerpt(text: str, most: int = EXCERPT_CHARS) -> Excerpt:
     cut = len(text) > most
     rest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest() if cut else None
-    return {"text": text[:most], "length": len(text), "hash": rest}
+    return Excerpt(text[:most], len(text), rest)

@@ -3,15 +3,34 @@
 from __future__ import annotations
 
 import time
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
+from threadle import config
 from threadle.actions.left_running import left_running
 from threadle.app import App
 from threadle.store.events import JobChanged, NodeState
 from threadle.store.job_state import UNFINISHED, Entry, JobState
 from threadle.store.journal.jobs import ACTIVE, Journal, StoredEvent
 
+Outcome = Literal["success", "error", "reused", "stopped"]
 _LINES_SEARCHED = 500
+
+
+@config
+class Span:
+    node_id: str
+    phase: Literal["queued", "running", "waiting"]
+    start: float
+    end: float
+    outcome: Outcome | None
+    """Null if the node went on, or still does."""
+
+
+@config
+class Timeline:
+    spans: list[Span]
+    resumes: list[float]
+    length: float
 
 
 class Progress(NamedTuple):
@@ -36,19 +55,19 @@ def progress_of(app: App, job_id: str) -> Progress:
     return Progress(cursor, sorted([*events, *last_lines.values()], key=lambda event: event.id))
 
 
-def timeline_of(app: App, job_id: str) -> dict[str, Any]:
+def timeline_of(app: App, job_id: str) -> Timeline:
     """When each node was queued, ran and waited, in ms. The time between resumes is left out."""
     with Journal(app.home) as journal:
         job = journal.job(job_id)
         entries = journal.outline(job)
         left = left_running(app, journal, job)
     state = JobState()
-    spans: dict[int, dict[str, Any]] = {}
+    spans: dict[int, Span] = {}
     resumes: list[float] = []
     origin = now = 0.0
 
-    def close(begun: Entry[NodeState], outcome: str | None) -> None:
-        spans[begun.id].update(end=now, outcome=outcome)
+    def close(begun: Entry[NodeState], outcome: Outcome | None) -> None:
+        spans[begun.id].end, spans[begun.id].outcome = now, outcome
 
     for entry in entries:
         event = entry.event
@@ -59,25 +78,25 @@ def timeline_of(app: App, job_id: str) -> dict[str, Any]:
             origin = entry.time * 1000 - now
         now = max(now, round(entry.time * 1000 - origin, 1))
         if isinstance(event, NodeState) and event.item is None:
-            before, span = state.nodes.get(event.node), {"nodeId": event.node, "start": now}
+            before = state.nodes.get(event.node)
             if before and before.event.status in UNFINISHED:
                 close(before, _outcome(event))
             elif event.status in ("success", "error"):
-                span |= {"start": max(0, now - event.duration_ms), "end": now}
-                spans[entry.id] = span | {"phase": "running", "outcome": _outcome(event)}
-            if event.status in UNFINISHED:
-                spans[entry.id] = span | {"phase": event.status}
+                began = max(0, now - event.duration_ms)
+                spans[entry.id] = Span(event.node, "running", began, now, _outcome(event))
+            if event.status in ("queued", "running", "waiting"):
+                spans[entry.id] = Span(event.node, event.status, now, now, None)
         state.apply(entry)
     unfinished = state.under_way()
     left.update(state, job)
-    if entries and job.status in ACTIVE:
+    if entries and (job.status in ACTIVE or any(p.state == "running" for p in left.processes)):
         now = max(now, round(time.time() * 1000 - origin, 1))
     for begun in unfinished:
         close(begun, _outcome(state.nodes[begun.event.node].event))
-    return {"spans": list(spans.values()), "resumes": resumes[1:], "length": now}
+    return Timeline(list(spans.values()), resumes[1:], now)
 
 
-def _outcome(state: NodeState) -> str | None:
-    if state.status in UNFINISHED:
+def _outcome(state: NodeState) -> Outcome | None:
+    if state.status in ("queued", "running", "waiting"):
         return None
     return "reused" if state.reused else "stopped" if state.status == "idle" else state.status

@@ -58,25 +58,25 @@ def change_folder(app: App, folder_id: str, body: FolderPlace) -> Row:
     return folders.change_folder(app, folder_id, body.name, body.parent_id)
 
 
-def delete_folder(app: App, folder_id: str) -> Row:
+def delete_folder(app: App, folder_id: str) -> Ok:
     """Delete a folder. What it held moves up."""
     folders.delete_folder(app, folder_id)
-    return {"ok": True}
+    return Ok(True)
 
 
-def place_graph(app: App, graph_id: str, body: Placement) -> Row:
+def place_graph(app: App, graph_id: str, body: Placement) -> Ok:
     """Put a graph into a folder or, with null, into none."""
     folders.place_graph(app, graph_id, body.folder_id)
-    return {"ok": True}
+    return Ok(True)
 
 
 ROUTES = [
-    Route("GET /api/settings", get_settings, Row),
-    Route("GET /api/settings/schema", get_settings_schema, Row),
-    Route("PATCH /api/settings", change_settings, Row),
+    Route("GET /api/settings", get_settings),
+    Route("GET /api/settings/schema", get_settings_schema),
+    Route("PATCH /api/settings", change_settings),
     Route("GET /api/folders", get_folders, Folders),
     Route("POST /api/folders", create_folder, Folder, 201),
     Route("PUT /api/folders/{folder_id}", change_folder, Folder),
-    Route("DELETE /api/folders/{folder_id}", delete_folder, Ok),
-    Route("PUT /api/graphs/{graph_id}/folder", place_graph, Ok),
+    Route("DELETE /api/folders/{folder_id}", delete_folder),
+    Route("PUT /api/graphs/{graph_id}/folder", place_graph),
 ]

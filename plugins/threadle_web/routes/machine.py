@@ -40,20 +40,20 @@ async def get_plugins(app: App) -> list[dict[str, Any]]:
     return [row | {"enabled": row["name"].lower() not in disabled} for row in list_plugins(app)]
 
 
-def switch_plugin(app: App, name: str, body: PluginSwitch) -> dict[str, bool]:
+def switch_plugin(app: App, name: str, body: PluginSwitch) -> Ok:
     """Enable or disable a plugin, from the next start on."""
     set_plugin_enabled(app, name, body.enabled)
-    return {"ok": True}
+    return Ok(True)
 
 
-async def edit_file(app: App, body: FileToEdit) -> dict[str, bool]:
+async def edit_file(app: App, body: FileToEdit) -> Ok:
     """Open a file or a folder in the editor that the settings name."""
     await open_in_editor(app, body.path)
-    return {"ok": True}
+    return Ok(True)
 
 
 ROUTES = [
     Route("GET /api/plugins", get_plugins, list[PluginRow]),
-    Route("PATCH /api/plugins/{name}", switch_plugin, Ok),
-    Route("POST /api/editor", edit_file, Ok),
+    Route("PATCH /api/plugins/{name}", switch_plugin),
+    Route("POST /api/editor", edit_file),
 ]

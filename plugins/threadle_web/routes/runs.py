@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 import trio
 
@@ -14,15 +14,8 @@ from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
 from threadle.sdk.forecast import forecast
 from threadle_web.messages import JobSpend
-from threadle_web.operations.preview import gates_ahead, preview_run
+from threadle_web.operations.preview import GateAhead, Preview, gates_ahead, preview_run
 from threadle_web.run_request import RunChanges, RunRequest, fields_of
-from threadle_web.shapes import ManifestEntry
-
-
-@config
-class GateAhead:
-    node: str
-    place: str
 
 
 @config
@@ -44,56 +37,6 @@ class AgentRun:
 
 
 @config
-class ParamAsked:
-    name: str
-    type: str
-    description: str | None
-    default: str | None
-    last: str | None
-    """Its value in the graph's last real run."""
-    problem: str | None
-
-
-@config
-class AgentAhead:
-    node_id: str
-    provider: str
-    model: str | None
-    access: str
-
-
-@config
-class OptionWanted:
-    id: str
-    description: str
-
-
-@config
-class Consent:
-    why: str
-    manifest: list[ManifestEntry]
-    notices: list[str]
-    """What the graph takes in from other files."""
-    digest: str
-    """Changes with anything that the consent covers."""
-
-
-@config
-class Preview:
-    params: list[ParamAsked]
-    agents: list[AgentAhead]
-    gates: list[GateAhead]
-    options: list[OptionWanted]
-    """Keys of `extra` that a problem asks for."""
-    problems: list[str]
-    """Other than those of params."""
-    warnings: list[str]
-    consent: Consent | None
-    ceiling: float | None
-    directory: str
-
-
-@config
 class ForecastRow:
     node_id: str
     action: Literal["run", "reuse", "maybe", "skip"]
@@ -101,7 +44,7 @@ class ForecastRow:
     last_spend: JobSpend | None
 
 
-async def run_workflow(app: App, body: RunRequest) -> dict[str, Any]:
+async def run_workflow(app: App, body: RunRequest) -> JobStarted:
     """Start a job, which outlives the caller.
 
     A graph that needs confirmation gets 428, and one that cannot run gets 400. No job is made then.
@@ -111,21 +54,21 @@ async def run_workflow(app: App, body: RunRequest) -> dict[str, Any]:
     return _told(await jobs.start(*asked))
 
 
-def preview_workflow(app: App, body: RunRequest) -> dict[str, Any]:
+def preview_workflow(app: App, body: RunRequest) -> Preview:
     """What this run would ask for, and what would stop it. Nothing is started or stored."""
     return preview_run(app, *_asked_for(app, body))
 
 
-def forecast_workflow(app: App, body: RunRequest) -> list[dict[str, Any]]:
+def forecast_workflow(app: App, body: RunRequest) -> list[ForecastRow]:
     """What this run would do with each node that costs something. Nothing is spent or stored."""
     entries = trio.run(forecast, app, *_asked_for(app, body))
     return [
-        {"nodeId": node, "action": action, "why": why, "lastSpend": last and last.public()}
+        ForecastRow(node, action, why, JobSpend.of(last) if last else None)
         for node, _, action, why, last in entries
     ]
 
 
-async def run_agent(app: App, body: AgentRun) -> dict[str, Any]:
+async def run_agent(app: App, body: AgentRun) -> JobStarted:
     """Send one prompt to an agent, as a job."""
     agent = {"ref": {"provider": body.provider, "name": body.agent}, "model": body.model}
     graph = {
@@ -142,7 +85,7 @@ async def run_agent(app: App, body: AgentRun) -> dict[str, Any]:
     return _told(await detached_jobs(app).start(graph, options))
 
 
-async def resume_job(app: App, job_id: str, body: RunChanges) -> dict[str, Any]:
+async def resume_job(app: App, job_id: str, body: RunChanges) -> JobStarted:
     """Go on with a job, on its graph as it is now, keeping all that it has finished."""
     fields = fields_of(app, body)
     if body.project_dir is not None:
@@ -167,16 +110,16 @@ def _target(app: App, body: RunRequest) -> Target:
     raise UsageError("give one of graphId, template and file")
 
 
-def _told(started: Started) -> dict[str, Any]:
+def _told(started: Started) -> JobStarted:
     job, target, plan, _ = started
     gates = [] if plan.options.approve_all else gates_ahead(plan)
-    return {"jobId": job.id, "graphId": job.graph_id, "name": target.graph.name, "gates": gates}
+    return JobStarted(job.id, job.graph_id, target.graph.name, gates)
 
 
 ROUTES = [
-    Route("POST /api/run/workflow", run_workflow, JobStarted, 202),
-    Route("POST /api/run/preview", preview_workflow, Preview),
-    Route("POST /api/run/forecast", forecast_workflow, list[ForecastRow]),
-    Route("POST /api/run/agent", run_agent, JobStarted, 202),
-    Route("POST /api/jobs/{job_id}/resume", resume_job, JobStarted, 202),
+    Route("POST /api/run/workflow", run_workflow, status=202),
+    Route("POST /api/run/preview", preview_workflow),
+    Route("POST /api/run/forecast", forecast_workflow),
+    Route("POST /api/run/agent", run_agent, status=202),
+    Route("POST /api/jobs/{job_id}/resume", resume_job, status=202),
 ]

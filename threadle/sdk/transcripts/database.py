@@ -43,5 +43,7 @@ class StoredDatabase:
             raise self._unreadable(error) from error
 
     def _unreadable(self, error: sqlite3.Error) -> ThreadleError:
-        advice = " Try again in a moment." if "locked" in str(error) else ""
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        is_locked = code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+        advice = " Try again in a moment." if is_locked else ""
         return ThreadleError(f"Cannot read {self.path}: {error}.{advice}")
