@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from threadle import Look, NodeType, Picker, config
+from threadle import Look, NodeType, Picker, ShortForm, config
 
 if TYPE_CHECKING:
     from threadle import Setup, Step, Value
@@ -60,6 +60,7 @@ NODE_TYPE = NodeType(
     templates=("params",),
     needs_wire=True,
     complete=_complete,
+    short_forms=(ShortForm("uses", {"uses": "ref.name", "with": "params"}),),
     look=Look(
         "Custom node",
         "⌁",

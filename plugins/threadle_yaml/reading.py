@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any
 
 from threadle.app import App
@@ -23,16 +25,17 @@ _EXAMPLE = 'It needs "steps:", and below that each step by its id, as in "hello:
 
 
 def read_file(app: App, file: WorkflowFile) -> Loaded:
+    shown = os.path.abspath(file.path).removeprefix(f"{Path.cwd()}/")  # noqa: PTH100 (keeps links)
     if len(file.content) > MAX_BYTES:
-        raise Refused(f"{file.path} is over {MAX_BYTES >> 20} MiB. Split it into several files.")
+        raise Refused(f"{shown} is over {MAX_BYTES >> 20} MiB. Split it into several files.")
     try:
         text = decode(file.content)
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
-        source = YamlSource(str(file.path), error.object.decode(error.encoding, "replace"))
+        source = YamlSource(shown, error.object.decode(error.encoding, "replace"))
         why = "this is not UTF-8. Save the file as UTF-8."
         raise Refused(source.problem(len(before), why)) from None
-    return read(app, text, str(file.path), file.path.stem)
+    return read(app, text, shown, file.path.stem)
 
 
 def read(app: App, text: str, file: str, name: str) -> Loaded:

@@ -17,7 +17,7 @@ def edge_of(text: str) -> dict[str, Any] | None:
     source, source_port, target, target_port = found.groups()
     edge = {"source": source, "target": target}
     if source_port:
-        edge["sourceHandle"] = REENTER if source_port == REENTER else f"out:{source_port}"
+        edge["sourceHandle"] = f"out:{source_port}"
     if target_port:
         edge["targetHandle"] = f"in:{target_port}"
     return edge
@@ -29,8 +29,8 @@ def wire_of(record: dict[str, Any]) -> str | dict[str, Any]:
     edge |= {key: record[key] for key in ("sourceHandle", "targetHandle") if record.get(key)}
     if (record.get("data") or {}).get("role") == REENTER:
         edge["sourceHandle"] = REENTER
-    if edge.get("sourceHandle") == ERROR:
-        edge["sourceHandle"] = f"out:{ERROR}"
+    if edge.get("sourceHandle") in (ERROR, REENTER):
+        edge["sourceHandle"] = f"out:{edge['sourceHandle']}"
     ends = [
         ".".join(filter(None, [edge[end], edge.get(f"{end}Handle", "").removeprefix(prefix)]))
         for end, prefix in (("source", "out:"), ("target", "in:"))

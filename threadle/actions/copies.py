@@ -19,7 +19,8 @@ def copy_id(target: Target, variant: int | str = 0) -> str:
     if target.kind == "saved":
         return target.ref
     ref = f"{target.ref}:{target.entry}" if target.entry else target.ref
-    return hashlib.sha256(ascii((target.kind, ref, variant)).encode()).hexdigest()[:8]
+    kind = "project" if target.in_place else target.kind
+    return hashlib.sha256(ascii((kind, ref, variant)).encode()).hexdigest()[:8]
 
 
 def find_copy(app: App, target: Target) -> tuple[str, str | None]:
@@ -29,7 +30,7 @@ def find_copy(app: App, target: Target) -> tuple[str, str | None]:
     """
     for variant in itertools.count():
         graph_id = copy_id(target, variant)
-        if target.kind == "saved" or not app.graphs.has(graph_id):
+        if target.kind == "saved" or target.in_place or not app.graphs.has(graph_id):
             break
         try:
             saved = app.graphs.load(graph_id)
@@ -43,7 +44,7 @@ def find_copy(app: App, target: Target) -> tuple[str, str | None]:
 
 def keep_copy(app: App, target: Target) -> str:
     graph_id, saved = find_copy(app, target)
-    if target.kind != "saved":
+    if target.kind != "saved" and not target.in_place:
         document = authored(target.graph, app.registry.all(NodeType))
         if (content := digest(document)) != saved:
             app.graphs.save(graph_id, {**document, "copyOf": content})

@@ -40,6 +40,8 @@ class WorkflowFormat(NamedTuple):
     """For files that may hold several workflows, or none: their names, for `FILE:NAME`."""
     schema: Callable[[App], dict[str, Any]] | None = None
     """The JSON Schema that `threadle schema ID` prints."""
+    starter: Path | None = None
+    """The file that `threadle new` starts from."""
 
 
 class CatalogEntry(NamedTuple):

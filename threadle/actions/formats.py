@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from threadle.actions.extensions import WorkflowFormat
 from threadle.app import App
@@ -28,17 +30,13 @@ def format_of(app: App, path: Path) -> WorkflowFormat | None:
     """None for JSON, which is what a file of no known suffix is taken for."""
     if (suffix := path.suffix.lower()) == ".json":
         return None
-    return next(
-        (each for each in app.registry.all(WorkflowFormat).values() if suffix in each.suffixes),
-        None,
-    )
+    formats = app.registry.all(WorkflowFormat).values()
+    return next((each for each in formats if suffix in each.suffixes), None)
 
 
 def workflow_suffixes(app: App) -> list[str]:
-    return [
-        ".json",
-        *(end for each in app.registry.all(WorkflowFormat).values() for end in each.suffixes),
-    ]
+    formats = app.registry.all(WorkflowFormat).values()
+    return [".json", *(suffix for each in formats for suffix in each.suffixes)]
 
 
 def read_workflow(app: App, path: Path, entry: str | None = None) -> Graph:
@@ -52,11 +50,26 @@ def parse_workflow(app: App, file: WorkflowFile) -> Graph:
     try:
         graph = graph_from(document)
     except Refused as refusal:
-        raise Refused(*in_order([*problems, *located(source, refusal.problems)])) from None
+        problems = tuple(in_order([*problems, *located(source, refusal.problems)]))
+        graph = _without_faults(document, refusal.problems, problems)
     graph.source = source
     if problems:
         raise PartlyRead(*problems, graph=graph, path=file.path)
     return graph
+
+
+def _without_faults(document: Document, faults: Iterable[str], told: Sequence[str]) -> Graph:
+    """The graph less its wrong values, which keep the rest of it from being checked."""
+    try:
+        for fault in faults:
+            *outer, last = re.findall(r"\w+", Problem(fault).path or "")
+            record: Any = document
+            for part in outer:
+                record = record[int(part) if isinstance(record, list) else part]
+            del record[last]
+        return graph_from(document)
+    except (LookupError, TypeError, ValueError, Refused):
+        raise Refused(*told) from None
 
 
 def dump_workflow(app: App, path: Path, document: Document, previous: bytes | None = None) -> bytes:

@@ -132,8 +132,8 @@ def _errors_that_stand(journal: Journal, job: Job, plan: Plan) -> dict[str, Any]
 
 def _as_it_began(job_id: str, start: Mapping[str, Any]) -> Target:
     graph = parse_graph(start["graph"], job_id)
-    builds_on, entry = start.get("buildsOn"), start.get("entry")
-    return Target(start["kind"], start["ref"], graph, builds_on=builds_on, entry=entry)
+    target = Target(start["kind"], start["ref"], graph, builds_on=start.get("buildsOn"))
+    return target._replace(entry=start.get("entry"), format=start.get("format"))
 
 
 def _as_it_is_now(app: App, job: Job, start: Mapping[str, Any], directory: str) -> Target:

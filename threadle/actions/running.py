@@ -113,6 +113,7 @@ def begin_job(
         "kind": target.kind,
         "ref": target.ref,
         "entry": target.entry,
+        "format": target.format,
         "buildsOn": target.builds_on,
         "graph": json.dumps(target.graph.document, check_circular=False),
         "options": plan.options._replace(accept_imported=False).to_json(),
@@ -188,7 +189,7 @@ async def execute_job(
         run.results.keep_handled_errors(standing or {})
         run.waits.on_hold = adopted
         result = await dispatcher.execute(run)
-    if not result.rehearsal and result.status != "waiting":
+    if not result.rehearsal and result.status != "waiting" and not target.in_place:
         try:
             if app.graphs.has(result.graph_id):
                 await frontend.run_blocking(copies.write_back, app, result)

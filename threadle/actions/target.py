@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from threadle.graph.model import Graph
 
 TargetKind = Literal["bundled", "file", "example", "saved", "project", "inline"]
+PROJECT_WORKFLOWS = ".threadle/workflows"
 
 
 class Pull(NamedTuple):
@@ -35,10 +36,18 @@ class Target(NamedTuple):
     """It is that of a job which came from a backup."""
     entry: str | None = None
     """Which workflow of the file it is, if it was named as `FILE:NAME`."""
+    format: str | None = None
+    """The id of its file's format, unless that is JSON."""
 
     @property
     def file(self) -> Path | None:
         return Path(self.ref) if self.kind in ("file", "example", "project") else None
+
+    @property
+    def in_place(self) -> bool:
+        """Its file is the only copy: it is a project's workflow, or in a plugin's format."""
+        is_in_folder = f"/{PROJECT_WORKFLOWS}/" in self.ref
+        return bool(self.file and (self.kind == "project" or is_in_folder or self.format))
 
     @property
     def files(self) -> list[Path]:

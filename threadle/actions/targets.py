@@ -17,7 +17,7 @@ from threadle.actions.formats import (
     read_workflow,
     workflow_suffixes,
 )
-from threadle.actions.target import Target, TargetKind
+from threadle.actions.target import PROJECT_WORKFLOWS, Target, TargetKind
 from threadle.agents.on_demand import choose_agents
 from threadle.app import App
 from threadle.engine.options import RunOptions
@@ -28,7 +28,6 @@ from threadle.store.graphs import read_graph_bytes
 from threadle.structuring import suggest
 
 TargetName = str | os.PathLike[str] | Mapping[str, Any]
-PROJECT_WORKFLOWS = ".threadle/workflows"
 
 
 def find_target(app: App, name: TargetName | Target, directory: str = ".") -> Target:
@@ -62,7 +61,8 @@ def target_as_written(app: App, name: TargetName, directory: str = ".") -> Targe
 
 
 def file_target(app: App, kind: TargetKind, path: Path, entry: str | None = None) -> Target:
-    return Target(kind, str(path.resolve()), read_workflow(app, path, entry), entry=entry)
+    graph, form = read_workflow(app, path, entry), format_of(app, path)
+    return Target(kind, str(path.resolve()), graph, entry=entry, format=form.id if form else None)
 
 
 def split_entry(app: App, name: str) -> tuple[Path, str | None]:

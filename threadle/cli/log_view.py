@@ -25,7 +25,7 @@ def tagged(log: Log, prefix: str = "") -> str:
 
 def _is_copied(target: Target) -> bool:
     """An inline graph is a command's own, such as `handoff`'s: the user never named it."""
-    return target.kind not in ("saved", "inline")
+    return target.kind not in ("saved", "inline") and not target.in_place
 
 
 class LogView(Frontend):

@@ -86,8 +86,10 @@ class PlannedNode:
 
     @property
     def title(self) -> str:
+        if self.node.flow is not None:
+            return str(self.node.data.get("label") or self.id)
         if self.type.title and self.config is not None:
-            return self.type.title(self.config)
+            return self.type.title(self.config) or self.id
         return str(self.node.data.get("label") or "for each") if self.members else self.type.id
 
     def wired(self, port: str) -> bool:

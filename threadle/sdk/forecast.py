@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import trio
 
+from threadle.actions.formats import located
 from threadle.actions.history import History
 from threadle.actions.running import begin_job, plan_for
 from threadle.actions.target import Target
@@ -38,7 +39,7 @@ async def forecast(app: App, name: TargetName | Target, options: RunOptions) -> 
     target = find_target(app, name, options.directory)
     plan = plan_for(app, target, options._replace(approve_all=True), lambda node: True)
     if plan.problems:
-        raise Refused(*plan.problems, *app.registry.problems)
+        raise Refused(*located(plan.graph.source, plan.problems), *app.registry.problems)
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
         journal = stack.enter_context(Journal(Path(scratch)))
