@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle import NodeType
+from threadle import CatalogEntry, NodeType
 from threadle.actions import trust
+from threadle.actions.formats import dump_workflow, format_of, located
 from threadle.actions.running import plan_for
 from threadle.actions.target import Target
 from threadle.actions.targets import NoSuchTarget, linked, target_as_written
@@ -18,6 +19,7 @@ from threadle.errors import Refused
 from threadle.graph.model import Document, graph_from
 from threadle.graph.portable import authored
 from threadle.sdk.listing import saved_graphs
+from threadle.store.graphs import read_graph_bytes
 from threadle_authoring.check import findings
 from threadle_authoring.completion import completed
 from threadle_authoring.portable import exported
@@ -39,6 +41,12 @@ class Exported(NamedTuple):
     document: Document
     notices: list[str]
     """What has gone into it from other files, and what its author wrote that has not."""
+
+
+class ExportedFile(NamedTuple):
+    content: bytes
+    name: str
+    notices: list[str]
 
 
 def import_graph(
@@ -67,8 +75,26 @@ def import_graph(
     return Imported(graph_id, target.graph.name, trust.manifest(plan), *lists)
 
 
-def export_graph(app: App, name: str | Target, directory: str = ".") -> Exported:
-    """One file that needs no other, and has every field that the format requires."""
+def export_file(
+    app: App, name: str | Target, directory: str, suffix: str, *, named: str | None = None
+) -> ExportedFile:
+    """`export_graph`, as the content of a file with that suffix. `named` renames the graph."""
+    written = name if isinstance(name, Target) else named_target(app, name, directory)
+    form = format_of(app, path := Path(f"graph{suffix}"))
+    document, notices = export_graph(app, written, directory, complete=form is None)
+    document["name"] = named or document["name"]
+    entry = app.registry.all(CatalogEntry).get(written.ref) if written.kind == "bundled" else None
+    origin = entry.path if entry else written.file
+    # From a file of the same format, the comments come along.
+    is_alike = form and origin and format_of(app, origin) is form
+    previous = read_graph_bytes(origin) if origin and is_alike and not notices else None
+    return ExportedFile(dump_workflow(app, path, document, previous), document["name"], notices)
+
+
+def export_graph(
+    app: App, name: str | Target, directory: str = ".", *, complete: bool = True
+) -> Exported:
+    """One file that needs no other. With `complete`, it has every field that JSON requires."""
     written = name if isinstance(name, Target) else named_target(app, name, directory)
     target, types = linked(app, written, directory), app.registry.all(NodeType)
     _well_formed(app, target, directory)
@@ -78,7 +104,8 @@ def export_graph(app: App, name: str | Target, directory: str = ".") -> Exported
             raise Refused(
                 f"{node.place} is a linked frame with no members; fill, mute or remove it"
             )
-    document = completed(graph_from(exported(target.graph, types)), types)
+    document = exported(target.graph, types)
+    document = completed(graph_from(document), types) if complete else document
     # A file that has a name is found again by it. A plugin's `path` may be no file's at all.
     cleared = [
         f'{node.place}: data.path "{node.data["path"]}" is left out, as a path of this machine'
@@ -109,6 +136,8 @@ def file_name(graph_name: str) -> str:
 
 def _well_formed(app: App, target: Target, directory: str) -> Plan:
     plan = plan_for(app, target, RunOptions(directory=directory), lambda node: True)
+    if plan.malformed and target.graph.source:
+        raise Refused(*located(target.graph.source, plan.malformed))
     if plan.malformed:
         raise Refused(*(f"invalid graph JSON — {target.ref}: {why}" for why in plan.malformed))
     return plan

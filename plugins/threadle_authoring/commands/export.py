@@ -1,12 +1,14 @@
 import time
 from pathlib import Path
 
-from threadle.cli.command import DIRECTORY, Command, argument, flag
+from threadle import WorkflowFormat
+from threadle.actions.formats import workflow_suffixes
+from threadle.cli.command import DIRECTORY, Command, argument, flag, value
 from threadle.errors import ThreadleError, UsageError
 from threadle.sdk.services import Backups
 from threadle.store.files import json_bytes, write_atomically
 from threadle.store.graphs import MAX_FILE_BYTES
-from threadle_authoring.exchange import export_graph, file_name
+from threadle_authoring.exchange import export_file, file_name
 
 
 class Export(Command):
@@ -17,8 +19,11 @@ class Export(Command):
             optional=True,
         ),
         argument(
-            "out", "The file to write; - is stdout (default: threadle-NAME.json).", optional=True
+            "out",
+            "The file to write, .json or .yaml; - is stdout (default: threadle-NAME.json).",
+            optional=True,
         ),
+        value("format", "NAME: json or yaml, where the name of the file does not say."),
         flag("backup", "Write all your graphs, jobs, nodes and settings: `export --backup [OUT]`."),
         flag("with-secrets", "In a backup, keep notifiers, and your MCP servers' keys."),
         flag("force", "Replace a file that has other content."),
@@ -31,22 +36,38 @@ class Export(Command):
             return
         if self.option("with-secrets"):
             raise UsageError("--with-secrets is for a backup, and not for a graph")
-        document, notices = export_graph(self.app, self.argument("target"), self.directory)
+        suffix = self._suffix()
+        content, name, notices = export_file(
+            self.app, self.argument("target"), self.directory, suffix
+        )
         for notice in notices:
             self.err.line(f"· {notice}")
-        slug, what = file_name(document["name"]), f'"{document["name"]}"'
-        self._write(document, self.argument("out"), slug, what, 0o666)
+        self._write(content, self.argument("out"), file_name(name) + suffix, f'"{name}"', 0o666)
+
+    def _suffix(self) -> str:
+        own = Path(self.argument("out") or "").suffix.lower()
+        if (name := self.option("format")) is None:
+            return own if own in workflow_suffixes(self.app) else ".json"
+        formats = self.app.registry.all(WorkflowFormat).values()
+        known = {"json": (".json",)} | {each.id: each.suffixes for each in formats if each.dump}
+        if name not in known:
+            raise UsageError(f'--format: there is no "{name}". It takes: {", ".join(known)}.')
+        if own in workflow_suffixes(self.app) and own not in known[name]:
+            raise UsageError(f"--format {name} cannot go into a {own} file. Leave it out.")
+        return known[name][0]
 
     def _back_up(self) -> None:
         if self.argument("out") is not None:
             raise UsageError("--backup takes only the file to write, and no graph")
+        if self.option("format"):
+            raise UsageError("--format is for a graph, and not for a backup")
         backups = self.service(Backups, "backup")
         backup = backups.make(self, with_secrets=self.option("with-secrets"))
-        slug, what = time.strftime("backup-%Y-%m-%dT%H-%M-%S"), f"{len(backup['files'])} file(s)"
-        self._write(backup, self.argument("target"), slug, f"a backup of {what}", 0o600)
+        name = time.strftime("backup-%Y-%m-%dT%H-%M-%S.json")
+        what = f"a backup of {len(backup['files'])} file(s)"
+        self._write(json_bytes(backup), self.argument("target"), name, what, 0o600)
 
-    def _write(self, document: object, out: str | None, slug: str, what: str, mode: int) -> None:
-        content = json_bytes(document)
+    def _write(self, content: bytes, out: str | None, name: str, what: str, mode: int) -> None:
         if len(content) > MAX_FILE_BYTES:
             raise ThreadleError(
                 f"{what} would take over {MAX_FILE_BYTES >> 20} MiB, which is more than `import` "
@@ -56,7 +77,7 @@ class Export(Command):
             self.out.write(content.decode())
             return
         path = Path(out or ".")
-        path = path / f"threadle-{slug}.json" if path.is_dir() else path
+        path = path / f"threadle-{name}" if path.is_dir() else path
         if path.exists() and not path.is_file():
             path.write_bytes(content)
         elif path.exists() and path.read_bytes() not in (b"", content) and not self.option("force"):
