@@ -24,6 +24,8 @@ _MODULES = (
     "judge",
     "until",
     "approval",
+    "ask",
+    "fail",
     "command",
     "group",
     "note",

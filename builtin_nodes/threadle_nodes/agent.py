@@ -2,8 +2,24 @@ from typing import Annotated, Any, Literal, get_args
 
 import attrs
 
-from threadle import Above, AgentSpec, Look, NodeType, Picker, Session, Setup, Step, Value, config
+from threadle import (
+    Above,
+    AgentSpec,
+    Look,
+    NodeType,
+    Picker,
+    Problem,
+    Refused,
+    Session,
+    Setup,
+    ShortForm,
+    Step,
+    StepError,
+    Value,
+    config,
+)
 from threadle.graph.values import SEPARATOR
+from threadle_nodes.results import SHAPE_FIELDS, SHAPE_IS_FIXED, check_shape, schema_of
 
 _Access = Literal["read", "ask", "edit", "full"]
 _ACCESS_OF: dict[str, _Access] = {
@@ -28,6 +44,8 @@ class AgentRef:
 @config
 class AgentConfig:
     ref: AgentRef
+    prompt: str | None = None
+    """Its own prompt. The text of any wires follows it."""
     label: str | None = None
     model: str | None = None
     """default is the CLI's own choice."""
@@ -36,6 +54,10 @@ class AgentConfig:
     allowed_tools: list[str] = attrs.field(factory=list)
     """Rules such as Bash(pytest:*) or WebFetch."""
     timeout_ms: Annotated[int, Above(0)] | None = None
+    session: str | None = None
+    """The step whose conversation it continues. In a loop, that may be the step itself."""
+    returns: Any = None
+    """The type of its answer, such as bool, a | b, [text] or {title: text}."""
     output_schema: dict[str, Any] | None = None
     """A JSON Schema that the answer must fit. It gets one turn to repair one that does not."""
     permission_mode: Literal["", "default", "acceptEdits", "plan", "bypassPermissions"] | None = (
@@ -63,10 +85,13 @@ def _access_of_modes(config: AgentConfig, setup: Setup) -> _Access | None:
 
 
 def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
-    if config.output_schema is not None:
-        from threadle_nodes.validation import check_schema
-
-        check_schema(config.output_schema)
+    check_shape(config)
+    if config.prompt is not None and not config.prompt.strip():
+        raise Refused(Problem.at("data.prompt", "it is empty; write what the agent is to do"))
+    if config.session is not None and setup.node.flow is None:
+        raise Refused(
+            Problem.at("data.session", 'only a step can name another; give it "flow": {}')
+        )
     access = config.access or _access_of_modes(config, setup)
     setup.use_agent(
         AgentSpec(
@@ -85,13 +110,18 @@ def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
 async def agent(config: AgentConfig, step: Step) -> Value:
     # Instructions go before the material that they are about.
     inputs = sorted(step.inputs, key=lambda each: _FIRST.get(each.source_type, len(_FIRST)))
-    prompt = SEPARATOR.join(filter(None, (each.value.prompt_text for each in inputs)))
+    texts = [step.fill(config.prompt or ""), *(each.value.prompt_text for each in inputs)]
+    prompt = SEPARATOR.join(filter(None, texts))
+    if config.prompt is not None and not prompt.strip():
+        raise StepError(
+            "its prompt is empty once it is filled in, so no agent was called", retry=False
+        )
     session, fork = _session_to_go_on_in(step)
-    if config.output_schema is None:
+    if config.output_schema is None and config.returns is None:
         return await step.call_agent(prompt, session, fork=fork)
-    from threadle_nodes.structured import call_for_json
+    from threadle_nodes.structured import call_for_shape
 
-    return await call_for_json(step, config.output_schema, prompt, session, fork)
+    return await call_for_shape(step, config, prompt, session, fork)
 
 
 def _session_to_go_on_in(step: Step) -> tuple[Session | None, bool]:
@@ -115,10 +145,19 @@ NODE_TYPE = NodeType(
     AgentConfig,
     agent,
     prepare,
-    title=lambda config: (
-        config.label or (config.ref.name if config.ref.name != "default" else "agent")
-    ),
+    title=lambda config: config.label or (config.ref.name if config.ref.name != "default" else ""),
     outputs=("err",),
+    templates=("prompt",),
+    verbatim={
+        **dict.fromkeys(
+            ("access", "allowedTools", "permissionMode", "sandbox"),
+            "What an agent may do must be plain before the run. Write it out.",
+        ),
+        **SHAPE_IS_FIXED,
+    },
+    returns=schema_of,
+    names_steps=("session",),
+    from_file="prompt",
     needs_wire=True,
     needs_text=True,
     per_item=True,
@@ -128,7 +167,14 @@ NODE_TYPE = NodeType(
         "✦",
         "Agents",
         card=("ref.provider", "model", "access"),
-        advanced=("permissionMode", "sandbox", "ignoreLocalMarkdown", "timeoutMs"),
+        advanced=(
+            "permissionMode",
+            "sandbox",
+            "ignoreLocalMarkdown",
+            "timeoutMs",
+            "session",
+            "returns",
+        ),
         labels={"ref.name": "Agent"},
         pickers={
             "ref.name": Picker(
@@ -139,5 +185,24 @@ NODE_TYPE = NodeType(
                 palette="Agents",
             )
         },
+    ),
+    short_forms=(
+        ShortForm(
+            "agent",
+            {
+                "agent": "prompt",
+                "agent.file": "promptFile",
+                "provider": "ref.provider",
+                "model": "model",
+                "access": "access",
+                "tools": "allowedTools",
+                "session": "session",
+                "edits": "edits",
+                **SHAPE_FIELDS,
+            },
+            implied={"ref.provider": "auto", "model": "default", "access": "read"},
+            summary="Calls a coding agent with this prompt, and gives its answer.",
+            takes_defaults=True,
+        ),
     ),
 )

@@ -2,29 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import attrs
-
-from threadle import Above, Between, Look, NodeType, config
+from threadle import Look, NodeType, ShortForm
+from threadle_nodes.commands.config import CommandConfig
+from threadle_nodes.results import SHAPE_FIELDS, SHAPE_IS_FIXED, schema_of
 
 if TYPE_CHECKING:
     from threadle import Setup, Step, Value
 
-
-@config
-class CommandConfig:
-    argv: list[str]
-    """The program and its arguments; no shell reads them. {{input}} and {{param:NAME}} are filled
-    in. A first word that is just a param may hold several words, such as pytest -x."""
-    env: dict[str, str] = attrs.field(factory=dict)
-    """More environment variables, filled in likewise."""
-    stdin: bool = True
-    """Whether the program gets the input on stdin."""
-    timeout_ms: Annotated[int, Above(0)] = 600_000
-    max_output_chars: Annotated[int, Between(100, 4_194_304)] = 100_000
-    """The most of its output that goes into an agent's prompt. All other nodes get it whole."""
-    label: str | None = None
+_FIELDS = {"env": "env", "stdin": "stdin", "edits": "edits", "rerun": "rerun", **SHAPE_FIELDS}
 
 
 def _prepare(config: CommandConfig, setup: Setup) -> CommandConfig:
@@ -39,25 +26,49 @@ async def _run(config: CommandConfig, step: Step) -> Value:
     return await run(config, step)
 
 
+def _title(config: CommandConfig) -> str:
+    words = config.argv or config.line or ["shell"]
+    program = words.split()[0] if isinstance(words, str) else words[0]
+    return config.label or ("command" if "{{" in program else program)
+
+
 NODE_TYPE = NodeType(
     "command",
     "Runs a program, and sends its output out by pass or fail, as its exit code says.",
     CommandConfig,
     _run,
     _prepare,
-    title=lambda config: config.label or ("command" if "{{" in config.argv[0] else config.argv[0]),
+    title=_title,
     outputs=("pass", "fail", "err"),
-    templates=("argv", "env"),
-    markers={"argv": ("input",), "env": ("input",)},
+    templates=("argv", "line", "env", "stdin"),
+    markers={"argv": ("input",), "line": ("input",), "env": ("input",)},
+    verbatim={
+        "script": 'Give the value through env, as in env: {NAME: "{{ … }}"}, and write "$NAME".',
+        **SHAPE_IS_FIXED,
+    },
+    returns=schema_of,
     per_item=True,
     failure_ports=("fail",),
     look=Look(
-        name="Command",
-        glyph="$",
-        category="Code",
+        *("Command", "$", "Code"),
         card=("argv",),
-        advanced=("env", "stdin", "maxOutputChars"),
-        labels={"argv": "Program and arguments"},
+        multiline=("script",),
+        advanced=("line", "script", "env", "stdin", "returns", "outputSchema", "maxOutputChars"),
+        labels={"argv": "Program and arguments", "line": "Command line"},
         start={"argv": ["make", "test"]},
+    ),
+    short_forms=(
+        ShortForm(
+            "run",
+            {"run": "line", **_FIELDS},
+            summary="Runs a program, with no shell. A value is never more than one argument.",
+            takes_defaults=True,
+        ),
+        ShortForm(
+            "shell",
+            {"shell": "script", **_FIELDS},
+            summary="Runs a script with bash -euo pipefail. Values reach it through env.",
+            takes_defaults=True,
+        ),
     ),
 )

@@ -64,8 +64,11 @@ def threadle_attachments() -> Iterable[AttachmentKind]:
 
         return Changes.from_json(new).contains(Changes.from_json(old))
 
+    def files(attachment: Any) -> object:
+        return [attachment["base"], attachment["tree"], attachment.get("copies", [])[-1:]]
+
     return [
-        AttachmentKind("git", describe, builds_on),
+        AttachmentKind("git", describe, builds_on, files=files),
         AttachmentKind(REPORT, describe_report, source=lambda report: report["agent"]),
     ]
 

@@ -18,6 +18,8 @@ class ApplyConfig:
     """A task that may be done already, such as a param's default."""
     ignored_files: Literal["ask", "apply", "skip"] = "ask"
     """What to do with new source files that git ignores, and with edits to copied ones."""
+    keep_worktree: bool = False
+    """With a branch: later nodes go on in the worktree, and not in the project."""
     label: str | None = None
 
     def branch_of(self, fill: Callable[[str], str], job_id: str) -> str:

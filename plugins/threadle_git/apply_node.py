@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from threadle import Look, NodeType
+from threadle import Look, NodeType, ShortForm
 from threadle_git.apply_config import ApplyConfig
 
 if TYPE_CHECKING:
@@ -39,4 +39,17 @@ NODE_TYPE = NodeType(
     markers={"branch": ("job",)},
     needs_wire=True,
     look=Look("Apply patch", "⎇", "Code", card=("branch",), multiline=("message",)),
+    short_forms=(
+        ShortForm(
+            "apply",
+            {
+                "apply.branch": "branch",
+                "apply.message": "message",
+                "apply.task": "task",
+                "apply.except_task": "exceptTask",
+                "apply.ignored_files": "ignoredFiles",
+            },
+            implied={"keepWorktree": True},
+        ),
+    ),
 )

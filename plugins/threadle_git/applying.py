@@ -11,16 +11,20 @@ from threadle_git.diffs import summary
 from threadle_git.git import listed
 from threadle_git.handed import all_handed
 from threadle_git.ledger import Ledger
+from threadle_git.merging import joined
 from threadle_git.reports import REPORT
 from threadle_git.repository import Repository
-from threadle_git.to_branch import apply_to_branch
+from threadle_git.to_branch import apply_to_branch, check_branch_name
 from threadle_git.to_files import apply_to_files
+from threadle_git.worktree_manager import WorktreeManager
 
 
 async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     step.reusable = "no"
     states = all_handed(step)
-    if not states and any(each.value.items != () for each in step.inputs):
+    # A step has been checked for one before the run. Here, all that would edit was skipped.
+    is_step = step.node.flow is not None and not step.has_wires
+    if not (states or is_step) and any(each.value.items != () for each in step.inputs):
         raise StepError(
             'no worktree reaches it. Set "isolation": "worktree" in the data of the agent whose '
             "changes it is to apply.",
@@ -37,6 +41,8 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             retry=False,
         )
     branch = config.branch_of(step.fill, step.job_id)
+    if config.branch and not branch and step.node.flow is not None:
+        raise StepError("its branch is empty once it is filled in. Name one.", retry=False)
     ledger = Ledger(step.app, step.job_id)
     skipped = await _skipped_files(config, step, states, branch)
     repository = await Repository.around(Path(step.options.directory))
@@ -44,7 +50,13 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     async with step.slot():
         try:
             if branch:
-                message = step.fill(config.message or "").strip() or step.graph_name
+                check_branch_name(repository.git, branch)
+                if config.keep_worktree and states[1:]:
+                    states = [await joined(repository, states)]
+                    await WorktreeManager.of(step).adopt(
+                        step, states[0]._replace(by=step.key.identity)
+                    )
+                message = step.fill(config.message or "").strip() or step.run.plan.graph.name
                 before, after = await apply_to_branch(
                     repository, ledger, states, branch, message, skipped
                 )
@@ -64,8 +76,10 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     if before != after:
         text = f"Applied to {where}:\n{await summary(repository, before, after)}"
     step.log(f"⎇ {step.title}: {text}")
-    # What follows works in the project again.
+    # Without a worktree, what follows works in the project again.
     others = {key: each for key, each in step.attachments.items() if key not in (KEY, REPORT)}
+    if branch and config.keep_worktree and states:
+        others[KEY] = states[0].to_json()
     return Value(text, attachments=others)
 
 

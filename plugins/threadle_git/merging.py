@@ -53,6 +53,16 @@ async def merged(
     return tree
 
 
+async def joined(repository: Repository, states: list[Changes]) -> Changes:
+    """One state with the changes of all."""
+    first, *others = states
+    tree = await merged(repository, Target(first.tree, "another worktree's"), others, [first])
+    return first.moved_to(tree)._replace(
+        ignored=tuple(sorted({path for state in states for path in state.ignored})),
+        private=tuple(sorted({path for state in states for path in state.private})),
+    )
+
+
 def conflict(what: str, paths: list[str]) -> StepError:
     return StepError(f"{what}: {listed(paths)}. Nothing was changed.", retry=False)
 

@@ -12,7 +12,7 @@ from threadle_git.apply_config import ApplyConfig
 from threadle_git.git import Git, root_of
 from threadle_git.repository import not_in_git
 from threadle_git.settings import WorktreeSettings
-from threadle_git.to_branch import taken
+from threadle_git.to_branch import check_branch_name, taken
 from threadle_git.wrapper import is_dry_run
 
 _NEW_JOB = "job_of_this_run"
@@ -53,9 +53,7 @@ def check_applying(config: ApplyConfig, setup: Setup) -> None:
 
 def _check_branch(git: Git, branch: str, setup: Setup) -> None:
     shown = branch.replace(_NEW_JOB, "{{job}}")
-    is_valid = git.at_once("check-ref-format", f"refs/heads/{branch}") is not None
-    if branch.startswith("-") or branch == "HEAD" or not is_valid:
-        raise Refused(f'git allows no branch named "{shown}". Choose another.')
+    check_branch_name(git, branch, shown)
     others = git.at_once("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads") or ""
     for other in others.splitlines():
         if other == branch and not setup.resumed:

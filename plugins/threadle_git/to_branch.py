@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from threadle import StepError
+from threadle import Refused, StepError
 from threadle_git import signing
 from threadle_git.changes import Changes
+from threadle_git.git import Git
 from threadle_git.ledger import Ledger
 from threadle_git.merging import Target, merged
 from threadle_git.position import last_commit
@@ -58,6 +59,14 @@ async def apply_to_branch(
         ledger.write("commits", [*commits, made])
         await git("update-ref", "-m", f"threadle {ledger.job_id}", ref, commit, tip or "")
     return before, after
+
+
+def check_branch_name(git: Git, branch: str, shown: str | None = None) -> None:
+    is_valid = (
+        branch.isprintable() and git.at_once("check-ref-format", f"refs/heads/{branch}") is not None
+    )
+    if branch.startswith("-") or branch == "HEAD" or not is_valid:
+        raise Refused(f'git allows no branch named "{(shown or branch)[:200]}". Choose another.')
 
 
 def taken(branch: str) -> str:

@@ -56,6 +56,16 @@ class TestCursor(ProviderContract):
         return Backend(Cursor(), project, arrange, prompts)
 
 
+class TestAsk(NodeTypeContract):
+    node_type = "ask"
+    examples = (Example({"question": "Which?", "choices": ["a", "b"], "default": "b"}, gives="b"),)
+
+
+class TestFail(NodeTypeContract):
+    node_type = "fail"
+    examples = (Example({"message": "No."}, ["text"], wired=["fail"]),)
+
+
 class TestPrompt(NodeTypeContract):
     node_type = "prompt"
     examples = (Example({"text": "hi"}, gives="hi"),)

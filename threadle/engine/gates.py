@@ -163,16 +163,10 @@ async def choose(step: Request, question: str, choices: Mapping[str, str], about
 
 
 async def review(
-    step: Request,
-    pick: bool | None,
-    takes_comment: bool,
-    question: str | None = None,
-    about: str = "",
+    step: Request, pick: bool | None, takes_comment: bool, question: str | None = None
 ) -> tuple[Value, str | None]:
-    """`about` is the text to show, and to pass on, if no wire brings one."""
     candidates = candidates_of(step, pick)
     value = joined(step.inputs)
-    value = value._replace(text=value.text or about)
     text = f"Pick one of {len(candidates)} candidates." if candidates else value.text or ""
     answer = await pass_gate(step, text, None, candidates, takes_comment, question)
     if answer.pick is not None:

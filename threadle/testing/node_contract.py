@@ -8,7 +8,8 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from types import UnionType
+from typing import Any, ClassVar, NamedTuple, Union, get_args, get_origin
 
 import attrs
 import pytest
@@ -38,6 +39,8 @@ class Example(NamedTuple):
     """The text of the result, where that is fixed."""
     source: Mapping[str, Any] | None = None
     """The `type` and `data` of one more node to wire in, for what a prompt cannot give."""
+    wired: Sequence[str] = ()
+    """The named ports by which a wire is to leave the node."""
 
 
 class Observed(NamedTuple):
@@ -67,11 +70,15 @@ class Trial:
             for number, text in enumerate(example.inputs)
         ]
         sources += [{"id": "source", **example.source}] if example.source else []
-        self._graph = {
+        self._graph: dict[str, Any] = {
             "name": f"Contract of {type_id}",
             "nodes": [*sources, {"id": "node", "type": type_id, "data": dict(example.data)}],
             "edges": [{"source": source["id"], "target": "node"} for source in sources],
         }
+        for port in example.wired:
+            self._graph["nodes"].append({"id": f"out-{port}", "type": "output"})
+            wire = {"source": "node", "sourceHandle": f"out:{port}", "target": f"out-{port}"}
+            self._graph["edges"].append(wire)
 
     def run(self, *, dry_run: bool = False) -> RunResult:
         with leaving_no_process(self.directory):
@@ -173,7 +180,10 @@ class NodeTypeContract:
                 why = _refusal({**self.examples[0].data, key: value}, config)
                 assert why is None or f"data.{key}" in why, f"{key}={value!r} is refused as: {why}"
                 accepted += [] if why else [value]
-            assert len(accepted) <= 1 or field.type is Any, (
+            is_union = get_origin(field.type) in (Union, UnionType)
+            assert (
+                len(accepted) <= (len(get_args(field.type)) if is_union else 1) or field.type is Any
+            ), (
                 f'"{key}" takes all of {accepted}. Annotate it with str, int, float, bool, '
                 "Literal, list, dict or a config class."
             )

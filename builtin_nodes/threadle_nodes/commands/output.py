@@ -58,8 +58,14 @@ def brief(stdout: str, stderr: str, room: int) -> str:
     return "\n".join(filter(None, (excerpt.rstrip("\r\n") for excerpt in excerpts)))
 
 
-def stdin_of(step: Step) -> bytes:
+def stdin_of(step: Step, stdin: bool | str) -> bytes:
     """Another program's output gets its last line ending back, as through a pipe."""
+    if isinstance(stdin, str):
+        text = step.fill(stdin)
+        # A tool that reads lines would miss the last one without it.
+        return as_bytes(text + "\n" * bool(text and not text.endswith("\n")))
+    if not stdin:
+        return b""
     last = js_trim(step.texts[-1]) if step.texts else ""
     printed = (output for each in step.inputs for output in each.value.printed)
     line_end = next((output.line_end for output in printed if output.describes(last)), "")

@@ -21,40 +21,40 @@ from threadle import (
     Value,
     shortened,
 )
-from threadle.errors import Missing
-from threadle_nodes.command import CommandConfig
+from threadle.errors import FatalError, Missing
+from threadle_nodes.commands.config import CommandConfig
 from threadle_nodes.commands.output import Streams, brief, result, stdin_of
-from threadle_nodes.commands.words import INPUT, Fill, arguments, check_environment, filled
+from threadle_nodes.commands.words import INPUT, Command, Fill, written
+from threadle_nodes.results import check_shape, checked_text
 
 _BRIEF_CHARS = 2000
 _SHOWN_CHARS = 300
+_SHELL_BUILTINS = ("cd", "exit", "export", "source", ".", "set", "if", "for", "!")
 
 
 def prepare(config: CommandConfig, setup: Setup) -> CommandConfig:
-    if not (config.argv and config.argv[0].strip()):
-        raise Refused(
-            Problem.at("data.argv", 'it must begin with a program, as in ["pytest", "-x"]')
-        )
+    command = Command.of(config, setup.node.flow is not None)
+    check_shape(config)
+    as_written = [*map(written, command.words)]
     variables = [f"{name}={value}" for name, value in config.env.items()]
-    setup.executes(f"runs {shlex.join([*variables, *config.argv])}")
-    check_environment(config.env)
+    setup.executes(f"runs {shlex.join([*variables, *as_written])}")
 
     def check(fill: Fill) -> None:
-        argv = arguments(config.argv, fill, INPUT, config.stdin and bool(setup.sources))
-        if argv != config.argv:
+        has_input = bool(setup.sources or (setup.node.flow and setup.node.flow.input))
+        argv = command.arguments(fill, INPUT, _gets_stdin(config, has_input))
+        if argv != as_written:
             setup.executes(f"with these params, that is {shlex.join(argv)}")
-        if (name := _on_path(config, argv)) and (where := setup.lacks_program(name)):
-            if " " in argv[0]:
-                words = ", ".join(f'"{word}"' for word in argv[0].split()[:8])
-                raise Refused(
-                    Problem.at(
-                        "data.argv", f"no shell reads it, so give each word apart: [{words}]"
-                    )
-                )
-            why = f'there is no program "{argv[0][:80]}" on {where}'
-            raise Refused(
-                Missing(f'{why}. Install it, or write "./NAME" for a file of the project.')
-            )
+        name = None if "{{" in argv[0] else _on_path(config, argv)
+        if name and (where := setup.lacks_program(name)):
+            path = f"data.{command.key}"
+            if " " in name and command.is_list:
+                words = ", ".join(f'"{word}"' for word in name.split()[:8])
+                why = f"no shell reads it, so give each word apart: [{words}]"
+                raise Refused(Problem.at(path, why))
+            why = f'there is no program "{name[:80]}" on {where}. Install it, or '
+            if name in _SHELL_BUILTINS:
+                why = f'"{name}" is part of a shell, and no program. Use a `shell` step, or '
+            raise Refused(Missing(f'{why}write "./NAME" for a file of the project.', path=path))
 
     setup.check_with_params(check)
     return config
@@ -63,21 +63,22 @@ def prepare(config: CommandConfig, setup: Setup) -> CommandConfig:
 async def run(config: CommandConfig, step: Step) -> Value:
     if step.directory == step.options.directory:
         step.reusable = "if-unchanged"
+    is_step = step.node.flow is not None
+    command = Command.of(config, is_step)
     texts = step.texts if step.item is None else [step.inputs[-1].value.text or ""]
-    argv = arguments(
-        config.argv, step.fill, BLANK_LINE.join(texts), config.stdin and step.has_wires
-    )
-    env = {
-        name: filled(value, step.fill, BLANK_LINE.join(texts)) for name, value in config.env.items()
-    }
-    shown = shortened(shlex.join(argv), _SHOWN_CHARS)
+    gets_stdin = _gets_stdin(config, step.has_wires or step.has_text)
+    argv = command.arguments(step.fill, BLANK_LINE.join(texts), gets_stdin)
+    env = command.environment(step.fill, BLANK_LINE.join(texts))
+    # The options of a script are always the same, and say nothing of what it does.
+    named = argv if config.script is None else ["bash", "-c", config.script.strip()]
+    shown = shortened(shlex.join(named), _SHOWN_CHARS)
     _refuse_program_left_behind(step, argv[0])
 
     streams = Streams()
     async with step.slot(), step.workplace(_on_path(config, argv)) as place:
         tree = None if place.directory == step.options.directory else place.directory
         step.log(f"▸ {step.title}{place.label}: {shown}")
-        stdin, timeout_s = stdin_of(step) if config.stdin else b"", config.timeout_ms / 1000
+        stdin, timeout_s = stdin_of(step, config.stdin), config.timeout_ms / 1000
         program = Program(argv, env=env, stdin=stdin, timeout_s=timeout_s)
         with step.interruptible():
             outcome = await place.run(program, Sinks(streams.take_stdout, streams.take_stderr))
@@ -88,7 +89,7 @@ async def run(config: CommandConfig, step: Step) -> Value:
         step.log(f"{step.title}: {said}", "stdout")
     step.log(f"⌁ {step.title} {ending} after {outcome.seconds:.1f} s")
     facts = {
-        "argv": [shortened(word, _SHOWN_CHARS) for word in argv],
+        "argv": [shortened(word, _SHOWN_CHARS) for word in named],
         "exitCode": code,
         "ending": ending,
         "output": said,
@@ -96,9 +97,13 @@ async def run(config: CommandConfig, step: Step) -> Value:
     attachments = {**step.attachments, "command": facts}
     if code == 0:
         text, printed = result(stdout, "", limit)
+        if (checked := await checked_text(config, text)) != text:
+            text, printed = result(checked, "", limit)
         value = Value(text, ports={"pass": text})
     elif step.wired("fail"):
-        text, printed = result(stdout, stderr, limit, f"`{shown}` {ending}.")
+        note = f"`{shown}` {ending}."
+        text, printed = result(stdout, stderr, limit, "" if is_step else note)
+        text = BLANK_LINE.join(filter(None, (text, note))) if is_step else text
         value = Value(ports={"fail": text})
     else:
         raise StepError(f"`{shown}` {ending}\n{said}".strip())
@@ -116,11 +121,17 @@ async def describe(app: App, attachment: Any) -> list[Evidence]:
 def _refuse_program_left_behind(step: Step, program: str) -> None:
     here, at_home = (Path(folder, program) for folder in (step.directory, step.options.directory))
     if "/" in program and at_home.exists() and not here.exists():
-        raise StepError(
+        why = (
             f"{program} is in your project but not in this worktree. If git ignores it, have the "
-            "setting worktreeFiles copy it, or worktreeSetup build it.",
-            retry=False,
+            "setting worktreeFiles copy it, or worktreeSetup build it."
         )
+        # An optional step may fail, but this would pass for its verdict on the files.
+        raise StepError(why, retry=False) if step.node.flow is None else FatalError(why)
+
+
+def _gets_stdin(config: CommandConfig, has_input: bool) -> bool:
+    """Whether text that the node did not spell out may arrive there."""
+    return "{{" in config.stdin if isinstance(config.stdin, str) else config.stdin and has_input
 
 
 def _on_path(config: CommandConfig, argv: list[str]) -> str | None:

@@ -74,7 +74,7 @@ def fields_of(app: App, kind: NodeType, schema: Json) -> list[Json]:
         if field["kind"] == "text" and key in (*look.multiline, *kind.templates, kind.from_file):
             field["kind"] = "multiline"
         field["label"] = look.labels.get(key, field["label"])
-        field["required"] |= key == kind.from_file
+        field["required"] |= key == kind.from_file and "anyOf" in schema
         field["advanced"] = key in look.advanced or key == f"{kind.from_file}File"
         if picker := picker_for(app, kind, key, keys):
             names = json_keys(FieldPicker)
