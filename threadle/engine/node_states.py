@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from threadle.engine.ending import Halting
 from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
-from threadle.engine.result import UNFINISHED
 from threadle.store.events import ItemState, Listener, NodeState
+from threadle.store.job_state import UNFINISHED
 
 
 class NodeStates:

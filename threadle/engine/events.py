@@ -1,1 +1,0 @@
-from threadle.store.events import *  # noqa: F403
