@@ -5,6 +5,7 @@ from .actions.extensions import JobNews as JobNews
 from .actions.extensions import WorkflowFormat as WorkflowFormat
 from .actions.running import run_target as run_target
 from .actions.targets import find_target as find_target
+from .agents.cli_contract import Send as Send
 from .agents.cli_provider import CliProvider as CliProvider
 from .agents.cli_provider import Launch as Launch
 from .agents.cli_provider import StreamParser as StreamParser
@@ -28,6 +29,11 @@ from .agents.stored import Source as Source
 from .agents.stored import TouchedFile as TouchedFile
 from .agents.stored import TranscriptPage as TranscriptPage
 from .agents.usage import spent_so_far as spent_so_far
+from .agents.user import Decision as Decision
+from .agents.user import Permission as Permission
+from .agents.user import Question as Question
+from .agents.user import UserMessage as UserMessage
+from .agents.user import current_user as current_user
 from .api import resume as resume
 from .api import resume_async as resume_async
 from .api import run as run

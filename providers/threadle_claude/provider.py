@@ -14,6 +14,7 @@ from threadle.agents.folder_trust import how_to_trust
 from threadle.errors import Missing
 from threadle.sdk.providers.agent_files import markdown_below
 from threadle_claude.billing import billed
+from threadle_claude.control import user_line
 from threadle_claude.home import config_dir, settings_in_force
 from threadle_claude.permissions import allows_skills, permission_flags
 from threadle_claude.project_config import ProjectConfig, config_folders, documents
@@ -97,6 +98,8 @@ class ClaudeCode(CliProvider):
             args += ["--max-budget-usd", f"{max(request.max_usd, _LEAST_BUDGET_USD):.6f}"]
         if request.scratch:
             args += ["--add-dir", request.scratch]
+        if request.may_ask:
+            args += ["--permission-prompt-tool", "stdio"]
         args += schema_flags(request.output_schema)
         args += permission_flags(self.access(request), request.allowed_tools, request.directory)
         if project := self._restricted_config(request):
@@ -110,7 +113,8 @@ class ClaudeCode(CliProvider):
         remarks = [f"billing: {payer}"]
         if project:
             remarks.append(self.left_out_remark(project.left_out, request.directory))
-        return Launch(args, _verbatim(request.prompt), env, remarks)
+        prompt = json.dumps(user_line(request.prompt), ensure_ascii=False)
+        return Launch(args, f"{prompt}\n", env, remarks, keeps_stdin_open=True)
 
     def _trusts(self, request: AgentRequest) -> bool:
         return self.access(request) == "full" or is_trusted(request.directory, request.settings)
@@ -175,10 +179,3 @@ def _has_agent_file(request: AgentRequest) -> bool:
         for folder in [*config_folders(request.directory), config_dir()]
         for _, agent in documents(markdown_below(folder / "agents"))
     )
-
-
-def _verbatim(prompt: str) -> str:
-    """`client_composed` keeps `@path`, `@agent`, `/command` and keywords from being acted on."""
-    message = {"role": "user", "content": prompt}
-    record = {"type": "user", "message": message, "client_composed": True}
-    return json.dumps(record, ensure_ascii=False) + "\n"

@@ -20,12 +20,16 @@ from threadle import (
     call_failure,
     no_answer,
 )
+from threadle.agents.cli_contract import ParserEvent
 from threadle.agents.contract import AgentEvent
-from threadle.agents.tool_rules import ToolRule
+from threadle.agents.user import Asked, Decision, UserMessage
+from threadle_claude.control import Control, denial
 from threadle_claude.spend import Spend
 
 _OPEN_RESPONSE_S = 2.0
 """How long a response may be silent before its input is reported without waiting for its end."""
+_IDLE_S = 2.0
+"""How long after its result the CLI may take to begin a turn about a background task."""
 _CUT_SHORT = ("error_max_budget_usd", "error_max_turns", "error_during_execution")
 """Results that replace even an answer that was complete."""
 _AT_A_LIMIT = ("max_tokens", "model_context_window_exceeded")
@@ -35,7 +39,14 @@ _BROKE_OFF = r"(?i)timed out|ECONNRESET|connection (closed|dropped|lost|reset)|s
 
 
 class ClaudeStream(StreamParser):
+    takes_messages = True
+    asks_at = ('"subtype":"can_use_tool"',)
+    done_at = ('"type":"result"',)
+
     def __init__(self, request: AgentRequest) -> None:
+        self._control = Control(request)
+        self._may_ask = request.may_ask
+        self._is_idle = False
         self._spend = Spend(resumed=request.session is not None)
         self._model = request.model or "default"
         self._agent = request.agent
@@ -67,14 +78,44 @@ class ClaudeStream(StreamParser):
         return self.answered and self._result is not None
 
     @property
+    def needs_input(self) -> bool:
+        return self._result is None or bool(self._control.queued) or self.expects_more
+
+    @property
+    def expects_more(self) -> bool:
+        # A background task leads to more turns with or without input, but they could not ask.
+        has_reported = (self._unheard or self._commands) and not self._is_idle
+        return self._may_ask and bool(
+            self._subagents or any(self._commands.values()) or has_reported
+        )
+
+    @property
     def pause_at(self) -> dict[str, int]:
         # A subagent's requests are not announced. Nor are any in old versions, hence the messages.
         is_waiting = self._requested and not self._stop_reason
         words = {'"requesting"': 1 if is_waiting else 2, '"task_started"': 1}
         return {} if self._subagents else {**words, '"type":"assistant"': 3}
 
-    def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
+    def reply(self, asked: Asked, decision: Decision) -> Iterable[ParserEvent]:
+        return self._control.reply(asked, decision)
+
+    def steer(self, message: UserMessage) -> Iterator[ParserEvent]:
+        yield self._control.steer(message)
+        self._judge()
+
+    def feed(self, record: dict[str, Any]) -> Iterator[ParserEvent]:
+        self._is_idle = False
         match record:
+            case {"type": "control_request", "request_id": str(name), "request": request}:
+                yield from self._control.take_request(name, request)
+            case {"type": "control_cancel_request", "request_id": str(name)}:
+                yield from self._control.withdraw(name)
+            case {"type": "command_lifecycle", "state": state} if state != "queued":
+                message = self._control.queued.pop(record["command_uuid"], None)
+                if message and state == "started":
+                    # If it came too late for the turn, it begins another.
+                    self._close_response()
+                    yield message
             case {"type": "stream_event", "event": event} if not record.get("parent_tool_use_id"):
                 yield from self._stream_event(event)
             case {"type": "assistant", "message": message}:
@@ -103,6 +144,7 @@ class ClaudeStream(StreamParser):
         # One 401 may be a token to refresh. Left alone, it would try for three minutes.
         if self._retry.get("error_status") == 401 and self._retry.get("attempt", 0) > 2:
             raise self._failure("Failed to authenticate (401)", 401)
+        self._is_idle = silent_s > _IDLE_S
         if silent_s > self._silence_s:
             # A dev server, say, never ends: the answer in hand is all there will be.
             self._commands.clear()
@@ -142,7 +184,7 @@ class ClaudeStream(StreamParser):
         raise self._failure(stderr) if exit_code and stderr else no_answer("claude-code", exit_code)
 
     def _judge(self) -> None:
-        awaited = self._subagents or self._unheard or self._commands
+        awaited = self._subagents or self._unheard or self._commands or self._control.queued
         self.answered = bool(self._answer()) and not awaited
 
     def _hear_reports(self) -> None:
@@ -229,7 +271,7 @@ class ClaudeStream(StreamParser):
                 case {"type": "thinking", "thinking": str(text)} if text:
                     yield Said("thinking", text)
                 case {"type": "tool_use", "name": name, "input": arguments}:
-                    self._calls[block.get("id", "")] = _denial(name, arguments)
+                    self._calls[block.get("id", "")] = denial(name, arguments)
                     yield ToolCalled(name, json.dumps(arguments, ensure_ascii=False))
 
     def _use_tool(self) -> None:
@@ -286,9 +328,9 @@ class ClaudeStream(StreamParser):
         if session := result.get("session_id") if not _is_error(result) else None:
             yield SessionKnown(session)
         self._spend.settle(result, self._model)
-        for denial in result.get("permission_denials") or ():
-            call = denial.get("tool_use_id", denial["tool_name"])
-            self._calls[call] = _denial(denial["tool_name"], denial.get("tool_input") or {})
+        for denied in result.get("permission_denials") or ():
+            call = denied.get("tool_use_id", denied["tool_name"])
+            self._calls[call] = denial(denied["tool_name"], denied.get("tool_input") or {})
             yield from self._deny(call)
         yield from self._spend.so_far()
 
@@ -320,9 +362,3 @@ def _idle(result: dict[str, Any]) -> bool:
 
 def _text(result: dict[str, Any]) -> str:
     return result.get("result") or "; ".join(map(str, result.get("errors") or ()))
-
-
-def _denial(tool: str, arguments: dict[str, Any]) -> Denied:
-    named = (arguments.get(key) for key in ("command", "file_path", "notebook_path", "url"))
-    detail = next(filter(None, named), None) or json.dumps(arguments, ensure_ascii=False)
-    return Denied(tool, str(detail), ToolRule(tool).is_edit)

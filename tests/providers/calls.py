@@ -18,7 +18,8 @@ _serials = itertools.count()
 _STAND_IN = """\
 import json, os, pathlib, signal, sys, time
 here = pathlib.Path(__file__)
-seen = {"args": sys.argv[1:], "stdin": sys.stdin.read(), "env": dict(os.environ)}
+prompt = sys.stdin.readline() if "--input-format" in sys.argv else sys.stdin.read()
+seen = {"args": sys.argv[1:], "stdin": prompt, "env": dict(os.environ)}
 here.with_suffix(".seen").write_text(json.dumps({**seen, "pid": os.getpid()}))
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 for step in json.loads(here.with_suffix(".steps").read_text()):

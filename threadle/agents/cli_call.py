@@ -14,7 +14,9 @@ from typing import BinaryIO, TypeVar
 
 import trio
 
-from threadle.agents.cli_contract import Cli
+from threadle.agents.alongside import alongside
+from threadle.agents.cli_contract import Cli, ParserEvent, Send, Withdrawn
+from threadle.agents.cli_dialogue import Dialogue
 from threadle.agents.contract import (
     AgentEvent,
     AgentRequest,
@@ -27,6 +29,7 @@ from threadle.agents.contract import (
 )
 from threadle.agents.denials import SHELL_TOOLS
 from threadle.agents.shell_writes import written_paths
+from threadle.agents.user import Permission, Question, UserMessage
 from threadle.errors import PauseExpired, StepError, UnknownSession
 from threadle.process.changed_files import changed_since
 from threadle.process.file_backed import FileBackedProcess, Terms
@@ -42,6 +45,7 @@ MAX_LINE_BYTES = 128 << 20
 MAX_LINES = 1_000_000
 MAX_STREAM_BYTES = 2 << 30
 _POLL_S = 0.05
+_HANDSHAKE_POLL_S = 0.01
 _STORE_POLL_S = 0.25
 _LONGEST_GAP_S = 1.0
 _CHUNK_BYTES = 1 << 20
@@ -98,7 +102,7 @@ async def _start(
         emit(Said("meta", remark))
     env, stdin = {**launch.env, **request.env}, launch.stdin.encode(errors="replace")
     cli = Program([program, *launch.args], request.directory, env, stdin, inherits_env=False)
-    await process.start(cli, request.job_id, terms=terms)
+    await process.start(cli, request.job_id, terms=terms, keep_stdin_open=launch.keeps_stdin_open)
 
 
 class _Lines:
@@ -168,11 +172,20 @@ class _Stream:
         self._spent: Spent | None = None
         self._denied_commands: list[Denied] = []
         self._last_stderr = ""
+        self._dialogue = Dialogue(process, self.parser, self._ask)
 
     @property
     def terms(self) -> Terms:
-        request = self._request
-        return Terms(request.timeout_s, request.metered, self._stdout.taken, self.parser.pause_at)
+        return Terms(
+            self._request.timeout_s,
+            self._request.metered,
+            self._stdout.taken,
+            self.parser.pause_at,
+            waits=bool(self._dialogue.waiting),
+            asks_at=self.parser.asks_at,
+            done_at=self.parser.done_at,
+            expects_more=self._dialogue.expects_more,
+        )
 
     def look(self) -> Spent | None:
         """Read what is there now, and leave the CLI alone."""
@@ -184,6 +197,18 @@ class _Stream:
 
     async def follow(self) -> None:
         """Return when the CLI has ended or has to be ended."""
+        if not self._process.takes_input:
+            await self._watch()
+            return
+        dialogue = self._dialogue
+        dialogue.is_live = True
+        try:
+            async with alongside(dialogue.answer_requests, dialogue.pass_messages):
+                await self._watch()
+        finally:
+            dialogue.is_live = False
+
+    async def _watch(self) -> None:
         now = heard = unfinished = store_read = pause = 0.0
         looked = trio.current_time()
         while not self.failure and not await self._process.ended(within=pause):
@@ -192,7 +217,7 @@ class _Stream:
             # While this process was suspended the CLI may have been paused, which is no silence.
             now += min(trio.current_time() - looked, _LONGEST_GAP_S)
             looked = trio.current_time()
-            pause = 0.0 if self._stdout.size - size >= _CHUNK_BYTES else _POLL_S
+            pause = 0.0 if self._stdout.size - size >= _CHUNK_BYTES else self._poll_s
             # All that a paused call has spent must be counted before it is woken.
             if now - store_read > _STORE_POLL_S or (pause and self._process.is_paused):
                 store_read = now
@@ -201,10 +226,12 @@ class _Stream:
                 await trio.lowlevel.checkpoint_if_cancelled()
                 self._process.heartbeat(self.terms)
             # Some CLIs print nothing while a subagent works, and only its spend moves.
-            if self._stdout.size > size or self._spent != spent:
+            if self._stdout.size > size or self._spent != spent or self._dialogue.waiting:
                 heard = now
             if pause:
                 self._ask(self.parser.watch, now - heard)
+                if self._dialogue.is_live and not self.parser.needs_input:
+                    self._process.close_stdin()
             if not self.parser.finished:
                 unfinished = now
             silent = now - heard > self._request.silence_s
@@ -213,6 +240,11 @@ class _Stream:
                 return
             if silent:
                 self.failure = self.failure or self._silence()
+
+    @property
+    def _poll_s(self) -> float:
+        # Until its session is known, a CLI may be waiting for the next line of a handshake.
+        return _HANDSHAKE_POLL_S if self._dialogue.is_live and not self._session else _POLL_S
 
     async def close(self, *, interrupted: bool) -> None:
         """End what still runs, and read to the end: the last lines hold the call's cost."""
@@ -234,17 +266,23 @@ class _Stream:
             if outcome and not self.parser.answered:
                 self.failure = self._why_ended(outcome.cause) or self.failure
             self._ask(self.parser.closing_events, self._process.exit_code)
-            if self._denied_commands and self._provider.access(self._request) != "read":
+            was_denied = self._denied_commands or self._dialogue.refused_edits
+            if was_denied and self._provider.access(self._request) != "read":
                 await self._report_denied_writes()
 
     async def _report_denied_writes(self) -> None:
-        """A denied command counts as a denied edit if it would have written, and nothing did."""
+        """A denied command that would have written counts as a denied edit, if no file changed.
+
+        So does an edit that the user refused.
+        """
         request = self._request
         writes = {
             denied: paths
             for denied in self._denied_commands
             if (paths := written_paths(denied.detail, request.directory))
         }
+        writes |= {denied: [] for denied in sorted(self._dialogue.refused_edits)}
+        self._dialogue.refused_edits = set()
         if writes and not await changed_since(
             request.directory,
             request.work_started or request.started,
@@ -284,21 +322,24 @@ class _Stream:
 
     def _read(self, *, final: bool) -> None:
         with self._noting_failure():
+            self._dialogue.advance(self._stdout.taken)
             for line in self._stdout.read(final=final):
                 if not (line.startswith("{") and self._ask(self._feed, line)):
                     self._report([Said("raw", line)])
+                self._dialogue.advance(self._stdout.taken)
+            self._dialogue.advance(self._stdout.taken)
             for line in self._stderr.read(final=final):
                 plain = re.sub(r"\x1b\[[\d;]*m", "", line)
                 self.stderr_tail.append(plain[:1000])
                 if not self._ask(self.parser.feed_stderr, plain):
                     self._report([Said("stderr", plain)])
 
-    def _feed(self, line: str) -> Iterable[AgentEvent]:
+    def _feed(self, line: str) -> Iterable[ParserEvent]:
         return self.parser.feed(json.loads(line))
 
-    def _ask(self, parse: Callable[[T], Iterable[AgentEvent]], given: T) -> bool:
+    def _ask(self, parse: Callable[[T], Iterable[ParserEvent]], given: T) -> bool:
         """Report what the parser makes of it. False if it cannot read it, which costs no more."""
-        events: list[AgentEvent] = []
+        events: list[ParserEvent] = []
         read_whole = False
         with contextlib.suppress(*_MISREAD):
             with self._noting_failure():
@@ -312,20 +353,33 @@ class _Stream:
         if self._provider.reads_store:
             read = self._provider.read_store
             with self._noting_failure(), contextlib.suppress(*_MISREAD):
-                self._report(
-                    await trio.to_thread.run_sync(lambda: list(read(self._request, self.parser)))
-                )
+                async with self._dialogue.parsing:
+                    events = await trio.to_thread.run_sync(
+                        lambda: list(read(self._request, self.parser))
+                    )
+                    self._report(events)
 
-    def _report(self, events: Iterable[AgentEvent]) -> None:
+    def _report(self, events: Iterable[ParserEvent]) -> None:
         for event in events:
-            match event:
-                case Denied(tool, _, False) if tool.lower() in SHELL_TOOLS:
-                    self._denied_commands.append(event)
-                case Said("stderr", text):
-                    self._last_stderr = text[:1000]
-            with self._noting_failure():
-                if self._is_news(event):
-                    self._emit(event)
+            if isinstance(event, Send | Permission | Question | Withdrawn):
+                with self._noting_failure():
+                    self._dialogue.take(event)
+            elif (
+                counted := self._dialogue.counted_as(event) if isinstance(event, Denied) else event
+            ):
+                self._pass_on(counted)
+
+    def _pass_on(self, event: AgentEvent) -> None:
+        match event:
+            case UserMessage():
+                self._dialogue.take(event)
+            case Denied(tool, _, False) if tool.lower() in SHELL_TOOLS:
+                self._denied_commands.append(event)
+            case Said("stderr", text):
+                self._last_stderr = text[:1000]
+        with self._noting_failure():
+            if self._is_news(event):
+                self._emit(event)
 
     def _is_news(self, event: AgentEvent) -> bool:
         if isinstance(event, Spent):
@@ -357,6 +411,7 @@ class _Stream:
             self.failure = self.failure or error
 
 
-def _holds_text(event: AgentEvent) -> bool:
+def _holds_text(event: ParserEvent) -> bool:
     """Where it should: parsers pass on what the CLI printed."""
-    return isinstance(event, Spent) or all(isinstance(field, str) for field in event[:2])
+    texts = event[:3] if isinstance(event, Permission) else event[:2]
+    return isinstance(event, Spent | Send | UserMessage) or all(isinstance(t, str) for t in texts)

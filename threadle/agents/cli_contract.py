@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from threadle.agents.contract import AgentEvent, AgentRequest, Said
+from threadle.agents.user import Asked, Decision, UserMessage
 from threadle.graph.node_type import Access
 
 
@@ -22,6 +23,23 @@ class Launch(NamedTuple):
     """Lines for the log, such as how the call is billed."""
     files: Mapping[str, str] = {}
     """Texts by name, put into the call's folder before it starts."""
+    keeps_stdin_open: bool = False
+    """So that the parser can `Send` more."""
+
+
+class Send(NamedTuple):
+    """One JSON line for the CLI's stdin. An equal line is never sent twice, so give it an id."""
+
+    record: Mapping[str, Any]
+
+
+class Withdrawn(NamedTuple):
+    """The CLI no longer waits for the answer to this permission or question."""
+
+    id: str
+
+
+ParserEvent = AgentEvent | Send | Asked | Withdrawn
 
 
 class StreamParser(abc.ABC):
@@ -29,12 +47,31 @@ class StreamParser(abc.ABC):
 
     It may be fed long after the call, in another process, all of stdout before any of stderr.
     A `SessionKnown` or `Spent` that says nothing new is dropped for it.
+
+    One that talks to its CLI must be deterministic: after a crash, a new one is given the same
+    records, replies and messages in the same order.
     """
 
     answered: bool = False
     """True while a full answer is in hand and no subagent is at work. A stop keeps it."""
     ended_at: float = math.inf
     """When the CLI exited, once that is known. Later records in its store are another call's."""
+    takes_messages: bool = False
+    """Whether it has `steer`."""
+    done_at: Sequence[str] = ()
+    """Words, with no spaces, by which stdout shows that the CLI needs no more input."""
+    asks_at: Sequence[str] = ()
+    """Those by which it shows that the CLI waits for an answer. The supervisor looks for both."""
+
+    @property
+    def needs_input(self) -> bool:
+        """Once this is False, a stdin that was kept open is closed."""
+        return not self.finished
+
+    @property
+    def expects_more(self) -> bool:
+        """Whether the CLI may need input even after its next word of `done_at`."""
+        return False
 
     @property
     def finished(self) -> bool:
@@ -56,13 +93,21 @@ class StreamParser(abc.ABC):
         return min(time.time(), self.ended_at)
 
     @abc.abstractmethod
-    def feed(self, record: dict[str, Any]) -> Iterable[AgentEvent]:
+    def feed(self, record: dict[str, Any]) -> Iterable[ParserEvent]:
         """Take one JSON object from stdout."""
+
+    def reply(self, asked: Asked, decision: Decision) -> Iterable[ParserEvent]:
+        """`Send` the answer to a `Permission` or a `Question` that it has yielded."""
+        return ()
+
+    def steer(self, message: UserMessage) -> Iterable[ParserEvent]:
+        """`Send` a message, and yield the message itself once the CLI has taken it in."""
+        return ()
 
     def feed_stderr(self, line: str) -> Iterable[AgentEvent]:
         return [Said("stderr", line)]
 
-    def watch(self, silent_s: float) -> Iterable[AgentEvent]:
+    def watch(self, silent_s: float) -> Iterable[ParserEvent]:
         """Called often while the CLI runs, with all its output fed: the place to end a stuck one.
 
         A trouble that it has since got over must not fail the call, as it would from `feed`.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import ClassVar, Literal, NamedTuple
 
 from threadle.agents.stored import SessionReader
+from threadle.agents.user import UserMessage
 from threadle.graph.node_type import Access as Access
 from threadle.registry import Registry
 from threadle.store.calls import AgentRequest as AgentRequest
@@ -42,7 +43,7 @@ class Spent(NamedTuple):
     usage: tuple[Usage, ...]
 
 
-AgentEvent = Said | ToolCalled | Denied | SessionKnown | Spent
+AgentEvent = Said | ToolCalled | Denied | SessionKnown | Spent | UserMessage
 Emit = Callable[[AgentEvent], None]
 
 

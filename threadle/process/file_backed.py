@@ -44,6 +44,14 @@ class Terms(NamedTuple):
     read_bytes: int = 0
     pause_at: Mapping[str, int] = {}
     """Puts a pause off until stdout, after `read_bytes`, has one of these words so many times."""
+    waits: bool = False
+    """It waits for the user. Its time does not count, and it is paused if the runner is gone."""
+    asks_at: Sequence[str] = ()
+    """Words after `read_bytes` by which it begins to wait."""
+    done_at: Sequence[str] = ()
+    """Words after `read_bytes` at which its stdin is closed."""
+    expects_more: bool = False
+    """`done_at` holds only if the runner is gone."""
 
 
 _NO_TERMS = Terms()
@@ -180,9 +188,13 @@ class FileBackedProcess:
         with contextlib.suppress(FileNotFoundError), (self.folder / TERMS).open("r+b") as file:
             file.write(_line(terms))
 
+    @property
+    def takes_input(self) -> bool:
+        return (self.folder / STDIN_OPEN).exists()
+
     def send(self, content: bytes) -> None:
         """Give more input to a program that was started with `keep_stdin_open`."""
-        if not (self.folder / STDIN_OPEN).exists():
+        if not self.takes_input:
             raise StepError("the program's input is closed", retry=False)
         with (self.folder / "stdin").open("ab") as file:
             file.write(content)
@@ -228,8 +240,11 @@ class FileBackedProcess:
 
 
 def _line(terms: Terms) -> bytes:
-    words = [os.urandom(8).hex(), terms.timeout_s or math.inf, int(terms.metered), terms.read_bytes]
-    words += [word for pair in terms.pause_at.items() for word in pair]
+    flags = f"{terms.metered:d}{terms.waits:d}{terms.expects_more:d}"
+    words = [os.urandom(8).hex(), terms.timeout_s or math.inf, flags, terms.read_bytes]
+    marks = [*terms.pause_at.items(), *((word, "asks") for word in terms.asks_at)]
+    marks += [(word, "done") for word in terms.done_at]
+    words += [word for pair in marks for word in pair]
     return f"{' '.join(map(str, words))}\n".encode()
 
 

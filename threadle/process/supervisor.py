@@ -35,6 +35,7 @@ NESTED_RUNNERS = "nested-runners"
 
 _HEARTBEAT_TIMEOUT_S = 0.2
 _TICK_S = 0.025
+_INPUT_TICK_S = 0.01
 _IDLE_TICK_S = 0.5
 # A helper of the program, such as `tee`, may write a little later; a daemon never closes the pipe.
 _DRAIN_S = 0.5
@@ -92,6 +93,9 @@ class _Supervisor:
         self._now = self._ran = self._exited_at = self._heard_at = 0.0
         self._heartbeat, self._limit, self._is_metered = b"", float("inf"), False
         self._pause_at: dict[bytes, int] = {}
+        self._waits = self._expects_more = self._is_done = False
+        self._meanings: dict[bytes, bytes] = {}
+        """What a word in stdout shows: that the program "asks" or is "done"."""
         self._read_bytes = 0
         self._paused_at: float | None = None
         self._last_signal, self._next_signal_at = 0, 0.0
@@ -117,7 +121,7 @@ class _Supervisor:
             # A long gap means that we were paused too, as part of an outer job's agent.
             elapsed, last = min(time.monotonic() - last, 2 * _IDLE_TICK_S), time.monotonic()
             self._now += elapsed
-            if self._code is None and self._paused_at is None:
+            if self._code is None and self._paused_at is None and not self._waits:
                 self._ran += elapsed
             self._descendants.update()
             self._reap()
@@ -180,6 +184,8 @@ class _Supervisor:
         has_input = self._has_input()
         if self._is_recorded and self._signals is None:
             timeout = _IDLE_TICK_S if self._spec["only_for"] else None
+        elif self._stdin_pipe and self._paused_at is None:
+            timeout = _INPUT_TICK_S
         elif self._is_metered or self._stdin_pipe or self._last_signal or not self._pid:
             timeout = _TICK_S
         else:
@@ -210,11 +216,16 @@ class _Supervisor:
 
     def _enforce_terms(self) -> None:
         self._read_terms()
+        has_runner = self._now - self._heard_at < _HEARTBEAT_TIMEOUT_S
+        if (self._meanings and self._stdin_pipe) or (self._is_metered and not has_runner):
+            self._read_output()
+        if self._is_done and not (has_runner and self._expects_more):
+            self._remove(STDIN_OPEN)
         if self._ran >= self._limit:
             self._end("timeout")
-        elif not self._is_metered or self._now - self._heard_at < _HEARTBEAT_TIMEOUT_S:
+        elif has_runner or not (self._is_metered or self._waits):
             self._wake()
-        elif self._paused_at is None and self._is_within_last_response():
+        elif self._paused_at is None and self._is_within_last_response:
             return
         elif self._paused_at is None:
             self._paused_at = self._now
@@ -229,26 +240,37 @@ class _Supervisor:
     def _read_terms(self) -> None:
         try:
             with open(self._open(TERMS, os.O_RDONLY), "rb", buffering=0) as file:
-                heartbeat, limit, is_metered, read, *marks = file.read().split(b"\n")[0].split()
+                heartbeat, limit, flags, read, *marks = file.read().split(b"\n")[0].split()
             if heartbeat != self._heartbeat:
-                self._limit, self._is_metered = float(limit), is_metered == b"1"
-                self._pause_at = dict(zip(marks[::2], map(int, marks[1::2]), strict=True))
+                self._limit, self._is_done = float(limit), False
+                self._is_metered, self._waits, self._expects_more = (n == ord("1") for n in flags)
+                pairs = list(zip(marks[::2], marks[1::2], strict=True))
+                self._meanings = {word: kind for word, kind in pairs if kind.isalpha()}
+                self._pause_at = {word: int(count) for word, count in pairs if not count.isalpha()}
                 self._heartbeat, self._heard_at, self._read_bytes = heartbeat, self._now, int(read)
         except (OSError, ValueError):
             pass
 
-    def _is_within_last_response(self) -> bool:
-        """Whether its output shows that it has begun no more than the runner has allowed."""
+    def _read_output(self) -> None:
+        """Look for the runner's words in what the runner has not read."""
         try:
             with open(self._open("stdout", os.O_RDONLY), "rb") as file:
                 file.seek(self._read_bytes)
                 lines = b"".join(file.read().rpartition(b"\n")[:2])
         except OSError:
-            return False
+            self._pause_at = {}
+            return
         self._read_bytes += len(lines)
         for text in self._pause_at:
             self._pause_at[text] -= lines.count(text)
-        return min(self._pause_at.values(), default=0) > 0
+        shown = {kind for word, kind in self._meanings.items() if word in lines}
+        self._waits |= b"asks" in shown
+        self._is_done |= b"done" in shown
+
+    @property
+    def _is_within_last_response(self) -> bool:
+        """Whether its output shows that it has begun no more than the runner has allowed."""
+        return not self._waits and min(self._pause_at.values(), default=0) > 0
 
     @property
     def _is_abandoned(self) -> bool:
@@ -298,6 +320,8 @@ class _Supervisor:
                 return True
             self._last_signal, grace = self._signals.pop(0)
             _send(self._descendants.pids(), self._last_signal)
+            # On an interrupt, a CLI that has more input to expect only ends its turn.
+            self._close_input()
             self._wake()
             self._next_signal_at = self._now + grace
         return False

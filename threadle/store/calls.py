@@ -51,6 +51,8 @@ class AgentRequest:
     """The node's time limit. A CLI's supervisor enforces it; the run does for other providers."""
     metered: bool = False
     """The job has a limit, so a CLI is paused whenever no runner is counting its spend."""
+    may_ask: bool = False
+    """The user may be there to answer. If not, every request would be denied at once."""
 
 
 class Usage(NamedTuple):

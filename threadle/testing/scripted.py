@@ -1,11 +1,14 @@
-"""A provider that answers from a function, in the test's own process."""
+"""A provider and a user that answer from a script, in the test's own process."""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 
+import trio
+
 from threadle.agents.contract import AgentRequest, Emit, Provider, SessionKnown, Spent, Usage
+from threadle.agents.user import Asked, Decision, User, UserMessage
 from threadle.registry import hookimpl
 
 
@@ -43,3 +46,27 @@ class ScriptedProvider(Provider):
         finally:
             if self.usd is not None:
                 emit(Spent((Usage("scripted", input=100, output=20, usd=self.usd),)))
+
+
+class ScriptedUser(User):
+    """For `with talking_to(user):` round a provider's call."""
+
+    def __init__(self, *decisions: Decision) -> None:
+        self.decisions = list(decisions)
+        """Given in order. With none left, a request waits until one is added."""
+        self.asked: list[Asked] = []
+        self.messages: list[str] = []
+        """Append one to send it."""
+        self._sent = 0
+
+    async def decide(self, asked: Asked) -> Decision:
+        self.asked.append(asked)
+        while not self.decisions:
+            await trio.sleep(0.01)
+        return self.decisions.pop(0)
+
+    async def next_message(self) -> UserMessage:
+        while self._sent == len(self.messages):
+            await trio.sleep(0.01)
+        self._sent += 1
+        return UserMessage(self._sent - 1, self.messages[self._sent - 1])
