@@ -28,8 +28,8 @@ def call(timed_run, flow, scripted, heard):
 
 def test_what_it_says_reaches_the_log_by_lane(call, heard):
     call(Said("thinking", "hm"), ToolCalled("Read", "a.py"), Said("stderr", "x" * 9000))
-    assert Log("agent: hm", "thinking", "a") in heard
-    assert Log("agent: Read a.py", "tool", "a") in heard
+    assert Log("a: hm", "thinking", "a") in heard
+    assert Log("a: Read a.py", "tool", "a") in heard
     assert "$ spend +$0.0100 (run $0.0100)" in heard.lines
     assert max(map(len, heard.lines)) < 5000
 

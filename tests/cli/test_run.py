@@ -21,7 +21,7 @@ def test_banners_and_lanes(main, flow, scripted):
     code, out, err = main("run", flow.prompt("p", "x").agent("a", "p").output("out", "a").save())
     lines = out.splitlines()
     graph_id = re.fullmatch(r'❯ running "Test" \(([0-9a-f]{8})\) \[imported\]', lines[0])[1]
-    assert {"· ǁ parallelism 4", "! agent: careful", "  ✓ done", "  ⇤ output: answer"} < set(lines)
+    assert {"· ǁ parallelism 4", "! a: careful", "  ✓ done", "  ⇤ output: answer"} < set(lines)
     assert lines[-2] == "✓ done — 1 output node(s) updated"
     assert lines[-1].startswith(f"· graph kept as {graph_id}")
     assert (code, err, "\x1b" in out) == (0, "", False)

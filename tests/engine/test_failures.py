@@ -49,7 +49,7 @@ def test_a_bypassed_node_forwards_its_first_input_even_if_empty(run, flow, scrip
     result = run(flow, on_event=heard)
     assert (result.outputs, scripted.requests) == ({"out-x": "b"}, [])
     assert [result.nodes[name].status for name in "xyz"] == ["success", "success", "idle"]
-    assert "⤳ agent bypassed" in heard.lines
+    assert "⤳ x bypassed" in heard.lines
 
 
 def test_retries_back_off_and_are_logged(timed_run, flow):
@@ -82,7 +82,7 @@ def test_continue_on_error(timed_run, flow, heard):
     result = timed_run(flow.output("out", "a", "p"), on_event=heard)
     assert (result.status, result.outputs) == ("done", {"out": "fail 9"})
     assert (result.nodes["a"].status, result.nodes["none"].cause) == ("error", "a")
-    assert "⤼ agent failed after 2 attempt(s) — continuing: boom" in heard.lines
+    assert "⤼ a failed after 2 attempt(s) — continuing: boom" in heard.lines
 
 
 @pytest.mark.parametrize(
@@ -92,9 +92,7 @@ def test_the_error_port_takes_one_arm(run, flow, heard, prompt, outputs):
     flow.prompt("p", prompt).agent("a", "p", continueOnError=True)
     result = run(flow.output("good", "a").output("bad", "a:err"), on_event=heard)
     assert (result.status, result.outputs) == ("done", outputs)
-    assert ("⤵ agent failed after 1 attempt(s) — err port: boom" in heard.lines) == (
-        "bad" in outputs
-    )
+    assert ("⤵ a failed after 1 attempt(s) — err port: boom" in heard.lines) == ("bad" in outputs)
 
 
 @pytest.fixture

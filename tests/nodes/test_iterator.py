@@ -47,7 +47,7 @@ def test_serial_items_share_a_session(run, flow, scripted, heard):
     result = run(iterating(flow, "a\nb\nc").agent("a", "i").output("out", "a"), on_event=heard)
     assert result.outputs == {"out": SEPARATOR.join(["<a>", "<b>", "<c>"])}
     assert [request.session for request in scripted.requests] == [None, "session-1", "session-1"]
-    assert "∀ agent: item 1/3" in heard.lines
+    assert "∀ a: item 1/3" in heard.lines
 
 
 def test_parallel_items_have_fresh_sessions_and_keep_their_order(timed_run, flow, scripted):
