@@ -74,6 +74,7 @@ def result_of(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> R
         denials_of(journal.calls(job).values()),
         job.data["rehearsal"],
         {frame: [entry.event for entry in each.values()] for frame, each in state.items.items()},
+        journal.record(job.id, "output", "") or {},
     )
 
 

@@ -122,10 +122,12 @@ def _errors_that_stand(journal: Journal, job: Job, plan: Plan) -> dict[str, Any]
 
     It gets another chance only if the job failed all the same, and no loop has moved on since.
     In a for-each frame it never does: a resume leaves the items that came through alone.
+    Nor does that of an optional step, whose report the steps below it were given.
     """
     may_retry = job.status in ("failed", "done")
     handled = (node for node in plan.nodes if node.costly and node.wired(ERROR))
     routed = {node.id for node in handled if node.loop or node.frame or not may_retry}
+    routed |= {node.id for node in plan.nodes if node.script.tolerated}
     errors = journal.records(job, "error")
     return {key: error for key, error in errors.items() if error["node"] in routed}
 

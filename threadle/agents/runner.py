@@ -212,6 +212,7 @@ class AgentRunner:
             fork=ask.fork,
             output_schema=schema,
             env=dict(step.env),
+            scratch=str(run.scratch) if run.scratch else None,
             max_usd=run.meter.shared.usd_left,
             timeout_s=agent.timeout_s,
             metered=run.meter.has_limits,

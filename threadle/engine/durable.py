@@ -142,7 +142,7 @@ async def _attempts(step: Request, tally: Tally, attempt_at: Layer) -> Value | N
             else:
                 with run.meter.as_parent(step.node.id):
                     # What wrappers and the node set on the step holds for one attempt.
-                    value = await attempt_at(step.replace())
+                    value = await attempt_at(step.replace(attempt=attempt))
         except Exception as raised:
             error = as_step_error(raised)
             if not isinstance(error, StepError):
@@ -186,7 +186,13 @@ async def _interruptible(step: Request) -> Value | None:
 async def _perform(step: Request) -> Value | None:
     node = step.planned
     assert node.type.run is not None
-    result = await node.type.run(node.config, step)
+    if limit := node.node.flow and node.node.flow.timeout_ms:
+        with trio.move_on_after(limit / 1000) as timer:
+            result = await node.type.run(node.config, step)
+        if timer.cancelled_caught:
+            raise StepError(f"it was stopped at its time limit of {limit / 1000:g} s")
+    else:
+        result = await node.type.run(node.config, step)
     if result is None:
         return None
     value = Value(result) if isinstance(result, str) else result

@@ -44,9 +44,7 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
                 crashed_in_a_call = any(call.state == "running" for call in run.calls.values())
                 if crashed_in_a_call:
                     await run.agents.take_up(watchers)
-                async with trio.open_nursery() as workers:
-                    unframed = [node for node in run.plan.nodes if not node.frame]
-                    Scheduler(run, workers, unframed, {}).start()
+                await _run_nodes(run)
                 if crashed_in_a_call and run.ending:
                     await run.agents.let_finish()
                 await _collect_disconnected_calls(run)
@@ -59,6 +57,16 @@ async def execute(run: Run, stop: trio.Event, stop_jobs: StopJobs | None = None)
         with trio.CancelScope(shield=True):
             result = await _finish(run, stop_jobs)
     return result
+
+
+async def _run_nodes(run: Run) -> None:
+    if run.plan.has_steps:
+        from threadle.engine.blocks import run_workflow
+
+        await run_workflow(run)
+        return
+    async with trio.open_nursery() as workers:
+        Scheduler(run, workers, [node for node in run.plan.nodes if not node.frame], {}).start()
 
 
 async def _stop_nested(run: Run, stop_jobs: StopJobs | None, *, only_crashed: bool) -> None:
@@ -155,6 +163,7 @@ async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
         denials_of(run.calls.values()),
         rehearsal=run.plan.stand_in is not None,
         items={frame: list(items.values()) for frame, items in run.nodes.items.items()},
+        workflow_output=run.outputs,
     )
 
 

@@ -39,7 +39,7 @@ async def run_frame(run: Run, frame: PlannedNode, outer: Outcomes, run_members: 
         run.nodes.set_state(NodeState(frame.id, "idle", "no items"))
         return
     started = time.perf_counter()
-    items = _name_items(run, frame, [text for text, _ in passes])
+    items = name_items(run, frame, [text for text, _ in passes])
     run.log(f"∀ {frame.title}: {len(items)} item(s){', parallel' * parallel}", frame.id)
     run.nodes.set_state(NodeState(frame.id, "running"))
     todo = iter(zip(items, passes, strict=True))
@@ -60,10 +60,10 @@ async def run_frame(run: Run, frame: PlannedNode, outer: Outcomes, run_members: 
                 run.nodes.set_item(item.shown_as("idle", "stopped"))
     run.raise_if_halted()
     passed = [each for item, (_, each) in zip(items, passes, strict=True) if not item.error]
-    for member in _all_members(frame):
+    for member in all_members(frame):
         outcome = _gather(member, [each.get(member.rank) for each in passed], items, parallel)
         outer[member.rank] = outcome
-        run.nodes.set_state(_summary(member, items, outcome))
+        run.nodes.set_state(summary(member, items, outcome))
     _conclude(run, frame, items, int((time.perf_counter() - started) * 1000))
 
 
@@ -76,7 +76,7 @@ def _is_blocked(run: Run, frame: PlannedNode, outer: Outcomes) -> bool:
         return False
     skips = [came for _, came in arrivals if isinstance(came, Skipped)]
     skip = max(skips, key=Skipped.is_trouble, default=Skipped(min(arms).node, untaken=True))
-    for member in _all_members(frame):
+    for member in all_members(frame):
         outer[member.rank] = skip._replace(blocked_by=arms)
         run.nodes.set_state(skip.state_of(member))
     run.log(f"∅ {frame.title} skipped — its branch was not taken", frame.id)
@@ -107,9 +107,9 @@ def item_passes(
     return passes, any(value.parallel for value in lists.values())
 
 
-def _name_items(run: Run, frame: PlannedNode, texts: list[str]) -> list[ItemScope]:
-    if frame.frame is None:
-        for each in (frame, *_all_members(frame)):
+def name_items(run: Run, frame: PlannedNode, texts: list[str]) -> list[ItemScope]:
+    if ITEM_SCOPE.get() is None:
+        for each in (frame, *all_members(frame)):
             run.nodes.items.pop(each.id, None)
     first = len(run.nodes.items.setdefault(frame.id, {}))
     seen: Counter[str] = Counter()
@@ -144,8 +144,8 @@ async def _run_item(run: Run, item: ItemScope, outcomes: Outcomes, run_members: 
         )
 
 
-def _all_members(frame: PlannedNode) -> list[PlannedNode]:
-    return [each for member in frame.members for each in (member, *_all_members(member))]
+def all_members(frame: PlannedNode) -> list[PlannedNode]:
+    return [each for member in frame.members for each in (member, *all_members(member))]
 
 
 def _gather(
@@ -163,7 +163,7 @@ def _gather(
     return skip._replace(blocked_by=frozenset(arm for each in skips for arm in each.blocked_by))
 
 
-def _summary(member: PlannedNode, items: list[ItemScope], outcome: Outcome) -> NodeState:
+def summary(member: PlannedNode, items: list[ItemScope], outcome: Outcome) -> NodeState:
     """One state for the member, from its state for each item."""
     states = [item.states[member.id] for item in items if member.id in item.states]
     if pending := [s for s in states if s.reason in ("would run", "input unknown")]:

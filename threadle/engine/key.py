@@ -10,6 +10,7 @@ import trio
 from threadle.engine.digests import Digester, digest
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.plan import PlannedNode
+from threadle.engine.script import GIVEN, WAITED_FOR
 from threadle.graph.values import Input, Value
 
 
@@ -34,6 +35,7 @@ class StepKey:
         self._inputs = inputs
         self._rounds = rounds
         self._item = item
+        self.given = GIVEN.get()
         self.item_scope = ITEM_SCOPE.get()
         """The item of a for-each frame that the step works for."""
 
@@ -52,7 +54,12 @@ class StepKey:
 
     @cached_property
     def inputs_digest(self) -> str:
-        return self._digester.inputs(self._inputs, self.previous)
+        if not self.given:
+            return self._digester.inputs(self._inputs, self.previous)
+        # An answer at a gate holds for all that was shown. To any other step, only files count.
+        is_gate = self._planned.type.picks
+        inputs = [each for each in self._inputs if is_gate or each.source_type != WAITED_FOR]
+        return digest(self._digester.inputs(inputs, self.previous), self.given.digest)
 
     @property
     def scope(self) -> str:
@@ -87,8 +94,8 @@ class StepKey:
         return all(a == b for a, b in zip(own, theirs, strict=False))
 
     def follows(self, other: StepKey) -> bool:
-        """Whether wires lead here from the other step, in the same item of any for-each frame."""
-        return self.shares_item(other) and other._planned in self._upstream
+        """Whether wires or waits lead here from the other step, in the same item of any frame."""
+        return self.shares_item(other) and other._planned.id in self._upstream
 
     @property
     def _items(self) -> tuple[object, object]:
@@ -96,10 +103,16 @@ class StepKey:
         return own, self.item_scope and self.item_scope.identity
 
     @cached_property
-    def _upstream(self) -> set[PlannedNode]:
+    def _upstream(self) -> set[str]:
         found, todo = set[PlannedNode](), [self._planned]
+        block = self._planned.frame
+        while block and block.node.flow:
+            todo, block = [*todo, block], block.frame
         while todo:
-            new = {wire.source for wire in todo.pop().sources} - found
-            found |= new
-            todo += new
-        return found
+            node = todo.pop()
+            new = {*node.waits, *(wire.source for wire in node.sources)} - found
+            while new:
+                found |= new
+                todo += new
+                new = {member for each in new for member in each.members} - found
+        return {node.id for node in found}

@@ -1,4 +1,4 @@
-"""Makes each for-each frame one node of the graph round it."""
+"""Makes each block and each for-each frame one node of the graph round it."""
 
 from __future__ import annotations
 
@@ -11,17 +11,19 @@ from threadle.graph.model import Graph
 from threadle.graph.node_type import NodeType
 
 
-def for_each_frames(
+def running_frames(
     graph: Graph, types: Mapping[str, NodeType], nodes: Mapping[str, PlannedNode]
 ) -> dict[str, PlannedNode]:
-    """Those that have members, each of which is told its innermost one."""
+    """The blocks, and the for-each frames that have members. Each member is told its innermost."""
     drawn = {node.id: node for node in graph.nodes if node.id not in nodes}
     drawn = {name: node for name, node in drawn.items() if types[node.type].is_frame}
     around = frames_around(graph, drawn)
-    frames: dict[str, PlannedNode] = {}
-    for member in nodes.values():
+    frames = {
+        name: PlannedNode(node, types[node.type]) for name, node in drawn.items() if node.flow
+    }
+    for member in [*nodes.values(), *frames.values()]:
         for name in around[member.id]:
-            if drawn[name].data.get(FOR_EACH):
+            if drawn[name].flow or drawn[name].data.get(FOR_EACH):
                 frame = frames.get(name) or PlannedNode(drawn[name], types[drawn[name].type])
                 if member.frame is None:
                     member.frame = frame
@@ -37,7 +39,10 @@ def nest(nodes: list[PlannedNode], frames: list[PlannedNode]) -> Iterator[str]:
         node.before, node.after = [], []
         if node.frame:
             node.frame.members.append(node)
-    for node in nodes:
+    for node in (*nodes, *frames):
+        for source in node.waits:
+            source.after.append(wait := Wire(source, node, None, None))
+            node.before.append(wait)
         for wire in node.targets:
             left, entered = _outwards(node), _outwards(wire.target)
             while left[-1] is entered[-1] and left[1:] and entered[1:]:
@@ -53,7 +58,7 @@ def nest(nodes: list[PlannedNode], frames: list[PlannedNode]) -> Iterator[str]:
             if wire.target.frame is not node.frame:
                 yield Problem(
                     f"{node.node.place} re-enters {wire.target.node.place} across the border of a "
-                    "for-each frame. Put both inside it, or re-enter a node before the frame.",
+                    "block or a for-each frame. Put both inside it, or re-enter a node before it.",
                     node=node.id,
                 )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from threadle.engine.durable import NotRun, Tally, run_step
@@ -15,7 +16,10 @@ from threadle.errors import FatalError, SkipBranch, StepError
 from threadle.graph.model import ERROR, REENTER
 from threadle.graph.program_output import ProgramOutput
 from threadle.graph.values import Input, UntakenArm, Value
+from threadle.shortening import shortened
 from threadle.store.events import NodeState
+
+_REASON_CHARS = 2000
 
 
 class Skipped(NamedTuple):
@@ -28,6 +32,10 @@ class Skipped(NamedTuple):
     """The cause did its job, and took another arm."""
     blocked_by: frozenset[UntakenArm] = frozenset()
     """The arms behind it that were not taken. With any, one more input starts no step that acts."""
+    error: str | None = None
+    """In a graph with steps: why the cause itself failed."""
+    attachments: Mapping[str, Any] | None = None
+    """With `error`: what the cause leaves to the steps after it."""
 
     def is_trouble(self) -> bool:
         return not self.untaken
@@ -66,6 +74,11 @@ async def run_node(
         return _failed(run, step, error, state)
     if value is None:
         run.nodes.set_state(NodeState(node.id, "idle", "no input", tally.attempts))
+    elif node.node.flow and (failed := failure_report(node, value)):
+        why, took = shortened(failed[1], _REASON_CHARS), _ms_since(started)
+        run.nodes.set_state(
+            NodeState(node.id, "error", why, tally.attempts, tally.reused, took, value)
+        )
     else:
         took, is_output = _ms_since(started), node.type.is_output
         run.nodes.set_state(
@@ -74,6 +87,14 @@ async def run_node(
             )
         )
     return value
+
+
+def failure_report(node: PlannedNode, value: Value) -> tuple[str, str] | None:
+    """If the value leaves by a port that means failure: that port, and its text."""
+    for port in (*node.type.failure_ports, *(() if node.own_outputs else (ERROR,))):
+        if value.ports and port in value.ports:
+            return port, value.ports[port]
+    return None
 
 
 def _ms_since(started: float) -> int:
@@ -129,10 +150,15 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
         state = state._replace(value=fallback)
     elif recoverable and node.node.continue_on_error:
         run.log(f"⤼ {after} — continuing: {message}", node.id)
+    elif recoverable and node.script.contained and not error.abort:
+        run.log(f"✗ {after}: {message}", node.id)
+        if not node.script.tolerated:
+            run.writer.record("fatal", step.key.identity, {})
     else:
         run.nodes.set_state(state)
         run.writer.record("fatal", step.key.identity, {})
-        if (item_scope := ITEM_SCOPE.get()) and recoverable and not error.abort:
+        item_scope = ITEM_SCOPE.get()
+        if item_scope and not item_scope.frame.node.flow and recoverable and not error.abort:
             item_scope.error = item_scope.error or f"{node.node.place}: {message}"
             raise Halted
         if run.ending:
@@ -142,7 +168,11 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
     run.results.count_failure(step.key.path)
     run.nodes.set_state(state)
     arms = _main_arm(node) if node.guards else frozenset()
-    return state.value or Skipped(node.id, blocked_by=arms)
+    if state.value or not (node.node.flow or node.script.contained):
+        return state.value or Skipped(node.id, blocked_by=arms)
+    return Skipped(
+        node.id, blocked_by=arms, error=message, attachments=_for_a_fallback(step, error)
+    )
 
 
 def _main_arm(node: PlannedNode) -> frozenset[UntakenArm]:

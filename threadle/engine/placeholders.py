@@ -49,7 +49,7 @@ def unfilled(graph: Graph, nodes: Sequence[PlannedNode]) -> Iterator[Unfilled]:
 
     for node in nodes:
         kind = node.type
-        for key, value in node.node.data.items():
+        for key, value in () if node.node.flow else node.node.data.items():
             if key in _NEVER_SENT or (isinstance(value, str) and "{" not in value):
                 continue
             found = finder.search(value, kind.markers.get(key, ()), key in kind.templates)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from threadle.engine.agent_choice import AgentChoice
 from threadle.engine.options import RunOptions
+from threadle.engine.script import NO_SCRIPT, Use
 from threadle.graph.model import Graph, Node, Stray
 from threadle.graph.node_type import NodeType, Port
 from threadle.process.launcher import Launcher, Provider
 from threadle.store.events import NodeState
+
+_MOST_PLY = 32
 
 
 class Wire(NamedTuple):
@@ -46,12 +49,16 @@ class PlannedNode:
     passed_before = False
     """In a partial run: it costs nothing, so an earlier result counts only for the same input."""
     frame: PlannedNode | None = None
-    """The innermost for-each frame that it is in."""
+    """The innermost block or for-each frame that it is in."""
     members: list[PlannedNode] = []  # noqa: RUF012 (replaced, never changed)
-    """Of a for-each frame: the nodes and frames directly in it."""
+    """Of a block or a for-each frame: the nodes and frames directly in it."""
     entering: list[Wire]
     leaving: list[Wire]
     """Of a for-each frame: the wires that cross its border."""
+    script = NO_SCRIPT
+    waits: Sequence[PlannedNode] = ()
+    """Of a step: the nodes of its block that it waits for, beside those wired into it."""
+    edits = False
     rank = 0
     """Of two ready nodes, the lower starts first."""
     order = 0
@@ -83,6 +90,19 @@ class PlannedNode:
         if self.node.muted or self.node.bypassed:
             return False
         return self.costly or bool(self.reentries) or not (self.type.pure or self.type.read_only)
+
+    @property
+    def may_edit(self) -> bool:
+        return self.agent.effective_access != "read" if self.agent else self.edits
+
+    @property
+    def has_input(self) -> bool:
+        return bool(self.sources) or bool(self.node.flow and self.node.flow.input is not None)
+
+    @property
+    def in_sub_workflow(self) -> bool:
+        block = self.frame
+        return block is not None and (block.script.params is not None or block.in_sub_workflow)
 
     @property
     def title(self) -> str:
@@ -146,12 +166,23 @@ class Plan(NamedTuple):
     """The other keys that nothing reads."""
     launcher: Launcher
     """Starts the agent calls and commands."""
+    uses: Sequence[Use] | None
+    """The references in its templates. None if the graph has no steps."""
+    prepare_again: Callable[[PlannedNode, dict[str, Any]], PlannedNode]
+    """Gives a step with these settings filled in. Raises `StepError`."""
     kept: Mapping[str, Any] = MappingProxyType({})
     """Other jobs' step records that a partial run may take, by fingerprint."""
     by_id: Mapping[str, PlannedNode] = MappingProxyType({})
 
     @property
+    def has_steps(self) -> bool:
+        return self.uses is not None
+
+    @property
     def ply(self) -> int:
-        if self.launcher.capacity and "ply" not in self.graph.document.get("settings", ()):
-            return self.launcher.capacity
-        return self.graph.settings.ply
+        ply = self.graph.settings.ply
+        if "ply" in self.graph.document.get("settings", ()):
+            return ply
+        flows = (node.node.flow for node in self.nodes) if self.has_steps else ()
+        widths = (flow.parallel for flow in flows if flow and isinstance(flow.parallel, int))
+        return self.launcher.capacity or min(max([ply, *widths]), _MOST_PLY)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from threadle.app import App
 from threadle.engine import wiring
 from threadle.engine.local_launcher import LOCAL
-from threadle.engine.nesting import for_each_frames
+from threadle.engine.nesting import running_frames
 from threadle.engine.options import RunOptions
 from threadle.engine.partial import EarlierStates, narrow
 from threadle.engine.placeholders import unfilled
@@ -16,7 +19,7 @@ from threadle.engine.plan import Plan, PlannedNode
 from threadle.engine.plugin_options import PluginOptions
 from threadle.engine.ports import check_ports
 from threadle.engine.setup import Declarations, Setup
-from threadle.errors import Problem, Refused, ThreadleError, Unwired
+from threadle.errors import Problem, Refused, StepError, ThreadleError, Unwired
 from threadle.graph import params
 from threadle.graph.frames import FOR_EACH, wires_of
 from threadle.graph.model import REENTER, Edge, Graph, Stray, reading_order, stray_keys
@@ -34,6 +37,7 @@ class Preflight(Declarations):
         """With no frame at either end."""
         self._problems: list[str] = []
         self._malformed: list[str] = []
+        self._frames_are_sound = True
 
     def plan(
         self,
@@ -56,6 +60,13 @@ class Preflight(Declarations):
         self.options = options._replace(extra=extra.values)
         self.launcher = LOCAL if self.is_rehearsal else extra.launcher() or LOCAL
         by_id = self._wired_nodes()
+        outline = None
+        if any(node.flow for node in self.graph.nodes) and self._frames_are_sound:
+            from threadle.engine.known_params import fill_settings
+            from threadle.engine.outline import Outline
+
+            outline = Outline(self.app.registry, self.graph, by_id)
+            fill_settings(outline, self._resolve_params(list(by_id.values()), inherited)[0])
         if earlier:
             narrow(by_id, options, earlier)
         nodes = sorted(by_id.values(), key=lambda planned: reading_order(planned.node))
@@ -92,6 +103,11 @@ class Preflight(Declarations):
                 "(in a terminal: --approve-all)."
             )
         self._problems += wiring.arrange(nodes)
+        if outline:
+            from threadle.engine.shapes import FieldCheck
+
+            FieldCheck(outline)
+            self._problems += outline.problems
         return Plan(
             graph=self.graph,
             options=self.options,
@@ -107,7 +123,33 @@ class Preflight(Declarations):
             strays=strays,
             launcher=self.launcher,
             by_id=by_id,
+            uses=[use for _, _, use in outline.uses] if outline else None,
+            prepare_again=functools.partial(self._prepare_again, choose_agents),
         )
+
+    def _prepare_again(
+        self, choose_agents: Callable[[Preflight], None], node: PlannedNode, data: dict[str, Any]
+    ) -> PlannedNode:
+        late = Preflight(self.app, self.graph, self.options, resumed=True)
+        late.is_rehearsal, late.launcher, late.shared = (
+            self.is_rehearsal,
+            self.launcher,
+            self.shared,
+        )
+        filled = copy.copy(node)
+        filled.node = node.node.with_data({**node.node.data, **data})
+        filled.script = copy.copy(node.script)
+        filled.script.late, filled.code = False, ()
+        late._prepare(filled)
+        choose_agents(late)
+        problems = [*late._blocked]
+        confirmed = {action.stranger for action in self.actions}
+        problems += [
+            a.stranger.why for a in late.actions if a.stranger and a.stranger not in confirmed
+        ]
+        if problems:
+            raise StepError(" ".join(problems), retry=False)
+        return filled
 
     def _wired_nodes(self) -> dict[str, PlannedNode]:
         types = self.app.registry.all(NodeType)
@@ -117,11 +159,15 @@ class Preflight(Declarations):
             if node_type.run or node.type not in types:
                 nodes[node.id] = PlannedNode(node, node_type)
         self._edges, problems = wires_of(self.graph, types)
-        self._problems += problems
-        wiring.connect(nodes, self._edges)
         drawn = (node for node in self.graph.nodes if node.id not in nodes)
-        if not problems and any(node.data.get(FOR_EACH) for node in drawn):
-            nodes |= for_each_frames(self.graph, types, nodes)
+        if not problems and any(node.flow or node.data.get(FOR_EACH) for node in drawn):
+            try:
+                nodes |= running_frames(self.graph, types, nodes)
+            except Refused as refusal:
+                problems += refusal.problems
+        self._problems += problems
+        self._frames_are_sound = not problems
+        wiring.connect(nodes, self._edges)
         return nodes
 
     def _refuse_slips(self, nodes: Mapping[str, PlannedNode]) -> list[Stray]:
@@ -176,7 +222,7 @@ class Preflight(Declarations):
                 self.block(node, problem)
         if node.seed and not (node.costly or node.frame) and REENTER not in node.outputs:
             node.seed, node.passed_before = None, not node.pure
-        if node_type.needs_wire and not node.sources:
+        if node_type.needs_wire and not (node.has_input or (node.node.flow and node_type.picks)):
             self.block(node, NOT_WIRED)
         if node.costly and not node.in_scope:
             self.block(node, "it has no earlier result to take. Run the whole graph first.")
@@ -184,22 +230,30 @@ class Preflight(Declarations):
             for problem in wiring.port_problems(node):
                 self.block(node, problem)
 
-    def _params(self, nodes: list[PlannedNode], inherited: Mapping[str, str]) -> dict[str, str]:
+    def _resolve_params(
+        self, nodes: list[PlannedNode], inherited: Mapping[str, str]
+    ) -> tuple[dict[str, str], list[str]]:
         mentioned: set[str] = set()
         needed: set[str] = set()
         for node in nodes:
-            for key in node.type.templates:
+            for key in () if node.node.flow or node.in_sub_workflow else node.type.templates:
                 if names := params.names_in(node.node.data.get(key)):
                     mentioned.update(names)
                     needed.update(names if node.executes else ())
         known = mentioned.union(param.name for param in self.graph.params)
         given = {name: inherited[name] for name in known.intersection(inherited)}
         self.options = self.options._replace(params={**given, **self.options.params})
-        values, problems = params.resolve(self.graph, self.options.params, mentioned, needed)
+        return params.resolve(self.graph, self.options.params, mentioned, needed)
+
+    def _params(self, nodes: list[PlannedNode], inherited: Mapping[str, str]) -> dict[str, str]:
+        values, problems = self._resolve_params(nodes, inherited)
         self._problems += problems
         for node, check in () if problems else self.param_checks:
             try:
-                check(lambda text: params.fill(text, values))
+                if node.node.flow:
+                    check(functools.partial(_fill_known, node))
+                elif not node.in_sub_workflow:
+                    check(lambda text: params.fill(text, values))
             except Exception as error:
                 for problem in _problems_in(error):
                     self.block(node, problem)
@@ -229,6 +283,12 @@ class Blocked(Problem):
 
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
         return str, (str(self),)
+
+
+def _fill_known(node: PlannedNode, text: str) -> str:
+    from threadle.engine.known_params import fill_known
+
+    return fill_known(node, text)[0]
 
 
 def _problems_in(error: Exception) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ class Request:
     """Its agent or program did the work before this attempt began."""
     parallel = False
     """Its item is worked on beside the others."""
+    attempt = 1
 
     def __init__(
         self,
@@ -66,6 +67,8 @@ class Request:
         """How often each loop round the node has re-entered, innermost first."""
         self.item = item
         self.key = StepKey(run.digester, planned, inputs, rounds, item)
+        if self.key.given:
+            self.parallel = self.key.given.parallel
         self.agent: AgentChoice | None = planned.agent
         self.directory = run.plan.options.directory
         """Where the step works. A wrapper may move it."""

@@ -30,15 +30,18 @@ class RunResult(NamedTuple):
     """A dry run or a replay: no agent was called."""
     items: Mapping[str, list[ItemState]] = {}
     """By for-each frame."""
+    workflow_output: Mapping[str, str] = {}
+    """What the `output` of a graph with steps gave. Read it through `outputs`."""
 
     @property
     def outputs(self) -> dict[str, str]:
-        """The text of each output node that got one."""
-        return {
+        """The text of each output node that got one, and those of the workflow's `output`."""
+        of_nodes = {
             node: state.value.text or ""
             for node, state in self.nodes.items()
             if state.is_output and state.value and state.value.has_text
         }
+        return {**of_nodes, **self.workflow_output}
 
     def to_json(self) -> dict[str, Any]:
         return {

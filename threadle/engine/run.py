@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -71,6 +71,8 @@ class Run(Halting):
     """The file that the user named to run, with its linked graphs and text files."""
     notices: Sequence[str] = ()
     """What the graph has taken in from other files, for the log."""
+    outputs: Mapping[str, str] = {}
+    """What the `output` of a graph with steps has come to."""
     companions: trio.Nursery
     """For tasks that last until the run's nodes have ended."""
 
@@ -106,6 +108,13 @@ class Run(Halting):
         self._make_agents = make_agents
         self._singles: dict[object, Any] = {}
         self._began: float = trio.current_time() - job.data.get("elapsedS", 0)
+
+    @cached_property
+    def scratch(self) -> Path | None:
+        """The folder for the job's own files, if a template names it."""
+        paths = (use.reference.path for use in self.plan.uses or ())
+        is_named = any(path in (("job",), ("job", "scratch")) for path in paths)
+        return self.journal.folder(self.job.id) / "scratch" if is_named else None
 
     @cached_property
     def agents(self) -> Agents:

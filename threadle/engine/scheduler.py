@@ -58,18 +58,19 @@ class Scheduler:
             node = self._nodes[heapq.heappop(self._ready)]
             self.start()
             try:
-                if node.members:
-                    outcome = await self._run_frame(node)
-                else:
-                    inputs = arriving(self._run, node, self._outcomes, self._looped_back.get(node))
-                    outcome = await run_node(self._run, node, inputs, self._round(node))
-                    if not node.seed:
-                        outcome = still_blocked(outcome, inputs)
+                outcome = await self._outcome(node)
             except Halted:
                 return
             self._ended(node, outcome)
         # Hand over, so that a long stretch of quick nodes holds nothing else up.
         self.start()
+
+    async def _outcome(self, node: PlannedNode) -> Outcome:
+        if node.members:
+            return await self._run_frame(node)
+        inputs = arriving(self._run, node, self._outcomes, self._looped_back.get(node))
+        outcome = await run_node(self._run, node, inputs, self._round(node))
+        return outcome if node.seed else still_blocked(outcome, inputs)
 
     async def _run_frame(self, frame: PlannedNode) -> Outcome:
         async def run_members(outcomes: dict[int, Outcome]) -> None:

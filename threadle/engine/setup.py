@@ -96,6 +96,10 @@ class Setup:
         Unless it is called `for_certain`, the run may start although that agent is missing.
         """
         self._planned.costly = True
+        if self._planned.script.late and "{{" in spec.provider:
+            spec, for_certain = spec._replace(provider="auto", model="default"), False
+        elif self._planned.script.late and "{{" in (spec.model or ""):
+            spec = spec._replace(model="default")
         self._preflight.agents.append((self._planned, spec))
         if link:
             self._link(self._planned, link)
@@ -149,6 +153,16 @@ class Setup:
     def never_takes(self, port: str) -> None:
         """Declare that, with this config, nothing leaves by one of the type's ports."""
         self._planned.outputs = tuple(name for name in self._planned.outputs if name != port)
+
+    def edits(self) -> None:
+        """Declare that the node may change files, so that the steps after it depend on it."""
+        self._planned.edits = True
+
+    def is_known(self, text: str) -> bool:
+        """In a check with params: whether its `fill` fills in all of the text."""
+        from threadle.engine.known_params import fill_known
+
+        return not self.node.flow or fill_known(self._planned, text)[1]
 
     def guards(self) -> None:
         """Declare that the node decides whether its input goes on, as one that may skip does."""

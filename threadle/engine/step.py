@@ -43,7 +43,7 @@ class Step(Request):
 
     @property
     def has_wires(self) -> bool:
-        return bool(self.planned.sources)
+        return self.planned.has_input
 
     @property
     def failed_before(self) -> bool:
@@ -56,11 +56,29 @@ class Step(Request):
         return is_dead_end(self.planned)
 
     def wired(self, port: str) -> bool:
-        return self.planned.wired(port)
+        """Whether anything takes what leaves by the port: a wire, or for a step also its block."""
+        node = self.planned
+        if node.node.flow and node.script.may_fail and port in node.type.failure_ports:
+            return (
+                node.type.asks_user
+                or node.pure
+                or self.attempt > node.node.retry
+                or node.wired(port)
+            )
+        return node.wired(port)
 
     def fill(self, text: str) -> str:
-        """Put the run's params into `text`."""
-        return params.fill(text, self.run.plan.params)
+        """Put the run's params into `text`; for a step, the values of all its expressions."""
+        given = self.key.given
+        return given.fill(text) if given else params.fill(text, self.run.plan.params)
+
+    def evaluate(self, text: str) -> Any:
+        """As `fill`, but a step's text that is just one expression gives its JSON value."""
+        return self.key.given.evaluate(text) if self.key.given else self.fill(text)
+
+    def named(self, key: str) -> Value | None:
+        """The latest result of the step that one of the type's `names_steps` names."""
+        return self.key.given.named.get(key) if self.key.given else None
 
     async def sleep(self, seconds: float) -> None:
         """Wait, except in a forecast."""

@@ -75,7 +75,7 @@ def arrange(nodes: list[PlannedNode]) -> list[str]:
     order = _wire_order(nodes)
     for node, place in order.items():
         node.order = place
-    if not frames:
+    if not (frames or any(node.waits for node in nodes)):
         return _arrange_level(nodes, order)
     if problems := list(nest([node for node in nodes if not node.type.is_frame], frames)):
         return problems

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.errors import StepError
 from threadle.graph.expressions import UNDEFINED, Expression, Reference, as_argument, refuse
+from threadle.graph.templates import ESCAPE
 from threadle.graph.value_types import compact_json, parse_json
 from threadle.shortening import one_line
 
@@ -93,7 +94,10 @@ def check_syntax(expression: Expression) -> None:
         before = expression.source.encode()[: max((error.range or (0, 0))[0] - 3, 0)]
         first = expression.start + expression.text.index(expression.source)
         why = (error.detail or error.message).replace("end of variable block", "end")
-        refuse(f"this is no expression: {why}", first + len(before.decode(errors="ignore")))
+        advice = f" {ESCAPE}" * expression.text.startswith("{{")
+        refuse(
+            f"this is no expression: {why}.{advice}", first + len(before.decode(errors="ignore"))
+        )
 
 
 def _by_library(code: str, value: Callable[..., Any]) -> Any:

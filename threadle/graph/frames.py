@@ -34,7 +34,9 @@ def frames_around(graph: Graph, frames: Collection[str]) -> dict[str, list[str]]
 def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edge], list[str]]:
     """The graph's edges with no frame at either end, and the problems."""
     drawn = {name: kind for name, kind in node_types.items() if not kind.run}
-    frames = {n.id: n for n in graph.nodes if n.type in drawn and drawn[n.type].is_frame}
+    # A block is wired like any other node.
+    plain = (node for node in graph.nodes if node.type in drawn and not node.flow)
+    frames = {node.id: node for node in plain if drawn[node.type].is_frame}
     if not frames:
         return graph.edges, []
     try:
@@ -43,7 +45,7 @@ def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edg
         return [], list(refusal.problems)
     members: dict[str, list[str]] = defaultdict(list)
     for node in sorted(graph.nodes, key=reading_order):
-        if node.type not in drawn:
+        if node.type not in drawn or node.flow:
             for frame in holders[node.id]:
                 members[frame].append(node.id)
 

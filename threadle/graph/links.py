@@ -46,13 +46,14 @@ def refresh(
     nodes = []
     for record in records.values():
         if record["id"] not in frame_of:
-            nodes.append(record)
+            nodes.append(_calling(record, sources.get(record["id"])))
         if record["id"] in filled:
             nodes += filled[record["id"]].members
     gone = frame_of.keys() - {record["id"] for record in nodes}
     edges, cut = _rewired(graph.document["edges"], filled, frame_of, gone)
     document = {**graph.document, "nodes": nodes, "edges": edges}
-    if params := _params([graph, *dict.fromkeys(sources.values())]):
+    shared = (source for frame, source in sources.items() if records[frame].get("flow") is None)
+    if params := _params([graph, *dict.fromkeys(shared)]):
         document["params"] = params
     warnings = [
         f'node "{frame_of[member]}": its sub-workflow no longer has "{member}", so a wire between '
@@ -60,6 +61,16 @@ def refresh(
         for member, other in cut
     ]
     return Refreshed(document, warnings)
+
+
+def _calling(frame: Record, source: Graph | None) -> Record:
+    """A linked block keeps its sub-workflow's params and output to itself."""
+    if source is None or frame.get("flow") is None:
+        return frame
+    flow = {**without(frame["flow"], ("output",)), "params": source.document.get("params", [])}
+    if "output" in source.document and any(node.flow for node in source.nodes):
+        flow["output"] = source.document["output"]
+    return {**frame, "flow": flow}
 
 
 def unused_name(wanted: str, taken: set[str]) -> str:
@@ -113,7 +124,9 @@ class _Filling:
 
     def _member(self, original: Record, old: Record | None, is_frame: bool) -> Record:
         data = original.get("data", {})
-        # A member that the graph has already keeps its own flags and position.
+        if self._frame.get("flow") is not None or "flow" in original or "flow" in (old or ()):
+            old = None
+        # A member that the graph has already keeps its own flags and position, unless it is a step.
         return (old or self._moved(original)) | {
             "id": self.ids[original["id"]],
             "type": original["type"],

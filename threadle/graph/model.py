@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -93,6 +94,11 @@ class Node:
         """How a message points to it."""
         label = self.data.get("label")
         return f'node "{self.id}"' + (f" ({label})" if label and isinstance(label, str) else "")
+
+    def with_data(self, data: dict[str, Any]) -> Node:
+        changed = copy.copy(self)
+        changed.data = data
+        return changed
 
     def problem(self, why: str) -> Problem:
         return Problem.within(self.place, why, self.id)

@@ -17,6 +17,7 @@ NotRunCode = Literal[
     "no items",
     "not reached",
     "out of scope",
+    "skipped",
     "starved",
     "stopped",
     "would run",

@@ -28,7 +28,17 @@ from threadle.store.journal.database import (
 )
 
 RecordKind = Literal[
-    "start", "step", "failure", "error", "fatal", "resumed", "part", "call", "gate", "answer"
+    "start",
+    "step",
+    "failure",
+    "error",
+    "fatal",
+    "resumed",
+    "part",
+    "call",
+    "gate",
+    "answer",
+    "output",
 ]
 ACTIVE = ("running", "waiting")
 _WITHOUT_VALUE = "json_remove(events.data, '$.value')"
