@@ -18,10 +18,10 @@ from threadle import (
 )
 from threadle.agents.contract import AgentEvent
 from threadle.graph.node_type import Access
+from threadle.sdk.providers.strict_schemas import is_strict
 from threadle_codex.mentions import mention_flags
 from threadle_codex.project_config import project_flags
 from threadle_codex.rollouts import sessions_dir
-from threadle_codex.schemas import is_strict
 from threadle_codex.stream import CodexStream
 
 _DEFAULT_AGENTS = (None, "codex", "default", "agent")

@@ -1,7 +1,6 @@
 """What a user gets from the wheel and pip. It needs the package index."""
 
 import re
-import runpy
 import shutil
 from pathlib import Path
 
@@ -10,10 +9,7 @@ import pytest
 from tests.authors.packages import EXAMPLES, ROOT, blocks_in
 from tests.checkout import BUNDLE, copy_of_checkout
 from tests.install.venvs import Venv
-
-serving = runpy.run_path(ROOT / "examples/plugins/threadle-openai-compatible/tests/conftest.py")[
-    "serving"
-]
+from tests.openai_compatible.chat_server import serving
 
 
 @pytest.fixture
@@ -75,7 +71,6 @@ def test_from_the_wheel_to_plugins_and_back(checkout, tmp_path, flow, monkeypatc
     refusal = venv.threadle("run", graph)
     assert refusal["status"] == "refused"
     assert re.search('unknown node type "redact".* Install the plugin', refusal["error"])
-    assert re.search('unknown provider "openai-compatible".* Install its plugin', refusal["error"])
     assert 'unknown tripwire mode "secrets"' in refusal["error"]
     assert 'unknown command "secrets"' in venv.threadle("secrets")["error"]
 

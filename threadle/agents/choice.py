@@ -48,6 +48,7 @@ class _Chooser:
         self._rehearsal = rehearsal
         self._options = preflight.options
         self._providers = preflight.app.registry.all(Provider)
+        self._with_tools = [name for name, each in self._providers.items() if each.has_tools]
         self._settings = preflight.app.settings.section(AgentSettings)
         self._missing: dict[tuple[Launcher, str], str | None] = {}
         self._checked: dict[AgentChoice, list[str]] = {}
@@ -77,6 +78,8 @@ class _Chooser:
             self._check_link(node, spec, choice.link)
         if node in self._preflight.may_not_call or not node.executes:
             return choice
+        if provider and not provider.has_tools and spec.provider == AUTO:
+            self._warn(f"{provider.id} has no tools: it sees each prompt, but not the project")
         if not self._rehearsal:
             for problem in self._problems(provider, choice, has_model=model is not None):
                 self._preflight.block(node, problem)
@@ -108,14 +111,22 @@ class _Chooser:
         wanted = self._options.provider or spec.provider
         if wanted != AUTO:
             return wanted
-        first = self._first_choice()
+        first = self._first_choice(self._needs_files(node, spec))
         if turn := self._turns.get(node):
-            others = (name for name in self._providers if not self._why_missing(name))
+            others = (name for name in self._with_tools if not self._why_missing(name))
             usable = list(dict.fromkeys([first, *others]))
             return usable[turn % len(usable)]
         return first
 
-    def _first_choice(self) -> str:
+    def _needs_files(self, node: PlannedNode, spec: AgentSpec) -> bool:
+        """Whether the node says that it looks at files or uses tools."""
+        reads = spec.access or node.node.data.get("isolation") == "worktree"
+        uses_tools = spec.allowed_tools or self._options.allowed_tools
+        acts = uses_tools or spec.access in ("edit", "full") or spec.name not in (None, DEFAULT)
+        return bool(acts or (reads and not spec.empty_workspace))
+
+    def _first_choice(self, needs_files: bool) -> str:
+        able = self._with_tools if needs_files else list(self._providers)
         preferred = self._settings.preferred_provider
         if preferred and preferred != AUTO:
             if preferred not in self._providers:
@@ -123,8 +134,9 @@ class _Chooser:
                     f'the setting preferredProvider names no provider: "{preferred}"'
                     f"{suggest(preferred, self._providers)}"
                 )
-            return preferred
-        return next((name for name in self._providers if not self._why_missing(name)), AUTO)
+            if preferred in able:
+                return preferred
+        return next((name for name in able if not self._why_missing(name)), AUTO)
 
     def _why_missing(self, name: str, launcher: Launcher | None = None) -> str | None:
         launcher = launcher or self._preflight.launcher
@@ -165,7 +177,7 @@ class _Chooser:
         launcher = LOCAL if choice.link else self._preflight.launcher
         if choice.provider == AUTO:
             where = "" if launcher.is_local else " on any worker"
-            none = f"no agent CLI is installed{where} ({known})."
+            none = f"no agent CLI is installed{where} ({', '.join(self._with_tools)})."
             return [Missing(f"{none} Install one, or {_DRY_RUN}.")]
         if provider is None:
             advice = (

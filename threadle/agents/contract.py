@@ -66,6 +66,10 @@ class Provider(abc.ABC):
     read_only_agents: ClassVar[frozenset[str]] = frozenset()
     """Agents that stay read-only on any provider."""
     reports_dollars: ClassVar[bool] = False
+    meters_live: ClassVar[bool] = True
+    """False if it reports spend only when a call ends."""
+    has_tools: ClassVar[bool] = True
+    """False for a plain model, which sees only the prompt."""
     can_fork: ClassVar[bool] = False
     sessions_can_move: ClassVar[bool] = True
     """False if a session goes on only in the folder where it began."""

@@ -1,11 +1,9 @@
+"""A stand-in for a server of chat completions."""
+
 import contextlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import pytest
-
-pytest_plugins = ["threadle.testing"]
 
 USAGE = {"prompt_tokens": 30, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 8}}
 
@@ -18,6 +16,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models = ["tiny"]
         self.error = None
+        self.takes_schemas = True
         self.bodies, self.keys = [], []
         self.closing = threading.Event()
         self.answer("hello")
@@ -43,6 +42,8 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.keys.append(self.headers["Authorization"])
         self.server.bodies.append(body)
+        if "response_format" in body and not self.server.takes_schemas:
+            return self.send(400, "text/plain", b"response_format is unavailable")
         if self.server.error:
             status, message = self.server.error
             error = json.dumps({"error": {"message": message}}).encode()
@@ -76,23 +77,3 @@ def serving():
         finally:
             server.closing.set()
             server.shutdown()
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving() as server:
-        yield server
-
-
-@pytest.fixture
-def configure(server, threadle_home):
-    """Writes the settings, which by default name the server."""
-
-    def configure(**settings):
-        threadle_home.mkdir(exist_ok=True)
-        text = json.dumps({"openaiBaseUrl": server.url, **settings})
-        (threadle_home / "settings.json").write_text(text)
-
-    configure()
-    return configure

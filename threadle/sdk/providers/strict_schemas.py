@@ -1,4 +1,4 @@
-"""Which schemas Codex can be given. It asks for OpenAI's strict mode, which refuses others."""
+"""Tells which schemas OpenAI's strict mode takes. It refuses a request with any other."""
 
 from typing import Any
 

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 @hookimpl
 def threadle_providers(app: App) -> list[Provider]:
-    from threadle_openai_compatible.provider import OpenAiCompatible
+    from threadle_openai.provider import OpenAiCompatible
 
     return [OpenAiCompatible(app)]
 
 
 @hookimpl
 def threadle_settings() -> list[SettingsSection]:
-    from threadle_openai_compatible.settings import ServerSettings
+    from threadle_openai.settings import ServerSettings
 
     return [SettingsSection("openai-compatible", ServerSettings, granting=("openaiBaseUrl",))]

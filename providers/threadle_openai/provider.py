@@ -1,3 +1,5 @@
+"""A plain model call: one prompt, one answer, and no tools."""
+
 from __future__ import annotations
 
 import os
@@ -15,18 +17,19 @@ from threadle import (
     Spent,
     StepError,
 )
-from threadle_openai_compatible.conversations import Conversations
-from threadle_openai_compatible.settings import ServerSettings
-from threadle_openai_compatible.stream import Reply
+from threadle_openai.conversations import Conversations
+from threadle_openai.settings import ServerSettings
+from threadle_openai.stream import Reply
 
 if TYPE_CHECKING:
-    from threadle_openai_compatible.server import Server
+    from threadle_openai.server import Server
 
 
 class OpenAiCompatible(Provider):
     id = "openai-compatible"
-    # After every agent CLI, since it has no tools.
     rank = 1000
+    has_tools = False
+    meters_live = False
     default_access = "read"
 
     def __init__(self, app: App) -> None:
@@ -67,7 +70,7 @@ class OpenAiCompatible(Provider):
         # A lone surrogate has no UTF-8 form, and servers refuse its JSON escape.
         question = {"role": "user", "content": request.prompt.encode(errors="replace").decode()}
         reply = Reply(model, emit)
-        await server.chat([*earlier, question], reply, request.silence_s)
+        await server.chat([*earlier, question], reply, request.output_schema, request.silence_s)
         answer = reply.finish()
         turn = [question, {"role": "assistant", "content": answer}]
         emit(SessionKnown(self._conversations.add(request.session, turn)))
@@ -88,7 +91,7 @@ class OpenAiCompatible(Provider):
 
     def _server(self) -> Server:
         # Here, so that a run on another provider does not import httpx.
-        from threadle_openai_compatible.server import Server
+        from threadle_openai.server import Server
 
         return Server(*self._address())
 

@@ -32,7 +32,7 @@ class Reply:
         self._unread = bytearray()
         self._pieces: list[str] = []
         self._lane: Literal["text", "thinking"] = "text"
-        self._unsaid = ""
+        self._unsaid = self._refusal = ""
         self._finish_reason: str | None = None
 
     def never_began(self) -> None:
@@ -53,6 +53,8 @@ class Reply:
     def finish(self) -> str:
         self.feed(b"\n")
         self._say("text", "\n")
+        if self._refusal:
+            raise StepError(f"{self.model} refused: {self._refusal[:_MOST_QUOTED]}", retry=False)
         if self._finish_reason is None:
             raise StepError(f"the server's stream ended before {self.model} had finished")
         if self._finish_reason in ("length", "content_filter", "tool_calls"):
@@ -79,6 +81,7 @@ class Reply:
             delta = choice.get("delta") or {}
             # The first is llama.cpp's name, the second Ollama's.
             self._say("thinking", delta.get("reasoning_content") or delta.get("reasoning") or "")
+            self._refusal += delta.get("refusal") or ""
             self._pieces.append(delta.get("content") or "")
             self._say("text", self._pieces[-1])
             self._finish_reason = choice.get("finish_reason") or self._finish_reason

@@ -7,6 +7,7 @@ import threadle
 from threadle.testing.provider_contract import ANSWER, REASON, Backend, ProviderContract
 
 ID = "openai-compatible"
+SHAPE = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
 
 
 class TestContract(ProviderContract):
@@ -22,24 +23,6 @@ class TestContract(ProviderContract):
             return [body["messages"][-1]["content"] for body in server.bodies]
 
         return Backend(threadle.App().registry.providers[ID], tmp_path, arrange, prompts)
-
-
-@pytest.fixture
-def ask(configure, tmp_path):
-    def ask(text="hi", *, provider=ID, on_event=None, **data):
-        data = {"ref": {"provider": provider}, "model": "tiny", **data}
-        nodes = [
-            {"id": "in", "type": "prompt", "data": {"text": text}},
-            {"id": "each", "type": "iterator", "data": {"splitMode": "lines"}},
-            {"id": "agent", "type": "agent-def", "data": data},
-            {"id": "out", "type": "output", "data": {}},
-        ]
-        wires = [("in", "each"), ("each", "agent"), ("agent", "out")]
-        edges = [{"source": source, "target": target} for source, target in wires]
-        graph = {"name": "Ask", "nodes": nodes, "edges": edges}
-        return threadle.run(graph, directory=tmp_path, check=False, on_event=on_event)
-
-    return ask
 
 
 def test_lines_are_logged_before_the_stream_ends(ask, server, configure):
@@ -156,3 +139,43 @@ def test_auto_takes_it_only_as_a_last_resort(ask, server, configure, monkeypatch
     monkeypatch.setenv("HOME", str(tmp_path))
     assert "cursor exited 3" in ask(provider="auto").error
     assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [{"access": "read"}, {"access": "edit"}, {"allowedTools": ["Read"]}, {"isolation": "worktree"}],
+)
+def test_auto_never_takes_it_for_a_node_that_needs_files(ask, server, configure, data):
+    configure(preferredProvider=ID)
+    with pytest.raises(threadle.Refused, match="no agent CLI is installed"):
+        ask(provider="auto", **data)
+    assert server.bodies == []
+
+
+@pytest.mark.parametrize("closed", [{}, {"additionalProperties": False}])
+def test_the_server_is_given_the_schema(ask, server, closed):
+    server.answer('{"ok": true}')
+    assert ask(outputSchema=SHAPE | closed).outputs == {"out": '{"ok":true}'}
+    given = {"name": "answer", "schema": SHAPE | closed, "strict": bool(closed)}
+    (body,) = server.bodies
+    assert body["response_format"] == {"type": "json_schema", "json_schema": given}
+
+
+def test_a_server_that_takes_no_schema_is_asked_in_words(ask, server):
+    server.takes_schemas = False
+    server.answer('{"ok": true}')
+    result = ask(outputSchema=SHAPE)
+    assert (result.outputs, result.spend.tokens) == ({"out": '{"ok":true}'}, 35)
+    server.answer('{"ok": 1}')
+    assert "even after a repair" in ask(outputSchema=SHAPE).error
+
+
+def test_a_refusal_fails(ask, server):
+    server.events[1:1] = [{"choices": [{"delta": {"refusal": "I cannot."}}]}]
+    assert "tiny refused: I cannot." in ask().error
+
+
+def test_spent_credit_is_not_tried_again(ask, server):
+    server.error = (429, "You exceeded your current quota")
+    result = ask()
+    assert ("Add credit" in result.error, result.spend.usd) == (True, 0)

@@ -1,15 +1,21 @@
-"""The two HTTP requests."""
+"""Makes the two HTTP requests: for the models, and for an answer."""
 
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 import httpx
 
 from threadle import StepError
-from threadle_openai_compatible.conversations import Message
-from threadle_openai_compatible.stream import Reply, error_text
+from threadle.sdk.providers.failures import call_failure
+from threadle.sdk.providers.strict_schemas import is_strict
+from threadle_openai.conversations import Message
+from threadle_openai.stream import Reply, error_text
+
+Json = dict[str, Any]
 
 _CONNECT_S = 10
 _CHECK_KEY = "Check the key; openaiKeyVariable names the variable that holds it."
@@ -19,6 +25,10 @@ _FIXES = {401: _CHECK_KEY, 403: _CHECK_KEY, 404: f"Check the model's name. {_CHE
 
 class NotAccepted(StepError):
     """No model worked on the request."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message, retry=status in (None, 408, 429))
+        self.status = status
 
 
 class Server:
@@ -34,22 +44,31 @@ class Server:
         except (ValueError, LookupError, TypeError):
             raise StepError(f"{response.url} lists no models. {_CHECK_URL}", retry=False) from None
 
-    async def chat(self, messages: list[Message], reply: Reply, silence_s: float) -> None:
-        body = {
+    async def chat(
+        self, messages: list[Message], reply: Reply, schema: Json | None, silence_s: float
+    ) -> None:
+        body: Json = {
             "model": reply.model,
             "messages": messages,
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        if schema is not None:
+            shape = {"name": "answer", "schema": schema, "strict": is_strict(schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
         try:
             async with self._request("POST", "chat/completions", body, silence_s) as response:
                 if "text/event-stream" not in response.headers.get("content-type", ""):
                     raise StepError(f"{response.url} sent no stream. {_CHECK_URL}", retry=False)
                 async for received in response.aiter_bytes():
                     reply.feed(received)
-        except NotAccepted:
+        except NotAccepted as refusal:
+            if schema is not None and refusal.status in (400, 422):
+                # Not every server takes every schema. The prompt has it too, and the node checks.
+                await self.chat(messages, reply, None, silence_s)
+                return
             reply.never_began()
-            raise
+            raise _as_a_limit(refusal) or refusal from None
 
     @contextlib.asynccontextmanager
     async def _request(
@@ -80,4 +99,12 @@ def _failure(response: httpx.Response, body: bytes) -> StepError:
     fix = _CHECK_URL if status < 400 else _FIXES.get(status, "")
     message = f"{response.url} answered {status}: {error_text(body)}. {fix}".strip()
     # A server that fails on its own side may have done the work first.
-    return StepError(message) if status >= 500 else NotAccepted(message, retry=status in (408, 429))
+    return StepError(message) if status >= 500 else NotAccepted(message, status)
+
+
+def _as_a_limit(refusal: NotAccepted) -> StepError | None:
+    """A hosted API gives 429 also for a usage limit and for spent credit."""
+    if refusal.status not in (402, 429):
+        return None
+    text, status = str(refusal), refusal.status
+    return call_failure("openai-compatible", text, login="", at=time.time(), status=status)
