@@ -23,6 +23,7 @@ _COMMAND_PREFIXES = ("/", "!", "&")
 
 class Cursor(CliProvider):
     id = "cursor"
+    meters_live = False
     rank = 40
     programs = ("cursor-agent",)
     install_hint = "Install Cursor's CLI from https://cursor.com/cli."

@@ -28,7 +28,7 @@ def configure(server, threadle_home):
 
 @pytest.fixture
 def ask(configure, tmp_path):
-    def ask(text="hi", *, provider="openai-compatible", on_event=None, **data):
+    def ask(text="hi", *, provider="openai-compatible", on_event=None, max_spend=None, **data):
         data = {"ref": {"provider": provider}, "model": "tiny", **data}
         nodes = [
             {"id": "in", "type": "prompt", "data": {"text": text}},
@@ -39,6 +39,8 @@ def ask(configure, tmp_path):
         wires = [("in", "each"), ("each", "agent"), ("agent", "out")]
         edges = [{"source": source, "target": target} for source, target in wires]
         graph = {"name": "Ask", "nodes": nodes, "edges": edges}
-        return threadle.run(graph, directory=tmp_path, check=False, on_event=on_event)
+        return threadle.run(
+            graph, directory=tmp_path, check=False, on_event=on_event, max_spend=max_spend
+        )
 
     return ask

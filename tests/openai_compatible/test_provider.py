@@ -179,3 +179,9 @@ def test_spent_credit_is_not_tried_again(ask, server):
     server.error = (429, "You exceeded your current quota")
     result = ask()
     assert ("Add credit" in result.error, result.spend.usd) == (True, 0)
+
+
+@pytest.mark.parametrize("ceiling", [None, 5])
+def test_a_run_with_a_ceiling_says_how_far_it_holds(ask, heard, ceiling):
+    assert ask(max_spend=ceiling, on_event=heard).status == "done"
+    assert any("only between its calls" in line for line in heard.lines) == bool(ceiling)

@@ -80,6 +80,9 @@ class _Chooser:
             return choice
         if provider and not provider.has_tools and spec.provider == AUTO:
             self._warn(f"{provider.id} has no tools: it sees each prompt, but not the project")
+        if provider and not provider.meters_live and self._has_a_ceiling:
+            late = "reports its spend only when a call ends"
+            self._warn(f"{provider.id} {late}, so the ceiling holds only between its calls")
         if not self._rehearsal:
             for problem in self._problems(provider, choice, has_model=model is not None):
                 self._preflight.block(node, problem)
@@ -90,6 +93,11 @@ class _Chooser:
         for problem in self._check(provider, choice) if provider else ():
             self._warn(f"a real run would be refused: {problem}")
         return choice
+
+    @property
+    def _has_a_ceiling(self) -> bool:
+        own = self._preflight.graph.settings.spend_tripwire_usd
+        return (own, self._options.max_spend, self._options.max_tokens) != (None, None, None)
 
     def _check_link(self, node: PlannedNode, spec: AgentSpec, link: SessionLink) -> None:
         home = link.session.provider
