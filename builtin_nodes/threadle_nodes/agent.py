@@ -9,6 +9,7 @@ from threadle import (
     NodeType,
     Picker,
     Problem,
+    Provider,
     Refused,
     Session,
     Setup,
@@ -86,8 +87,10 @@ def _access_of_modes(config: AgentConfig, setup: Setup) -> _Access | None:
 
 def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
     check_shape(config)
-    if config.prompt is not None and not config.prompt.strip():
-        raise Refused(Problem.at("data.prompt", "it is empty; write what the agent is to do"))
+    if config.prompt is not None:
+        if not config.prompt.strip():
+            raise Refused(Problem.at("data.prompt", "it is empty; write what the agent is to do"))
+        setup.has_own_input()
     if config.session is not None and setup.node.flow is None:
         raise Refused(
             Problem.at("data.session", 'only a step can name another; give it "flow": {}')
@@ -116,12 +119,34 @@ async def agent(config: AgentConfig, step: Step) -> Value:
         raise StepError(
             "its prompt is empty once it is filled in, so no agent was called", retry=False
         )
-    session, fork = _session_to_go_on_in(step)
+    session, fork = _named_session(config, step) if config.session else _session_to_go_on_in(step)
     if config.output_schema is None and config.returns is None:
         return await step.call_agent(prompt, session, fork=fork)
     from threadle_nodes.structured import call_for_shape
 
     return await call_for_shape(step, config, prompt, session, fork)
+
+
+def _named_session(config: AgentConfig, step: Step) -> tuple[Session | None, bool]:
+    """With whether to fork it."""
+    assert step.agent is not None
+    earlier = step.named("session")
+    if not (session := earlier and earlier.session):
+        if config.session != step.node.id:
+            step.log(f'⚠ {step.title} begins a new conversation: "{config.session}" has had none')
+        return None, False
+    if session.provider != step.agent.provider:
+        if not config.ref.provider.startswith("auto"):
+            raise StepError(
+                f'the conversation of "{config.session}" is with {session.provider}, so '
+                f"{step.agent.provider} cannot continue it. Give both steps the same provider, or "
+                f"put {{{{ {config.session} }}}} into the prompt instead.",
+                retry=False,
+            )
+        step.move_agent(session.provider)
+    provider = step.app.registry.all(Provider).get(session.provider)
+    # Items side by side must not hear each other.
+    return session, bool(step.parallel and provider and provider.can_fork)
 
 
 def _session_to_go_on_in(step: Step) -> tuple[Session | None, bool]:

@@ -1,4 +1,4 @@
-from threadle import Look, NodeType, ShortForm, Step, Value, config
+from threadle import Look, NodeType, Setup, ShortForm, Step, Value, config
 
 
 @config
@@ -7,6 +7,12 @@ class ApprovalConfig:
     """What you are asked."""
     pick: bool | None = None
     """Whether you choose one input. By default you do if they bring different changes."""
+
+
+def prepare(config: ApprovalConfig, setup: Setup) -> ApprovalConfig:
+    if config.question is not None:
+        setup.has_own_input()
+    return config
 
 
 async def approval(config: ApprovalConfig, step: Step) -> Value | None:
@@ -27,6 +33,7 @@ NODE_TYPE = NodeType(
     "Waits for you to approve, edit or reject its input, and shows the changes that come with it.",
     ApprovalConfig,
     approval,
+    prepare,
     outputs=("rejected",),
     failure_ports=("rejected",),
     templates=("question",),

@@ -10,7 +10,6 @@ from threadle import (
     Step,
     StepError,
     config,
-    parse_json,
 )
 
 
@@ -51,7 +50,7 @@ async def ask(config: AskConfig, step: Step) -> str:
 def _choices(config: AskConfig, step: Step) -> list[str]:
     if isinstance(config.choices, list):
         return list(dict.fromkeys(map(step.fill, config.choices)))
-    found = parse_json(step.fill(config.choices))
+    found = step.evaluate(config.choices)
     if not isinstance(found, list) or any(type(each) not in (str, int, float) for each in found):
         raise StepError(f"choices must be a list of texts, not {found!r:.80}", retry=False)
     return list(dict.fromkeys(map(str, found)))

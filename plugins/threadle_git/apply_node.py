@@ -17,6 +17,7 @@ def _prepare(config: ApplyConfig, setup: Setup) -> ApplyConfig:
     setup.executes(
         f"commits to the branch {config.branch}" if config.branch else "changes the project's files"
     )
+    setup.edits()
     check_applying(config, setup)
     return config
 

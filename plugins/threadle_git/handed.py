@@ -20,11 +20,16 @@ def the_one_handed(step: Step) -> Changes | None:
             for each in _deciding(step)
             if any(state in states for state in in_value(each.value))
         ]
+        fix = (
+            "Give each its own copy of this node, pick one at a gate, or merge them with "
+            'apply-patch; or set "isolation": "none"'
+            if step.node.flow is None
+            else "Have them run one after the other, or put `approve` before this step to pick "
+            "one, or `apply` to merge them; or give it `isolation: none`"
+        )
         raise StepError(
             f"it works in one tree, but got {len(states)} with different changes, from "
-            f"{listed(list(dict.fromkeys(sources)))}. Give each its own copy of this node, pick "
-            'one at a gate, or merge them with apply-patch; or set "isolation": "none" to have '
-            "it work in the project.",
+            f"{listed(list(dict.fromkeys(sources)))}. {fix} to have it work in the project.",
             retry=False,
         )
     return states[0] if states else None

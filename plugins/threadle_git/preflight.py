@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from threadle import Refused, Setup
 from threadle.errors import Missing
+from threadle.graph.model import Node
 from threadle_git.apply_config import ApplyConfig
 from threadle_git.git import Git, root_of
 from threadle_git.repository import not_in_git
@@ -42,13 +44,29 @@ def check_worktrees(setup: Setup) -> None:
 
 def check_applying(config: ApplyConfig, setup: Setup) -> None:
     git = Git(check_repository(setup))
+    if setup.node.flow is not None and not setup.sources:
+        setup.has_own_input()
+        above = itertools.takewhile(lambda node: node.id != setup.node.id, setup.graph.nodes)
+        if not any(map(_may_edit_in_a_worktree, above)):
+            raise Refused(
+                "it has nothing to apply: no step above it edits in a worktree. Give one "
+                "`isolation: worktree`, with `access: edit` for an agent or `edits: true` for a "
+                "program."
+            )
 
     def check(fill: Callable[[str], str]) -> None:
-        if branch := config.branch_of(fill, _NEW_JOB):
+        if setup.is_known(config.branch or "") and (branch := config.branch_of(fill, _NEW_JOB)):
             _check_branch(git, branch, setup)
 
     if not is_dry_run(setup.app, setup.options):
         setup.check_with_params(check)
+
+
+def _may_edit_in_a_worktree(node: Node) -> bool:
+    """A block's `isolation` counts, since it holds for its steps."""
+    data = node.data
+    only_looks = node.flow and (data.get("access") == "read" or node.type == "command")
+    return data.get("isolation") == "worktree" and bool(data.get("edits", not only_looks))
 
 
 def _check_branch(git: Git, branch: str, setup: Setup) -> None:

@@ -27,7 +27,10 @@ async def project_of(step: Step, session: Session, fork: bool) -> str | None:
     """Where a session has to be continued. Raises if it cannot be."""
     assert step.agent is not None
     is_own = step.previous and step.previous.session == session and not step.agent.link
-    if step.is_rehearsal or (is_own and not fork) or _worker_with(step.run, session.id):
+    # The session of another step is the job's own, and goes on wherever this step works.
+    named = (step.named(key) for key in step.planned.type.names_steps)
+    is_named = any(value and value.session == session for value in named)
+    if step.is_rehearsal or is_named or (is_own and not fork) or _worker_with(step.run, session.id):
         return None
     if fork and not step.app.registry.all(Provider)[session.provider].can_fork:
         raise StepError(cannot_fork(session.provider), retry=False)

@@ -57,7 +57,7 @@ async def run_node(
         return _without_running(run, node, inputs)
     step = Step(run, node, inputs, round_)
     has_items = node.type.per_item and any(each.value.items is not None for each in inputs)
-    if node.type.needs_text and not (step.has_text or has_items):
+    if node.type.needs_text and not (step.has_text or has_items or node.has_own_input):
         run.nodes.set_state(NodeState(node.id, "idle", "no input"))
         return None
     if not node.pure:

@@ -33,6 +33,7 @@ class PlannedNode:
     own_outputs: tuple[Port, ...] = ()
     """The ports that `prepare` declared. The first on each side is the main one."""
     costly = False
+    has_own_input = False
     guards = False
     """Its main port is an arm, which it does not take if it fails."""
     agent: AgentChoice | None = None

@@ -222,7 +222,10 @@ class Preflight(Declarations):
                 self.block(node, problem)
         if node.seed and not (node.costly or node.frame) and REENTER not in node.outputs:
             node.seed, node.passed_before = None, not node.pure
-        if node_type.needs_wire and not (node.has_input or (node.node.flow and node_type.picks)):
+        has_input = node.has_input or node.has_own_input or (node.node.flow and node_type.picks)
+        # With a config that was refused, there is no telling whether it has its own.
+        may_have_own = node.config is None and node.node.flow
+        if node_type.needs_wire and not (has_input or may_have_own):
             self.block(node, NOT_WIRED)
         if node.costly and not node.in_scope:
             self.block(node, "it has no earlier result to take. Run the whole graph first.")

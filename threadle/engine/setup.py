@@ -50,6 +50,7 @@ class Setup:
         self.options = preflight.options
         self.resumed = preflight.resumed
         """The job has run before, and goes on."""
+        self.graph = preflight.graph
         self.node = planned.node
         self._preflight = preflight
         self._planned = planned
@@ -153,6 +154,10 @@ class Setup:
     def never_takes(self, port: str) -> None:
         """Declare that, with this config, nothing leaves by one of the type's ports."""
         self._planned.outputs = tuple(name for name in self._planned.outputs if name != port)
+
+    def has_own_input(self) -> None:
+        """Declare that, with this config, the type's `needs_wire` and `needs_text` do not hold."""
+        self._planned.has_own_input = True
 
     def edits(self) -> None:
         """Declare that the node may change files, so that the steps after it depend on it."""

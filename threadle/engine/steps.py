@@ -65,6 +65,9 @@ async def run_step(
         node = run.plan.prepare_again(node, data)
     if node.type.picks:
         inputs = handed.for_a_gate(kinds, picks=bool(node.type.picks(node.config)))
+        if flow.input is not None:
+            # The input is what the gate is about, in place of the last answer.
+            inputs = [each._replace(value=each.value._replace(text="")) for each in inputs]
     else:
         inputs = handed.inputs()
     inputs += wired
