@@ -11,7 +11,7 @@ from unittest import mock
 from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import scratch_environment
 
-MODULES = ("engine", "agents", "custom_nodes", "server", "sessions", "worktrees")
+MODULES = ("engine", "rounds", "agents", "custom_nodes", "server", "sessions", "worktrees")
 MODULES += ("canvas", "log_view", "transcript_view", "cluster", "everything")
 
 repository = Path(__file__).parent.parent

@@ -8,7 +8,7 @@ from threadle.shortening import last_part
 
 @config
 class UntilConfig:
-    max_iterations: Annotated[int, Between(1, 8)] = 3
+    max_iterations: Annotated[int, Between(1, 1000)] = 3
     on_exhausted: Literal["pass", "fail"] | None = None
     """With fail, running out of rounds fails the node, and a resume grants as many again. If it
     is not set, that holds for a loop with no way out."""

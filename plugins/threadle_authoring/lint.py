@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from threadle.engine.branches import is_decision, own_sources
+from threadle.engine.for_each import all_members
 from threadle.engine.placeholders import unfilled
 from threadle.engine.plan import Plan, PlannedNode
 from threadle.engine.ports import unproven_types
@@ -18,6 +19,7 @@ from threadle.graph.node_type import NodeType
 from threadle.graph.params import names_in
 from threadle.sdk.wire_rules import breaches, wire_rules
 from threadle.shortening import first_few
+from threadle_authoring.step_lint import params_used, step_doubts
 
 _MOST_NODES_BACK = 200
 _EMPTY = "it is empty, so what it alone feeds does nothing"
@@ -50,6 +52,7 @@ def lint(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
         yield from _no_ceiling(plan, live)
     yield from _optional_branches(live)
     yield from _params(plan)
+    yield from (Remark(doubt, is_harmless=is_meant) for doubt, is_meant in step_doubts(plan))
     for found in unfilled(plan.graph, plan.nodes):
         if not found.is_slip:
             yield Remark(found.message, is_harmless=True)
@@ -61,11 +64,12 @@ def _about(node: PlannedNode, what: str) -> Remark:
 
 
 def _loose_ends(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
-    if not any(node.type.is_output for node in plan.nodes):
+    if not (plan.has_steps or any(node.type.is_output for node in plan.nodes)):
         yield Remark("there is no output node, so a run gives no result. Add one.", place="nodes")
+    named = {use.target for use in plan.uses or ()}
     for node in live:
         wired = {wire.port for wire in (*node.targets, *node.reentries)}
-        if node.type.is_output or node.members:
+        if node.type.is_output or node.members or node.node.flow or node.id in named:
             continue
         if node.own_outputs and node.targets:
             for port in node.own_outputs[None in wired :]:
@@ -131,8 +135,8 @@ def _no_ceiling(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
 
 def _params(plan: Plan) -> Iterator[Remark]:
     declared = {param.name: index for index, param in enumerate(plan.graph.params)}
-    used: set[str] = set()
-    for node in plan.nodes:
+    used = params_used(plan)
+    for node in (each for each in plan.nodes if not (each.node.flow or each.in_sub_workflow)):
         for key in node.type.templates if node.type.run else node.node.data:
             names = names_in(node.node.data.get(key))
             for name in dict.fromkeys(name for name in names if name not in declared):
@@ -141,13 +145,21 @@ def _params(plan: Plan) -> Iterator[Remark]:
             used.update(names)
     for name, index in declared.items():
         if name not in used:
-            unused = f'the param "{name}" is never used. Write {{{{param:{name}}}}}, or remove it.'
+            marker = f" params.{name} " if plan.has_steps else f"param:{name}"
+            unused = f'the param "{name}" is never used. Write {{{{{marker}}}}}, or remove it.'
             yield Remark(unused, place=f"params[{index}]")
 
 
 def _unread(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
+    blocks = {node.id for node in plan.nodes if node.members and node.node.flow}
     for stray in plan.strays:
-        if not stray.is_a_remark:
+        # The steps of a block take on such keys as its `isolation`.
+        is_handed_down = (
+            stray.node
+            and stray.node.id in blocks
+            and any(stray.key in each.node.data for each in all_members(plan.by_id[stray.node.id]))
+        )
+        if not (stray.is_a_remark or is_handed_down):
             unread = Problem.at(stray.place, f'nothing reads the field "{stray.key}"')
             yield Remark(stray.node.problem(unread) if stray.node else unread)
     frame_types = {name for name, kind in node_types.items() if kind.is_frame}

@@ -400,3 +400,9 @@ def test_the_params_of_a_sub_workflow_are_checked(problems):
         call = step("call", "group", graphFile="inner.json", with_=given)
         (problem,) = problems(saved(workflow(call)))
         assert why in problem
+
+
+def test_the_example_in_the_manual_gives_what_it_says(run):
+    page = (Path(__file__).parents[2] / "docs/graphs.md").read_text().partition("\n## Steps\n")[2]
+    example, _, rest = page.partition("```json")[2].partition("```")
+    assert f"Its output is `{run(json.loads(example)).outputs['output']}`" in rest

@@ -4,7 +4,7 @@ import inspect
 import json
 
 import threadle
-from threadle import AttachmentKind, NodeType, StepError, Value, config
+from threadle import AttachmentKind, NodeType, StepError, Value, config, each_attached
 
 FLOW = ("if", "after", "input", "repeat", "until", "for", "as", "parallel", "with", "timeoutMs")
 
@@ -64,7 +64,8 @@ class Worker:
             await waiting
         self.calls.append((step.key.path, text))
         self.trees[step.key.path] = tree = step.attachments.get("tree")
-        files = {"tree": [*(tree or ()), text]} if config.tree else None
+        names = dict.fromkeys(name for each in each_attached(tree or []) for name in each)
+        files = {"tree": [*names, text]} if config.tree else None
         if passes == "true":
             return Value(text, attachments=files)
         if passes == "false" and step.wired("fail"):

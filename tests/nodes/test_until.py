@@ -76,9 +76,9 @@ def test_a_reentry_must_lead_back(run, flow):
         run(flow)
 
 
-@pytest.mark.parametrize("most", [0, 9])
+@pytest.mark.parametrize("most", [0, 1001])
 def test_its_limits(run, flow, most):
-    with pytest.raises(Refused, match="maxIterations: must be from 1 to 8"):
+    with pytest.raises(Refused, match="maxIterations: must be from 1 to 1000"):
         run(loop(flow.prompt("p", "n"), "p", most=most))
 
 

@@ -48,7 +48,9 @@ class LogView(Frontend):
         ids = [node.id for node in plan.nodes]
         if (wanted := self.needs_text_from) and wanted not in ids:
             raise UsageError(f'--print: there is no node "{wanted}"{suggest(wanted, ids)}')
-        has_output = plan.problems or any(node.type.is_output for node in plan.nodes)
+        has_output = (
+            plan.problems or plan.has_steps or any(node.type.is_output for node in plan.nodes)
+        )
         if self.needs_output and not wanted and not has_output:
             raise UsageError("--print: the graph has no output node. Name a node: --print NODE")
 

@@ -87,8 +87,9 @@ class Scope:
         return typed(templates.split(text), self.value_of)
 
     def printed_in(self, expression: Expression) -> list[ProgramOutput]:
-        found = list(self.printed)
+        found: list[ProgramOutput] = []
         for reference in expression.references:
+            found += self.printed if reference.path[0] == "feedback" else ()
             result, _ = self._result_at(reference.path)
             found += result.value.printed if result and result.value else ()
         return found

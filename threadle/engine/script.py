@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.graph.model import Node, Param
+from threadle.graph.program_output import ProgramOutput
 from threadle.graph.values import Value
 
 if TYPE_CHECKING:
@@ -93,6 +94,8 @@ class Given(NamedTuple):
     """Of the values that it refers to, and of its files."""
     named: Mapping[str, Value | None] = {}
     parallel: bool = False
+    printed: tuple[ProgramOutput, ...] = ()
+    """The outputs of programs among the values that it refers to."""
 
 
 GIVEN: ContextVar[Given | None] = ContextVar("given", default=None)

@@ -21,7 +21,7 @@ from threadle.graph.evaluation import as_text
 from threadle.graph.expressions import Expression
 from threadle.graph.model import ERROR
 from threadle.graph.value_types import canonical_text, parse_json
-from threadle.graph.values import Input, Value
+from threadle.graph.values import Input, Value, printed_in
 
 
 async def run_step(
@@ -59,6 +59,7 @@ async def run_step(
         digest(counted, handed.digest(kinds), sessions),
         named,
         scope.parallel,
+        tuple(dict.fromkeys(out for each in script.expressions for out in scope.printed_in(each))),
     )
     if script.late:
         data = {key: templates.filled(script.written.data[key], filled) for key in script.settings}
@@ -75,6 +76,9 @@ async def run_step(
         inputs.append(Input(Value(filled(flow.input)), "template"))
     with giving(given):
         outcome = await run_node(run, node, inputs, rounds)
+    if given.printed and isinstance(outcome, Value) and not node.costly:
+        # So that a prompt that gets this text has the programs' output in it shortened too.
+        outcome = outcome._replace(printed=printed_in([outcome, Value(printed=given.printed)]))
     return outcome, result_of(run, node, scope, handed, outcome, given.digest)
 
 
