@@ -65,7 +65,9 @@ def _in_defaults(graph: Graph, nodes: Sequence[PlannedNode], finder: _Finder) ->
     markers: dict[str, set[str]] = defaultdict(set)
     for node in nodes:
         for key, own in node.type.markers.items():
-            for name in names_in(node.node.data.get(key)):
+            uses = (use.reference.path for use in node.script.uses if use.path == f"data.{key}")
+            in_steps = (str(path[-1]) for path in uses if path[0] == "params")
+            for name in (*names_in(node.node.data.get(key)), *in_steps):
                 markers[name].update(own)
     for index, param in enumerate(graph.params):
         filled = tuple(sorted(markers[param.name]))

@@ -151,7 +151,8 @@ def _data(run: Run, node: PlannedNode, value: Value) -> Any:
     if value.items is not None:
         return [_data(run, node, item) for item in value.items]
     shape, text = own_shape(node), value.text or ""
-    if shape.get("type") == "string" and (text or not run.plan.inert or "enum" not in shape):
+    is_made_up = run.plan.inert and (node.costly or "enum" in shape)
+    if shape.get("type") == "string" and (text or not is_made_up):
         return text
     try:
         return parse_json(canonical_text(text, "json"))

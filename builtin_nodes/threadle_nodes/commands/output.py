@@ -61,14 +61,15 @@ def brief(stdout: str, stderr: str, room: int) -> str:
 def stdin_of(step: Step, stdin: bool | str) -> bytes:
     """Another program's output gets its last line ending back, as through a pipe."""
     if isinstance(stdin, str):
-        text = step.fill(stdin)
-        # A tool that reads lines would miss the last one without it.
-        return as_bytes(text + "\n" * bool(text and not text.endswith("\n")))
+        text, printed = step.fill(stdin), step.key.given.printed if step.key.given else ()
+        ends = (each for each in printed if each.describes(js_trim(text)[-each.length :]))
+        is_last = stdin.endswith("}}")
+        return as_bytes(text + next((each.line_end for each in ends if is_last), ""))
     if not stdin:
         return b""
     last = js_trim(step.texts[-1]) if step.texts else ""
-    printed = (output for each in step.inputs for output in each.value.printed)
-    line_end = next((output.line_end for output in printed if output.describes(last)), "")
+    outputs = (output for each in step.inputs for output in each.value.printed)
+    line_end = next((output.line_end for output in outputs if output.describes(last)), "")
     return as_bytes(BLANK_LINE.join(step.texts) + line_end)
 
 
