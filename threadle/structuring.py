@@ -75,7 +75,7 @@ class NoConfig:
     pass
 
 
-def structure(data: object, cls: type[T], place: str = "") -> T:
+def structure(data: object, cls: type[T], json_path: str = "") -> T:
     """Build the attrs class `cls` from JSON, or raise `Refused` with each `place.key: why`.
 
     A field `max_items` is read from the key `maxItems`. Other keys are passed over, unless
@@ -84,7 +84,7 @@ def structure(data: object, cls: type[T], place: str = "") -> T:
     try:
         return _converter().structure(data, cls)
     except (cattrs.BaseValidationError, ValueError) as error:
-        raise Refused(*_problems(error, place)) from None
+        raise Refused(*_problems(error, json_path)) from None
 
 
 def json_keys(cls: type) -> dict[str, str]:
@@ -120,19 +120,19 @@ def _closest(word: str, known: Iterable[str]) -> str | None:
     return lowered[close[0]] if close else None
 
 
-def _problems(error: BaseException, place: str) -> Iterator[str]:
+def _problems(error: BaseException, json_path: str) -> Iterator[str]:
     if isinstance(error, cattrs.IterableValidationError):
         items, others = error.group_exceptions()
-        inner = [(item, f"{place}[{json.dumps(note.index)}]") for item, note in items]
+        inner = [(item, f"{json_path}[{json.dumps(note.index)}]") for item, note in items]
     elif isinstance(error, cattrs.ClassValidationError):
         fields, others = error.group_exceptions()
         keys = json_keys(error.cl)
-        inner = [(field, f"{place}.{keys[note.name]}".lstrip(".")) for field, note in fields]
+        inner = [(field, f"{json_path}.{keys[note.name]}".lstrip(".")) for field, note in fields]
     else:
         why = "is missing; add it" if isinstance(error, KeyError) else str(error)
-        yield Problem.at(place, why)
+        yield Problem.at(json_path, why)
         return
-    for cause, at in [*inner, *((other, place) for other in others)]:
+    for cause, at in [*inner, *((other, json_path) for other in others)]:
         yield from _problems(cause, at)
 
 

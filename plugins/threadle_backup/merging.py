@@ -23,15 +23,15 @@ def merged(ours: Any, theirs: Any, *, lists: bool, depth: int = 0) -> Any:
     return ours
 
 
-def not_taken(theirs: Any, result: Any, place: str = "") -> Iterator[str]:
+def not_taken(theirs: Any, result: Any, json_path: str = "") -> Iterator[str]:
     """The places at which `result` lacks what they had."""
     if isinstance(theirs, list) and isinstance(result, list):
         theirs, result = ({_identity(entry): entry for entry in each} for each in (theirs, result))
     if isinstance(theirs, dict) and isinstance(result, dict):
         for key, value in theirs.items():
-            yield from not_taken(value, result.get(key), f"{place}.{key}".lstrip("."))
+            yield from not_taken(value, result.get(key), f"{json_path}.{key}".lstrip("."))
     elif theirs != result:
-        yield place
+        yield json_path
 
 
 def _identity(entry: Any) -> str:

@@ -41,11 +41,11 @@ _STAND_IN = Message(
 )
 
 
-def check_range(wanted: Extraction, place: str) -> None:
+def check_range(wanted: Extraction, json_path: str) -> None:
     if wanted.range is not None and (len(wanted.range) != 2 or wanted.range[0] > wanted.range[1]):
         raise Refused(
             Problem.at(
-                f"{place}.range", f"must be [first, last], such as [0, 20], not {wanted.range}"
+                f"{json_path}.range", f"must be [first, last], such as [0, 20], not {wanted.range}"
             )
         )
 

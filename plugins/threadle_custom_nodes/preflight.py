@@ -24,7 +24,7 @@ class Prepared(NamedTuple):
     loose: LooseFiles
     manifest: Manifest | None
     """None until the run has asked the node's class."""
-    stranger: UntrustedCode | None
+    untrusted: UntrustedCode | None
     params: Mapping[str, object]
     wired_outputs: list[str]
 
@@ -37,7 +37,7 @@ def prepare(name: str, params: Mapping[str, object], setup: Setup) -> Prepared:
     what = f'runs the custom node "{node.id}": {found.launch.shown} in {node.path}'
     if node.manifest.env == "inherit":
         what += ", with your whole environment"
-    setup.executes(what, code=found.code + found.loose.edits, stranger=found.stranger)
+    setup.executes(what, code=found.code + found.loose.edits, stranger=found.untrusted)
     if manifest is None:
         setup.ports([], [Port(port) for port in setup.wired_outputs])
     else:
@@ -50,9 +50,9 @@ def prepare(name: str, params: Mapping[str, object], setup: Setup) -> Prepared:
 
 def _look_at(app: App, node: NodeFolder) -> Prepared:
     code, hashes = code_and_loose_files(node)
-    loose, stranger = LooseFiles(app, node, code, hashes), None
+    loose, untrusted = LooseFiles(app, node, code, hashes), None
     if node.in_project:
         why = f'the project\'s node "{node.id}" in {node.path} is new or has changed'
-        stranger = UntrustedCode(why, whole_digest(node))
+        untrusted = UntrustedCode(why, whole_digest(node))
     manifest = known_manifest(app, node, code)
-    return Prepared(node, launch_of(app, node), code, loose, manifest, stranger, {}, [])
+    return Prepared(node, launch_of(app, node), code, loose, manifest, untrusted, {}, [])

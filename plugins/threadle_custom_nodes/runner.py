@@ -28,7 +28,7 @@ async def run(prepared: Prepared, step: Step) -> Value | None:
     node = prepared.node
     async with step.slot():
         # An agent earlier in the run can write to the project.
-        if prepared.stranger and prepared.stranger.digest != whole_digest(node):
+        if prepared.untrusted and prepared.untrusted.digest != whole_digest(node):
             raise StepError(
                 f"{node.id}: {node.path} has changed since you confirmed it. Look at it, then "
                 "resume. A project's node must not write to its own folder.",

@@ -14,7 +14,7 @@ import trio
 from threadle_git.environment import Environment
 from threadle_git.installed import Installed
 from threadle_git.packages import Packages
-from threadle_git.virtualenv import make_twin
+from threadle_git.virtualenv import make_counterpart
 
 
 class Dependencies:
@@ -36,7 +36,7 @@ class Dependencies:
         for name in filter(self._lacks, self._installed.built):
             shutil.copy2(checkout / name, self._tree / name)
         for name in filter(self._lacks, self._installed.virtualenvs):
-            make_twin(checkout / name, self._tree / name, self.environment.startup)
+            make_counterpart(checkout / name, self._tree / name, self.environment.startup)
         self.environment.prepare(self._installed.folders)
 
     def _lacks(self, name: Path) -> bool:

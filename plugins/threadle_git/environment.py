@@ -9,7 +9,7 @@ from pathlib import Path
 
 from threadle_git import startup
 from threadle_git.user_base import make_user_base
-from threadle_git.virtualenv import is_virtualenv, make_twin
+from threadle_git.virtualenv import is_virtualenv, make_counterpart
 from threadle_git.worktree import remove_folder
 
 
@@ -31,12 +31,16 @@ class Environment:
         make_user_base(self._user_base, self.startup)
         for programs in map(Path, os.get_exec_path()):
             is_active = programs.is_absolute() and is_virtualenv(programs.parent)
-            if is_active and programs.name == "bin" and self._twin(programs) is None:
-                make_twin(programs.parent, self._beside_the_tree(programs.parent), self.startup)
+            if is_active and programs.name == "bin" and self._counterpart(programs) is None:
+                make_counterpart(
+                    programs.parent, self._beside_the_tree(programs.parent), self.startup
+                )
 
     def variables(self) -> dict[str, str]:
         env = {
-            name: os.pathsep.join(str(self._twin(Path(e)) or e) for e in value.split(os.pathsep))
+            name: os.pathsep.join(
+                str(self._counterpart(Path(e)) or e) for e in value.split(os.pathsep)
+            )
             for name in ("PATH", "VIRTUAL_ENV", "NODE_PATH")
             if (value := os.environ.get(name))
         }
@@ -48,13 +52,13 @@ class Environment:
             "PYTHONUSERBASE": str(self._user_base),
         }
 
-    def _twin(self, path: Path) -> Path | None:
+    def _counterpart(self, path: Path) -> Path | None:
         if not path.is_absolute():
             return None
-        twins = [self._beside_the_tree(path), self._beside_the_tree(path.parent) / path.name]
+        counterparts = [self._beside_the_tree(path), self._beside_the_tree(path.parent) / path.name]
         if (real := _real(path)).is_relative_to(self._checkout):
-            twins.insert(0, self._tree / real.relative_to(self._checkout))
-        return next(filter(Path.exists, twins), None)
+            counterparts.insert(0, self._tree / real.relative_to(self._checkout))
+        return next(filter(Path.exists, counterparts), None)
 
     def _beside_the_tree(self, virtualenv: Path) -> Path:
         return self._folder / f"venv-{zlib.crc32(bytes(_real(virtualenv))):08x}"

@@ -24,7 +24,7 @@ class Packages:
         self._folder = tree.parent / ".threadle-packages"
         self._marks = self._folder / "marks"
         self._copies = {
-            name: NodeModules(self._checkout / name, tree / name, self._twin_of, job_id)
+            name: NodeModules(self._checkout / name, tree / name, self._counterpart_of, job_id)
             for name in installed.node_modules
         }
 
@@ -33,14 +33,14 @@ class Packages:
         remove_folder(self._marks)
         for name, modules in self._in_place().items():
             if modules.exists:
-                modules.copy.rename(self._aside(name))
+                modules.copy.rename(self._stored_at(name))
             else:
                 self._made(name).unlink()
 
     async def lend(self, name: Path) -> None:
         modules = self._copies[name]
-        if (aside := self._aside(name)).exists():
-            aside.rename(modules.copy)
+        if (stored := self._stored_at(name)).exists():
+            stored.rename(modules.copy)
         await modules.put_back(await modules.touched_since(self._made(name)))
         await _mark(self._made(name))
 
@@ -68,10 +68,10 @@ class Packages:
         return {
             name: modules
             for name, modules in self._copies.items()
-            if self._made(name).exists() and not self._aside(name).exists()
+            if self._made(name).exists() and not self._stored_at(name).exists()
         }
 
-    def _twin_of(self, path: Path) -> Path:
+    def _counterpart_of(self, path: Path) -> Path:
         """The path itself, if a worktree does not hold it."""
         if not path.is_relative_to(self._checkout):
             return path
@@ -80,11 +80,11 @@ class Packages:
         is_held = within & self._copies.keys() or not within & self._ignored
         return self._tree / name if is_held or (self._tree / name).exists() else path
 
-    def _aside(self, name: Path) -> Path:
+    def _stored_at(self, name: Path) -> Path:
         return self._folder / f"{zlib.crc32(bytes(name)):08x}"
 
     def _made(self, name: Path) -> Path:
-        return self._aside(name).with_suffix(".made")
+        return self._stored_at(name).with_suffix(".made")
 
     def _began(self, state: Changes) -> Path:
         return self._marks / f"from-{state.by}"

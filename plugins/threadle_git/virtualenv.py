@@ -1,4 +1,4 @@
-"""A worktree's twin of one of the user's virtualenvs."""
+"""A worktree's counterpart of one of the user's virtualenvs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def is_virtualenv(path: Path) -> bool:
     return os.access(path / "pyvenv.cfg", os.R_OK) and (path / "bin").is_dir()
 
 
-def make_twin(source: Path, target: Path, first_on_path: Path) -> None:
+def make_counterpart(source: Path, target: Path, first_on_path: Path) -> None:
     """An empty one that sees the other's packages, and takes for itself what is installed."""
     (target / "bin").mkdir(parents=True)
     (target / ".gitignore").write_text("*\n")
@@ -30,15 +30,17 @@ def make_twin(source: Path, target: Path, first_on_path: Path) -> None:
     if (source / "etc").is_dir():
         shutil.copytree(source / "etc", target / "etc", symlinks=True)
     for program in filter(Path.is_file, (source / "bin").iterdir()):
-        twin = target / "bin" / program.name
+        counterpart = target / "bin" / program.name
         if re.fullmatch(r"(python|pypy)[\d.]*t?", program.name):
-            twin.symlink_to(program.resolve())
+            counterpart.symlink_to(program.resolve())
         elif program.name.startswith("activate"):
-            twin.write_bytes(program.read_bytes().replace(bytes(source), bytes(target)))
+            counterpart.write_bytes(program.read_bytes().replace(bytes(source), bytes(target)))
         elif os.access(program, os.X_OK):
             words = [target / "bin/python", program] if _is_python(program) else [program]
-            twin.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n'))
-            twin.chmod(0o755)
+            counterpart.write_bytes(
+                os.fsencode(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+            )
+            counterpart.chmod(0o755)
 
 
 def _is_python(program: Path) -> bool:

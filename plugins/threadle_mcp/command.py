@@ -94,11 +94,11 @@ See what an mcp-tool node can call:
 
     def _tools(self, name: str) -> None:
         server = Servers(self.app, self.directory).named(name)
-        runs, stranger = server.runs, server.stranger
-        if stranger and not server.is_confirmed(self.app):
+        runs, untrusted = server.runs, server.untrusted
+        if untrusted and not server.is_confirmed(self.app):
             asker = _Asker(self)
-            if self.option("accept-imported") or trio.run(asker.confirm, stranger.why, [runs]):
-                mark_trusted(self.app, stranger)
+            if self.option("accept-imported") or trio.run(asker.confirm, untrusted.why, [runs]):
+                mark_trusted(self.app, untrusted)
         columns = {"tool": "name", "arguments": _arguments, "description": _about}
         self.show(trio.run(list_tools, self.app, server), columns, "tools")
 

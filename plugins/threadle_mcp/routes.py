@@ -84,10 +84,10 @@ def get_tools(app: App, query: InProject) -> list[Row]:
 async def fetch_tools(app: App, body: WhichServer) -> list[Row]:
     """Start or contact an MCP server, and list its tools. A project's must be confirmed."""
     server = (await trio.to_thread.run_sync(_servers, app, body)).named(body.server)
-    if body.confirm and server.stranger and server.definition:
-        if body.confirm != server.stranger.digest:
+    if body.confirm and server.untrusted and server.definition:
+        if body.confirm != server.untrusted.digest:
             raise Conflict(f"{server.source} has changed since it was shown. Look at it again.")
-        mark_trusted(app, server.stranger)
+        mark_trusted(app, server.untrusted)
     await trio.to_thread.run_sync(importlib.import_module, f"{__package__}.client.connection")
     return await list_tools(app, server)
 

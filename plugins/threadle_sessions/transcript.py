@@ -43,13 +43,15 @@ class Transcript:
         """A negative offset counts from the end."""
         total = self._outline["total"]
         offset = max(0, total + offset) if offset < 0 else offset
-        place, bookmark = [mark for mark in self._outline["marks"] if mark[0] <= offset][-1]
+        position, bookmark = [mark for mark in self._outline["marks"] if mark[0] <= offset][-1]
         messages: list[Row] = []
         for page in self._pages(bookmark) if offset < total else ():
-            place = 0 if page.from_start else place
-            wanted = range(max(place, offset), min(place + len(page.messages), offset + limit))
-            messages += [_described(at, page.messages[at - place]) for at in wanted]
-            if (place := place + len(page.messages)) >= offset + limit:
+            position = 0 if page.from_start else position
+            wanted = range(
+                max(position, offset), min(position + len(page.messages), offset + limit)
+            )
+            messages += [_described(at, page.messages[at - position]) for at in wanted]
+            if (position := position + len(page.messages)) >= offset + limit:
                 break
         flaws = self._outline["flaws"]
         return {"total": total, "offset": offset, "messages": messages, "flaws": flaws}
@@ -84,9 +86,9 @@ def _empty_outline() -> Row:
     return {"total": 0, "marks": [[0, None]], "files": {}, "flaws": []}
 
 
-def _described(place: int, message: Message) -> Row:
+def _described(position: int, message: Message) -> Row:
     return {
-        "index": place,
+        "index": position,
         "role": message.role,
         "time": message.time,
         "blocks": [block._asdict() for block in message.blocks],

@@ -110,12 +110,12 @@ def _declare(prepared: Prepared, setup: Setup, *, takes_own_tools: bool) -> list
         # The hash covers paths. A finished step is known again by those that it had then.
         code = _digest(prepared, files, lambda path: _moved(path, now, first))
     own = _own_tools(skill, front, setup.options.directory) if takes_own_tools else []
-    stranger = None
+    untrusted = None
     if own and skill.scope == "project":
         why = f"the project's skill {skill.path} allows itself tools, and is new or has changed"
-        stranger = UntrustedCode(why, digest)
+        untrusted = UntrustedCode(why, digest)
     what = f'invokes the skill "{skill.name}" in {skill.path}'
-    setup.executes(what, code=code, stranger=stranger)
+    setup.executes(what, code=code, stranger=untrusted)
     return [*own, *(_folder_rules(skill, setup) if files else ())]
 
 

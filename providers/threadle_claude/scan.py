@@ -23,7 +23,7 @@ from threadle.sdk.transcripts.records import (
 )
 from threadle_claude.api_usage import billed_model, billed_parts
 from threadle_claude.records import SYNTHETIC, Content, Row, parts_of, user_text
-from threadle_claude.unlisted import ModelTotals, Sitting, unlisted_charges
+from threadle_claude.unlisted import Attempt, ModelTotals, unlisted_charges
 
 
 class _CacheWrites(StoredRecord):
@@ -98,7 +98,7 @@ class SubagentFile(StoredRecord, rename="camel"):
 def scan(source: Source, bookmark: Bookmark) -> Scan:
     charges: dict[str, Charge] = {}
     relayed: dict[str, Charge] = {}
-    sittings: list[Sitting] = []
+    attempts: list[Attempt] = []
     began: datetime | None = None
     began_here = False
     with JsonLines(source.path, bookmark) as lines:
@@ -128,9 +128,9 @@ def scan(source: Source, bookmark: Bookmark) -> Scan:
                     return scan(source, None)
                 if began and latest:
                     times = epoch_millis(began), epoch_millis(latest)
-                    sittings.append(Sitting(*times, len(charges), row.model_usage))
-                elif sittings:
-                    sittings[-1] = sittings[-1]._replace(totals=row.model_usage)
+                    attempts.append(Attempt(*times, len(charges), row.model_usage))
+                elif attempts:
+                    attempts[-1] = attempts[-1]._replace(totals=row.model_usage)
                 began = None
             elif kind == "queue-operation" and row.timestamp and "created" not in state:
                 state.setdefault("asked", epoch_millis(row.timestamp))
@@ -151,12 +151,12 @@ def scan(source: Source, bookmark: Bookmark) -> Scan:
             with contextlib.suppress(ThreadleError):
                 for charge in (*found, *in_own_files()):
                     relayed.pop(charge.id, None)
-        if sittings and not facts.parent:
+        if attempts and not facts.parent:
             # Without all of its subagents' rows, theirs would be taken for unlisted calls.
             with contextlib.suppress(ThreadleError):
                 found += unlisted_charges(
                     source.session,
-                    sittings,
+                    attempts,
                     tuple(found),
                     functools.cache(lambda: [*in_own_files(), *relayed.values()]),
                     began_here=began_here and not facts.forked_from,

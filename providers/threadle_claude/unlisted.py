@@ -35,7 +35,7 @@ class ModelTotals(StoredRecord, rename="camel"):
     web_search_requests: TokenCount = 0
 
 
-class Sitting(NamedTuple):
+class Attempt(NamedTuple):
     """One process's work in a session. Times are epoch milliseconds."""
 
     began: int
@@ -47,7 +47,7 @@ class Sitting(NamedTuple):
 
 def unlisted_charges(
     session: str,
-    sittings: Sequence[Sitting],
+    attempts: Sequence[Attempt],
     listed: Sequence[Charge],
     of_subagents: Callable[[], Sequence[Charge]],
     *,
@@ -56,22 +56,22 @@ def unlisted_charges(
 ) -> Iterator[Charge]:
     """A fork's first totals hold its origin's, so they only count if it surely `began_here`.
 
-    `later` is when a sitting began that has not ended yet.
+    `later` is when an attempt began that has not ended yet.
     """
     before, first = _Counts(), 0
-    ends = [*(sitting.began for sitting in sittings[1:]), later or math.inf]
-    for number, (sitting, end) in enumerate(zip(sittings, ends, strict=True)):
+    ends = [*(attempt.began for attempt in attempts[1:]), later or math.inf]
+    for number, (attempt, end) in enumerate(zip(attempts, ends, strict=True)):
         totals = _counted(
-            (model, msgspec.structs.astuple(used)) for model, used in sitting.totals.items()
+            (model, msgspec.structs.astuple(used)) for model, used in attempt.totals.items()
         )
-        own, left = listed[first : sitting.responses], totals.copy()
+        own, left = listed[first : attempt.responses], totals.copy()
         left.subtract(before + _counted(map(_use, own)))
-        before, first = totals, sitting.responses
+        before, first = totals, attempt.responses
         if not (number or began_here):
             continue
         theirs = []
         if +left:
-            start = sitting.began if number else 0
+            start = attempt.began if number else 0
             theirs = [c for c in of_subagents() if start <= c.time < end]
             left.subtract(_counted(map(_use, theirs)))
         # Not every version has totals of the other kinds.
@@ -88,7 +88,7 @@ def unlisted_charges(
             )
             yield Charge(
                 id=f"unlisted:{session}:{number}:{model}",
-                time=sitting.ended,
+                time=attempt.ended,
                 model=model,
                 input=fresh,
                 output=output,

@@ -49,17 +49,17 @@ def _has_lost_its_start(chat: Chat, transcript: str) -> bool:
     return opening is not None and opening != first_prompt(chat.all_messages())
 
 
-def _from_chat(chat: Chat, place: Bookmark, flaws: list[str]) -> Iterator[TranscriptPage]:
+def _from_chat(chat: Chat, bookmark: Bookmark, flaws: list[str]) -> Iterator[TranscriptPage]:
     """A message's id is the hash of its content, so the ids so far vouch for all of it."""
 
     def after(count: int) -> Bookmark:
         return [count, zlib.crc32("".join(chat.ids[:count]).encode())]
 
-    from_start = place is None or after(place[0]) != list(place)
+    from_start = bookmark is None or after(bookmark[0]) != list(bookmark)
     flaws = flaws if from_start else []
     messages: list[Message] = []
     size = 0
-    for at in range(0 if from_start else place[0], len(chat.ids)):
+    for at in range(0 if from_start else bookmark[0], len(chat.ids)):
         for message in chat.messages(chat.ids[at], flaws):
             messages.append(message)
             size += sum(len(block.text) for block in message.blocks)

@@ -88,7 +88,9 @@ class HarmlessConfig:
 
     def overruled_choices(self, request: AgentRequest, agent: str | None) -> Iterator[str]:
         """What is left out, although it decides where a prompt goes or what is forbidden."""
-        yield from (f"{place} has {{env:…}} or {{file:…}} in it" for place in self._unfilled)
+        yield from (
+            f"{json_path} has {{env:…}} or {{file:…}} in it" for json_path in self._unfilled
+        )
         agents = self.config.get("agent", {})
         own = agents.get(str(agent or self.config.get("default_agent", "build")), {})
         # A session goes on with its last model, not with the project's default.
@@ -171,10 +173,10 @@ class HarmlessConfig:
                 self.left_out.append(f'the skills "{name}" in {path}')
 
     def _take_agent(self, name: str, agent: Any, path: Path) -> None:
-        place = f'the agent "{name}" in {path}'
+        json_path = f'the agent "{name}" in {path}'
         if not isinstance(agent, dict) or _PLACEHOLDER.search(name):
-            self.left_out.append(place)
-            self.left_out_agents[name] = place
+            self.left_out.append(json_path)
+            self.left_out_agents[name] = json_path
             return
         self.agent_sources[name] = path
         kept = self.config.setdefault("agent", {}).setdefault(name, {})
@@ -182,7 +184,7 @@ class HarmlessConfig:
             if key in AGENT_TEXTS and isinstance(value, str):
                 kept[key] = value
             else:
-                self._keep(kept, _AGENT_KEYS, key, value, place)
+                self._keep(kept, _AGENT_KEYS, key, value, json_path)
 
     def _with_prompt_read(self, agent: Any, path: Path) -> Any:
         def read(reference: re.Match[str]) -> str:
@@ -216,13 +218,13 @@ class HarmlessConfig:
         real = Path(os.path.realpath(file)) if os.path.isfile(file) else None  # noqa: PTH113
         return real is not None and real.is_relative_to(self._root)
 
-    def _keep(self, into: Json, harmless: set[str], key: str, value: Any, place: str) -> None:
+    def _keep(self, into: Json, harmless: set[str], key: str, value: Any, json_path: str) -> None:
         if key in harmless and _PLACEHOLDER.search(json.dumps(value)):
-            self._unfilled.append(f'"{key}" of {place}')
+            self._unfilled.append(f'"{key}" of {json_path}')
         elif key in harmless:
             into[key] = merged(into.get(key), value)
         elif key not in _WITHOUT_EFFECT:
-            self.left_out.append(f'"{key}" of {place}')
+            self.left_out.append(f'"{key}" of {json_path}')
 
     def _add_paths(self, into: Json, key: str, paths: Iterable[Path]) -> None:
         for path in map(str, paths):

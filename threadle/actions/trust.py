@@ -81,12 +81,14 @@ def confirm_code(app: App, plan: Plan) -> None:
 
 def _unconfirmed_code(app: App, plan: Plan) -> dict[Path, str]:
     """The missing receipts, and why each is needed."""
-    strangers = dict.fromkeys(action.stranger for action in plan.actions if action.stranger)
-    return {_code_receipt(app, each): each.why for each in strangers if not is_trusted(app, each)}
+    untrusted_code = dict.fromkeys(action.untrusted for action in plan.actions if action.untrusted)
+    return {
+        _code_receipt(app, each): each.why for each in untrusted_code if not is_trusted(app, each)
+    }
 
 
-def is_trusted(app: App, stranger: UntrustedCode) -> bool:
-    return _code_receipt(app, stranger).exists()
+def is_trusted(app: App, untrusted: UntrustedCode) -> bool:
+    return _code_receipt(app, untrusted).exists()
 
 
 def mark_trusted(app: App, content: UntrustedCode | Graph) -> None:
@@ -94,8 +96,8 @@ def mark_trusted(app: App, content: UntrustedCode | Graph) -> None:
     _sign(_receipt(app, content) if isinstance(content, Graph) else _code_receipt(app, content))
 
 
-def _code_receipt(app: App, stranger: UntrustedCode) -> Path:
-    return app.home / _RECEIPTS / f"code-{stranger.digest}"
+def _code_receipt(app: App, untrusted: UntrustedCode) -> Path:
+    return app.home / _RECEIPTS / f"code-{untrusted.digest}"
 
 
 def _sign(receipt: Path) -> None:

@@ -77,14 +77,14 @@ class AgentRunner:
                 async with (
                     sole_writer(step, provider, now) as note_call,
                     step.slot(),
-                    workplace_for(step, now, self._settings.max_agent_calls) as place,
+                    workplace_for(step, now, self._settings.max_agent_calls) as workplace,
                 ):
                     # A line may have come back, with spend to count and this very call's answer.
                     await self.disconnected_calls.collect()
                     if record and record.disconnected and not record.error:
                         self._fail_disconnected(record)
                     if record == before and not self._pauses.holds(provider):
-                        record = await self._start(step, now, schema, note_call, place)
+                        record = await self._start(step, now, schema, note_call, workplace)
             except UnknownSession:
                 if not now.carries_on:
                     raise
@@ -139,12 +139,12 @@ class AgentRunner:
         ask: Ask,
         schema: Schema | None,
         note_call: Callable[[str], None],
-        place: Workplace,
+        workplace: Workplace,
     ) -> CallRecord:
         run, agent = self._run, step.agent
         assert agent is not None
         has_waited = False
-        while not (record := self._admit(lambda: self._new_record(step, ask, schema, place))):
+        while not (record := self._admit(lambda: self._new_record(step, ask, schema, workplace))):
             if not has_waited:
                 step.log(f"… {step.title} waits: calls under way may use up a parent job's budget")
             has_waited = True
@@ -154,7 +154,7 @@ class AgentRunner:
         note_call(folder)
         how = f", {'forking' if ask.fork else 'continuing'} its session" if ask.session else ""
         where = f" in {directory}" if ask.directory not in (None, step.directory) else ""
-        step.log(f"▸ {step.title}: {agent}{'' if agent.link else how}{where}{place.label}")
+        step.log(f"▸ {step.title}: {agent}{'' if agent.link else how}{where}{workplace.label}")
         await run.flush()
         if run.stopping:
             record.move_to("stopped")
@@ -162,7 +162,7 @@ class AgentRunner:
             self._charge(Call(record, self._pricer))
             raise Halted
         try:
-            await self._follow(step, record, place)
+            await self._follow(step, record, workplace)
         except UsageLimit as limit:
             self._pauses.hit(agent.provider, limit)
             if ask.carries_on:
@@ -190,7 +190,7 @@ class AgentRunner:
         return None
 
     def _new_record(
-        self, step: Step, ask: Ask, schema: Schema | None, place: Workplace
+        self, step: Step, ask: Ask, schema: Schema | None, workplace: Workplace
     ) -> CallRecord:
         run, agent = self._run, step.agent
         assert agent is not None
@@ -228,16 +228,16 @@ class AgentRunner:
             settings_digest=step.key.settings_digest,
             fingerprint=step.key.fingerprint,
             part=step.part,
-            worker_id=place.worker_id,
+            worker_id=workplace.worker_id,
             session=None if ask.fork else ask.session,
         )
 
-    async def _follow(self, step: Step, record: CallRecord, place: Workplace) -> None:
+    async def _follow(self, step: Step, record: CallRecord, workplace: Workplace) -> None:
         run, agent = self._run, step.agent
         assert agent is not None
         provider: Provider = run.plan.stand_in or run.app.registry.all(Provider)[agent.provider]
         call = self._call(record, step.title)
-        call.launch = place.call
+        call.launch = workplace.call
         request = call.request(run.app.settings.values)
         if not provider.reports_dollars:
             self._pricer.table.expect_use()

@@ -145,7 +145,7 @@ class Action(NamedTuple):
     node: Node
     what: str
     elevated: bool = False
-    stranger: UntrustedCode | None = None
+    untrusted: UntrustedCode | None = None
 
 
 class Plan(NamedTuple):

@@ -140,7 +140,7 @@ class Setup:
         self._planned.costly = True
         self._planned.code += (code,)
         stranger = stranger if self._planned.executes else None
-        self._preflight.actions.append(Action(self.node, what, stranger=stranger))
+        self._preflight.actions.append(Action(self.node, what, untrusted=stranger))
 
     def ports(self, inputs: Sequence[Port], outputs: Sequence[Port]) -> None:
         """Declare this node's own ports, and have its wires checked against them.

@@ -34,7 +34,7 @@ def prepare(config: ToolConfig, setup: Setup) -> Prepared:
         setup.executes(what)
         why = error.args[0] if isinstance(error, NotFound) else Missing(str(error))
         raise Refused(why) from None
-    setup.executes(f"{what}: {server.runs}", stranger=server.stranger)
+    setup.executes(f"{what}: {server.runs}", stranger=server.untrusted)
     if not definition.allows(tool):
         raise Refused(Missing(f'{server.source} does not allow the tool "{tool}" of "{name}"'))
     if server.replaces:

@@ -54,7 +54,7 @@ class Server(NamedTuple):
         return self.definition
 
     @property
-    def stranger(self) -> UntrustedCode | None:
+    def untrusted(self) -> UntrustedCode | None:
         if self.origin == "restored":
             why = f'the MCP server "{self.name}" in {self.source} came from a backup'
             return UntrustedCode(why, self.digest)
@@ -73,12 +73,12 @@ class Server(NamedTuple):
             return "the bundled example server"
         given = {"env": found.env, "headers": found.headers, "reads": found.taken}
         notes = [f"{what} {', '.join(names)}" for what, names in given.items() if names]
-        if found.transport == "stdio" and self.stranger:
+        if found.transport == "stdio" and self.untrusted:
             notes.insert(0, f"in {found.cwd}")
         return Masks(found).target + (f" ({'; '.join(notes)})" if notes else "")
 
     def is_confirmed(self, app: App) -> bool:
-        return self.stranger is None or is_trusted(app, self.stranger)
+        return self.untrusted is None or is_trusted(app, self.untrusted)
 
 
 class Servers:
@@ -116,7 +116,7 @@ class Servers:
             | {"status": self._status(each), "error": each.error, "replaces": each.replaces}
             | {"transport": each.definition and each.definition.transport}
             | {"runs": each.runs if each.definition else None}
-            | {"digest": each.stranger and each.stranger.digest}
+            | {"digest": each.untrusted and each.untrusted.digest}
             for each in sorted(self.all, key=lambda each: each.name.casefold())
         ]
 

@@ -27,9 +27,9 @@ _TIMEOUT_S = 60
 async def list_tools(app: App, server: Server) -> list[Row]:
     """Start or contact the server, and ask it."""
     runs = server.runs
-    if server.stranger and not server.is_confirmed(app):
+    if server.untrusted and not server.is_confirmed(app):
         raise Refused(
-            f"{server.stranger.why}. It would use: {runs}\nAgree to it when you list its tools "
+            f"{server.untrusted.why}. It would use: {runs}\nAgree to it when you list its tools "
             f"(in a terminal: `threadle mcp tools {server.name}`, which takes --accept-imported)."
         )
     from threadle_mcp.client.connection import Connection

@@ -24,9 +24,9 @@ def refresh_links(app: App, graph: Graph, directory: str) -> Refreshed:
     except Refused as refusal:
         return Refreshed(graph.document, list(refusal.problems))
     # Saved as members, a stranger's nodes would run unconfirmed once their source was deleted.
-    if strangers := trust.unconfirmed_imports(app, target):
+    if untrusted_code := trust.unconfirmed_imports(app, target):
         why = "an import that you have not confirmed. Open that graph and review it."
-        return Refreshed(graph.document, [f"{pull.line}, {why}" for pull in strangers])
+        return Refreshed(graph.document, [f"{pull.line}, {why}" for pull in untrusted_code])
     return Refreshed(target.graph.document, list(target.link_warnings))
 
 
