@@ -7,6 +7,7 @@ import contextvars
 import functools
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike, fspath
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -160,8 +161,6 @@ def _blocking(call: _Call) -> RunResult:
     if not _event_loop():
         return trio.run(call)
     # Inside an event loop, as in a notebook, ours needs a thread of its own.
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(1) as pool, _Stopper(call) as stopper:
         # The context tells of a job that this run is nested in.
         context = contextvars.copy_context()

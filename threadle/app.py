@@ -8,6 +8,7 @@ from pathlib import Path
 
 from threadle.registry import Registry
 from threadle.store.graphs import GraphStore
+from threadle.store.plugin_settings import PluginSettings
 from threadle.store.settings import Settings
 
 
@@ -33,8 +34,6 @@ class App:
         # Building the section takes a millisecond, which most starts need not pay.
         if not any("disabled" in key.lower() for key in settings.values):
             return set()
-        from threadle.store.plugin_settings import PluginSettings
-
         return {name.lower() for name in settings.section(PluginSettings).disabled_plugins}
 
     def fresh(self) -> App:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import json
 import math
@@ -113,8 +114,6 @@ def unknown_name(opening: str, word: str, known: Collection[str], advice: str) -
 
 
 def _closest(word: str, known: Iterable[str]) -> str | None:
-    import difflib
-
     lowered = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word[:100].lower(), lowered, n=1, cutoff=0.7)
     return lowered[close[0]] if close else None

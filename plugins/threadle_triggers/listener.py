@@ -7,6 +7,8 @@ import contextlib
 import trio
 
 from threadle import App, JobNews, ThreadleError
+from threadle_triggers.file import read_triggers
+from threadle_triggers.ledger import note_spend
 from threadle_triggers.notifiers import Notifier
 from threadle_triggers.notifying import notify
 
@@ -18,9 +20,6 @@ async def hear(app: App, news: JobNews, trigger_id: str | None) -> None:
 
 def _settle(app: App, news: JobNews, trigger_id: str) -> list[Notifier]:
     """Returns the trigger's notifiers."""
-    from threadle_triggers.file import read_triggers
-    from threadle_triggers.ledger import note_spend
-
     # The next firing meets this too, and says so. It must not cost the news.
     with contextlib.suppress(ThreadleError, OSError):
         note_spend(app, trigger_id, news.job, news.spend.usd)

@@ -6,10 +6,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from threadle import Scan, SessionReader, Source, TranscriptPage
+from threadle import Scan, SessionReader, Source, StoredDatabase, TranscriptPage
 from threadle.agents.stored import Bookmark, LiveStatus
 from threadle.sdk.transcripts.files import is_plain_name
+from threadle_opencode.scan import scan
 from threadle_opencode.store import database
+from threadle_opencode.transcript import pages
 
 _SESSIONS_PER_READ = 500
 _BYTES_PER_MESSAGE = 4000
@@ -42,13 +44,9 @@ class OpencodeReader(SessionReader):
         return next(iter(self._where("=", session)), None) if is_plain_name(session) else None
 
     def scan(self, source: Source, bookmark: Bookmark = None) -> Scan:
-        from threadle_opencode.scan import scan
-
         return scan(source, bookmark)
 
     def pages(self, source: Source, bookmark: Bookmark = None) -> Iterator[TranscriptPage]:
-        from threadle_opencode.transcript import pages
-
         return pages(source, bookmark)
 
     def statuses(self) -> Mapping[str, LiveStatus]:
@@ -61,8 +59,6 @@ class OpencodeReader(SessionReader):
     def _where(self, comparison: str, session: str) -> list[Source]:
         if not self._database.is_file():
             return []
-        from threadle import StoredDatabase
-
         with StoredDatabase(self._database) as stored:
             rows = stored.rows(_SOURCES.format(comparison), session)
         return [

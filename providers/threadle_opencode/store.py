@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from threadle import ThreadleError
+from threadle import StoredDatabase, ThreadleError
 
 _RESPONSES = """
 WITH RECURSIVE family(id) AS (
@@ -49,8 +49,6 @@ def responses(session: str, since: float, until: float) -> list[tuple[str, dict[
 
 
 def _query(sql: str, *values: object) -> list[Any]:
-    from threadle import StoredDatabase
-
     if not database().is_file():
         return []
     try:

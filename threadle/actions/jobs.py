@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import trio
 
 from threadle.actions.left_running import NOTHING_LEFT, LeftRunning
+from threadle.actions.remote_calls import collect_remote_calls
 from threadle.agents.contract import Provider
 from threadle.app import App
 from threadle.engine.budget import Budget, Limits
@@ -53,8 +55,6 @@ def describe(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> di
 
 def _next_command(job: Job, live: bool, gates: list[Gate]) -> str | None:
     if gates:
-        import shlex
-
         first = gates[0]
         name = first.title if any(gate.node == first.node for gate in gates[1:]) else first.node
         words = ["threadle", "approve", job.id, *([name] if gates[1:] else ())]
@@ -178,7 +178,6 @@ async def stop_blindly(job_id: str, why: str) -> ThreadleError:
 
 async def _clean_up(app: App, journal: Journal, job: Job) -> None:
     """Do for a job whose owner has died what the owner would have done on a stop."""
-    from threadle.actions.remote_calls import collect_remote_calls
     from threadle.agents.call import Call
     from threadle.agents.pricing import Pricer
     from threadle.process.tree import end_owned

@@ -12,6 +12,7 @@ from threadle.agents.contract import Provider
 from threadle.app import App
 from threadle.engine.programs import stored_programs
 from threadle.graph.model import NodeStatus
+from threadle.process.file_backed import FileBackedProcess
 from threadle.store.calls import CallRecord
 from threadle.store.events import ItemState, NodeState, Spend, SpendChanged
 from threadle.store.job_state import UNFINISHED, Entry, JobState
@@ -101,8 +102,6 @@ def left_running(app: App, journal: Journal, job: Job) -> LeftRunning:
 
 
 def _state(folder: Path) -> State | None:
-    from threadle.process.file_backed import FileBackedProcess
-
     if (process := FileBackedProcess(folder)).is_running:
         return "paused" if process.is_paused else "running"
     was_stopped = (outcome := process.outcome) and outcome.cause == "stopped"

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from threadle.actions.extensions import JobListener
+from threadle.actions.extensions import JobListener, JobNews
+from threadle.actions.jobs import open_gates, stop_nested
 from threadle.engine.executor import execute
 from threadle.errors import ThreadleError
 from threadle.store.events import Event, JobChanged
@@ -39,8 +40,6 @@ class ListenerDispatcher:
         """The listeners work beside the run, and get the changes in order."""
 
         async def stop_jobs(folders: Iterable[Path], *, only_crashed: bool) -> list[str]:
-            from threadle.actions.jobs import stop_nested
-
             return await stop_nested(run.app, folders, only_crashed=only_crashed)
 
         crash = None
@@ -76,8 +75,6 @@ class ListenerDispatcher:
                     await self._tell(run, change)
 
     async def _tell(self, run: Run, change: JobChanged, result: RunResult | None = None) -> None:
-        from threadle.actions.extensions import JobNews
-
         job = run.job._replace(status=result.status if result else change.status)
         outputs = result.outputs if result else {}
         news = JobNews(
@@ -97,8 +94,6 @@ class ListenerDispatcher:
 
 async def _has_open_gate(run: Run) -> bool:
     """Once this is true, a listener can answer the gate from any process."""
-    from threadle.actions.jobs import open_gates
-
     try:
         await run.writer.flush()
         return bool(open_gates(run.journal, run.job))

@@ -14,6 +14,7 @@ import trio
 from threadle.actions import copies, trust
 from threadle.actions.formats import located
 from threadle.actions.frontend import Frontend, Started
+from threadle.actions.history import History
 from threadle.actions.listeners import ListenerDispatcher
 from threadle.actions.moving import folder_id
 from threadle.actions.target import Target
@@ -83,8 +84,6 @@ def plan_for(
     options = options._replace(directory=str(Path(options.directory).expanduser().resolve()))
     earlier = None
     if options.from_nodes or options.only_nodes:
-        from threadle.actions.history import History
-
         history = History(app, target, options.directory)
         # Earlier results and today's default params would not belong together.
         earlier, inherited = history.last_states, inherited or history.last_params()

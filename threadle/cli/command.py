@@ -21,6 +21,7 @@ from threadle.app import App
 from threadle.cli.command_entry import CommandEntry
 from threadle.cli.output import Output
 from threadle.errors import Refused, ThreadleError, UsageError
+from threadle.services import ServerClients
 from threadle.structuring import suggest
 
 if TYPE_CHECKING:
@@ -131,8 +132,6 @@ class Command(abc.ABC):
 
     def server(self) -> ServerClient:
         """The one that THREADLE_URL or --port names, else the one on the default port."""
-        from threadle.services import ServerClients
-
         clients = self.service(ServerClients, "web")
         return clients.connect(self.app, os.environ.get("THREADLE_URL"), self.port)
 

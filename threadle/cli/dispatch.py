@@ -10,6 +10,8 @@ import io
 import sys
 
 import threadle
+from threadle.app import App
+from threadle.cli.command import load_command
 from threadle.cli.output import Output
 from threadle.errors import ThreadleError, UsageError
 
@@ -45,9 +47,6 @@ def _run(argv: list[str], flags: list[str]) -> int:
     if "--version" in flags or "-V" in flags:
         Output(sys.stdout).line(f"threadle {threadle.__version__}")
         return 0
-    from threadle.app import App
-    from threadle.cli.command import load_command
-
     name, rest = _split(argv)
     if "--help" in flags or "-h" in flags:
         name, rest = "help", [name] if name else []

@@ -14,6 +14,7 @@ import trio
 
 from threadle.cli.output import Output
 from threadle.errors import ThreadleError
+from threadle.process.short import run_on_terminal
 
 _PASTE_S = 0.05
 
@@ -62,8 +63,6 @@ def discard_typing() -> None:
 
 
 async def edit(text: str) -> str:
-    from threadle.process.short import run_on_terminal
-
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="threadle-") as folder:
         draft = Path(folder, "gate.md")

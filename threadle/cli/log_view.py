@@ -10,6 +10,7 @@ from threadle.cli.output import Output
 from threadle.engine.plan import Plan
 from threadle.engine.result import RunResult
 from threadle.errors import UsageError
+from threadle.process.spawning import adopting_orphans
 from threadle.store.events import Event, Log
 from threadle.structuring import suggest
 
@@ -58,8 +59,6 @@ class LogView(Frontend):
         self._started = started
         job, target, plan, resumed = started
         if any(node.costly for node in plan.nodes):
-            from threadle.process.spawning import adopting_orphans
-
             self._exit.enter_context(adopting_orphans())
         origin = " [imported]" if _is_copied(target) and not resumed else ""
         verb = "resuming" if resumed else "running"

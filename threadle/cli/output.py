@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TextIO
@@ -24,9 +26,6 @@ def harmless(text: str) -> str:
 
 def wrapped(text: str, margin: int = 0) -> str:
     """Long lines broken between words, to fit the terminal less `margin`."""
-    import shutil
-    import textwrap
-
     width = max(20, shutil.get_terminal_size().columns - margin)
     wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
     lines = harmless(text).split("\n")

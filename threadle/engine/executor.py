@@ -14,6 +14,7 @@ from threadle.engine.result import RunResult, all_nodes, denials_of
 from threadle.engine.run import POLL_S, Ending, Run
 from threadle.engine.scheduler import Scheduler
 from threadle.errors import ThreadleError
+from threadle.process.spawning import may_have_descendants
 from threadle.store.events import JobChanged
 from threadle.store.graphs import now_ms
 
@@ -168,13 +169,10 @@ async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
 
 
 async def _end_processes(run: Run) -> None:
-    if run.has_children:
-        from threadle.process.spawning import may_have_descendants
+    if run.has_children and (run.inherits_calls or may_have_descendants()):
+        from threadle.process.tree import end_owned
 
-        if run.inherits_calls or may_have_descendants():
-            from threadle.process.tree import end_owned
-
-            await end_owned(run.job.id)
+        await end_owned(run.job.id)
     # Also if nothing ran now: an earlier attempt may have been killed while it tidied up.
     if run.has_children or run.results.kept:
         is_done = not (run.ending or run.nodes.shortfalls)

@@ -9,11 +9,15 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from threadle.engine.digests import digest
+from threadle.engine.machine_limit import machine_slot
 from threadle.engine.programs import StartedFor
 from threadle.engine.request import Request
 from threadle.errors import StepError
+from threadle.process.changed_files import changed_since
+from threadle.process.file_backed import FileBackedProcess
 from threadle.process.file_clock import FILE_CLOCK_LAG_S
 from threadle.process.launcher import AgentRequest, ContactLost, Emit, Need, Provider, Workplace
+from threadle.process.piped import run_or_attach
 from threadle.process.program import Outcome, Program, Sinks
 
 
@@ -33,8 +37,6 @@ class LocalLauncher:
 
     @contextlib.asynccontextmanager
     async def workplace(self, step: Request, need: Need) -> AsyncIterator[Workplace]:
-        from threadle.engine.machine_limit import machine_slot
-
         async with (
             machine_slot(step, need.max_calls) if need.provider else contextlib.nullcontext()
         ):
@@ -69,9 +71,6 @@ class LocalWorkplace:
         return answer
 
     async def run(self, program: Program, sinks: Sinks) -> Outcome:
-        from threadle.process.file_backed import FileBackedProcess
-        from threadle.process.piped import run_or_attach
-
         step, programs = self._step, self._step.run.programs
         # The first word is left out, since PATH or a moved project may give it another folder.
         stdin = hashlib.sha256(program.stdin).hexdigest()
@@ -103,8 +102,6 @@ class LocalWorkplace:
 
     async def _may_be_outdated(self, ended_at: float | None) -> bool:
         """Whether files may have changed since the program ended. Only checks are worth a look."""
-        from threadle.process.changed_files import changed_since
-
         step = self._step
         if ended_at is None or not step.planned.type.failure_ports:
             return True

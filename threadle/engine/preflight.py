@@ -22,6 +22,7 @@ from threadle.engine.setup import Declarations, Setup
 from threadle.errors import Problem, Refused, StepError, ThreadleError, Unwired
 from threadle.graph import params
 from threadle.graph.frames import FOR_EACH, wires_of
+from threadle.graph.misplaced import slips
 from threadle.graph.model import REENTER, Edge, Graph, Stray, reading_order, stray_keys
 from threadle.graph.node_type import NodeType
 from threadle.structuring import json_keys, structure, unknown_name
@@ -178,8 +179,6 @@ class Preflight(Declarations):
         )
         if not strays:
             return []
-        from threadle.graph.misplaced import slips
-
         said = set(self._blocked)  # Reading a config finds some near misses too.
         for stray, why in list(slips(strays)):
             node = stray.node and nodes.get(stray.node.id)

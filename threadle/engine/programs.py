@@ -20,6 +20,7 @@ from threadle.engine.budget_file import BudgetFile
 from threadle.engine.digests import settings_digest
 from threadle.engine.key import StepKey
 from threadle.engine.plan import Plan
+from threadle.process.file_backed import FileBackedProcess
 
 
 class StartedFor(NamedTuple):
@@ -41,7 +42,6 @@ def stored_programs(job_folder: Path) -> dict[Path, StartedFor]:
 
 async def end_unwanted(job_folder: Path, plan: Plan, finished: Container[str]) -> None:
     """Before a resume, end all programs but those that a step may yet collect."""
-    from threadle.process.file_backed import FileBackedProcess
     from threadle.process.tree import end_piped
 
     nodes = {node.id: node for node in plan.nodes if node.executes}
@@ -99,8 +99,6 @@ class Programs:
 
     async def end_earlier(self, key: StepKey, *, but_current: bool) -> None:
         """A program for an older version of the step must not work beside the new one."""
-        from threadle.process.file_backed import FileBackedProcess
-
         earlier = self.earlier.get(key.identity, {})
         for folder, facts in list(earlier.items()):
             process = FileBackedProcess(folder)

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal, NoReturn, get_args
 
+from threadle.graph.json_in_text import JsonInText
+
 ValueType = Literal["text", "int", "float", "bool", "json"]
 FITS: dict[str, list[str]] = {
     kind: list(dict.fromkeys([kind, "text", *(["float"] if kind == "int" else [])]))
@@ -105,14 +107,11 @@ def _json(text: str) -> str:
         return compact_json(parse_json(text))
     except ValueError as error:
         why = error
-    if "```" in text or "~~~" in text:
-        from threadle.graph.json_in_text import JsonInText
-
-        if (fenced := JsonInText(text).only()) is not None:
-            try:
-                return compact_json(parse_json(fenced))
-            except ValueError as error:
-                why = error
+    if ("```" in text or "~~~" in text) and (fenced := JsonInText(text).only()) is not None:
+        try:
+            return compact_json(parse_json(fenced))
+        except ValueError as error:
+            why = error
     raise ValueError(f"not valid JSON: {why}")
 
 

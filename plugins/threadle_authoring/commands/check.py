@@ -4,6 +4,8 @@ import trio
 
 from threadle.cli.command import DIRECTORY, JSON, Command, argument, flag
 from threadle.errors import UsageError
+from threadle_authoring.check import check_target
+from threadle_authoring.health import check_setup
 
 _KEYS = {"error": "errors", "warning": "warnings", "note": "notes", "missing": "missing"}
 _LOOKS = {"error": ("✗", "red"), "warning": ("⚠", "yellow"), "note": ("·", "dim")}
@@ -31,8 +33,6 @@ class Check(Command):
         return self._graph(target)
 
     def _setup(self) -> int:
-        from threadle_authoring.health import check_setup
-
         rows = trio.run(functools.partial(check_setup, self.app, flags=self.option("providers")))
         ok = all(row.ok for row in rows if row.required)
         if self.option("json"):
@@ -45,8 +45,6 @@ class Check(Command):
         return 0 if ok else 1
 
     def _graph(self, target: str) -> int:
-        from threadle_authoring.check import check_target
-
         found = check_target(self.app, target, self.directory)
         by_level = {level: [each for each in found if each.level == level] for level in _KEYS}
         fails = {"error": True, "warning": self.option("strict"), "missing": self.option("ready")}

@@ -7,6 +7,7 @@ from cleo.io.inputs.argument import Argument
 from threadle import JSON, one_line, value
 from threadle.cli.command import PORT
 from threadle_sessions.commands.base import IndexCommand, moment
+from threadle_sessions.search import search
 
 
 class Search(IndexCommand):
@@ -27,8 +28,6 @@ class Search(IndexCommand):
         if self.names_a_server:
             found = self.server().call("GET /api/search", q=text, limit=limit)
         else:
-            from threadle_sessions.search import search
-
             found = search(self.app, text, limit, self.progress)
         if self.option("json"):
             self.out.json(found)

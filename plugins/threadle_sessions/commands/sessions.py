@@ -11,6 +11,7 @@ from threadle.cli.command import PORT
 from threadle.cli.output import time_since
 from threadle_sessions.commands.base import IndexCommand
 from threadle_sessions.commands.session_view import print_session
+from threadle_sessions.forgetting import forget
 from threadle_sessions.index import current_index
 from threadle_sessions.listing import described, list_sessions, subagents
 from threadle_sessions.naming import session_named
@@ -113,8 +114,6 @@ class Sessions(IndexCommand):
             )
             gone = ask(f"POST {_path(session, 'forget')}")
         else:
-            from threadle_sessions.forgetting import forget
-
             with current_index(self.app, None, self.progress) as index:
                 gone = forget(index, session_named(index, name, self.directory, deleted_too=True))
         if self.option("json"):

@@ -3,6 +3,7 @@ from urllib.parse import quote, urlencode
 
 from threadle import Command, ThreadleError, UsageError, argument, flag, suggest
 from threadle.cli.command import PORT
+from threadle.sdk.listing import saved_graphs
 from threadle_web.address import server_url
 from threadle_web.browser import open_browser, sign_in_link
 
@@ -85,8 +86,6 @@ class Open(Command):
         return f"/?{urlencode({'view': view, key: name})}"
 
     def _graph_id(self, name: str) -> str:
-        from threadle.sdk.listing import saved_graphs
-
         if self.app.graphs.has(name):
             return name
         ids = [row["id"] for row in saved_graphs(self.app)[0] if row["name"] == name]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 
 from threadle.errors import StepError, UnknownSession, UsageLimit
+from threadle.sdk.providers.reset_time import reset_time
 
 _MOST_QUOTED = 600
 _LIMIT = (
@@ -58,8 +59,6 @@ def call_failure(
     cause = f"{provider}: {text.strip()[:_MOST_QUOTED].rstrip('.')}."
     needs_money = (says(_SPEND_CAP) or says(_NO_CREDIT)) and not says(_RATE_QUOTA)
     if resets_at or says(_LIMIT) or needs_money:
-        from threadle.sdk.providers.reset_time import reset_time
-
         resets_at = resets_at or reset_time(text, at)
         # Waiting brings no money, unless the provider says when it will.
         if resets_at or not needs_money:

@@ -8,6 +8,7 @@ import functools
 import itertools
 import os
 import re
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -148,8 +149,6 @@ class JsonLines:
 
     def _unpack(self) -> str | None:
         """Reading jumps about, so a nameless plain copy takes the file's place. Returns a flaw."""
-        import tempfile
-
         from threadle.sdk.transcripts.compressed import unpack
 
         try:
