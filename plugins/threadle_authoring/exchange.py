@@ -102,13 +102,13 @@ def export_graph(
     for node in target.graph.nodes:
         if node.data.get("graphId") and node.id not in holders and not node.muted:
             raise Refused(
-                f"{node.place} is a linked frame with no members; fill, mute or remove it"
+                f"{node.label} is a linked frame with no members; fill, mute or remove it"
             )
     document = exported(target.graph, types)
     document = completed(graph_from(document), types) if complete else document
     # A file that has a name is found again by it. A plugin's `path` may be no file's at all.
     cleared = [
-        f'{node.place}: data.path "{node.data["path"]}" is left out, as a path of this machine'
+        f'{node.label}: data.path "{node.data["path"]}" is left out, as a path of this machine'
         for node, record in zip(target.graph.nodes, document["nodes"], strict=True)
         if node.data.get("path") and not (record["data"]["path"] or node.data.get("name"))
     ]

@@ -93,7 +93,7 @@ def _members(graph: Graph, selected: Collection[str]) -> tuple[set[str], str | N
     for frame in around[outermost[0]]:
         if any(map(nodes[frame].data.get, LINK_KEYS)):
             raise Refused(
-                f"{nodes[outermost[0]].place} belongs to the sub-workflow of {nodes[frame].place}. "
+                f"{nodes[outermost[0]].label} belongs to the sub-workflow of {nodes[frame].label}. "
                 "Select it there."
             )
     inside = {name for name in nodes if not chosen.isdisjoint([name, *around[name]])}

@@ -108,7 +108,7 @@ def _optional_branches(live: list[PlannedNode]) -> Iterator[Remark]:
         deciders = {wire: source for wire, source, ports in found if is_decision(source, ports)}
         if not deciders or (node.type.merges and len(deciders) == len(node.sources)):
             continue
-        names = first_few([source.node.place for source in deciders.values()], 3)
+        names = first_few([source.node.label for source in deciders.values()], 3)
         skipped = "it is" if node.acts else "the steps after it are"
         if node.type.merges:
             advice = (
@@ -160,10 +160,10 @@ def _unread(plan: Plan, node_types: Mapping[str, NodeType]) -> Iterator[Remark]:
             and any(stray.key in each.node.data for each in all_members(plan.by_id[stray.node.id]))
         )
         if not (stray.is_a_remark or is_handed_down):
-            unread = Problem.at(stray.place, f'nothing reads the field "{stray.key}"')
+            unread = Problem.at(stray.json_path, f'nothing reads the field "{stray.key}"')
             yield Remark(stray.node.problem(unread) if stray.node else unread)
     frame_types = {name for name, kind in node_types.items() if kind.is_frame}
     frames = {node.id for node in plan.graph.nodes if node.type in frame_types}
     for node in plan.graph.nodes:
         if node.sub_of and node.sub_of not in frames:
-            yield Remark(f'{node.place}: its subOf, "{node.sub_of}", is not a frame', node.id)
+            yield Remark(f'{node.label}: its subOf, "{node.sub_of}", is not a frame', node.id)

@@ -125,11 +125,11 @@ class _Linker:
         elif not (graph_id := named.graph_id):
             return None
         elif self._app.graphs.has(graph_id):
-            pull = Pull(f'{frame.place} takes in the saved graph "{graph_id}"', private=True)
+            pull = Pull(f'{frame.label} takes in the saved graph "{graph_id}"', private=True)
             source = self._once(graph_id, trail, pull, lambda: self._app.graphs.load(graph_id))
         else:
             why = f'has its own copy of "{graph_id[:80]}", which is not saved here'
-            self.pulls.append(Pull(f"{frame.place} {why}"))
+            self.pulls.append(Pull(f"{frame.label} {why}"))
             return None
         self._check_depth(len(trail) - 1 + source.depth)
         parts = len(source.graph.nodes) + len(source.graph.edges)
@@ -206,7 +206,7 @@ class _Linker:
         inside = path.relative_to(root)
         # Secrets live in hidden places: .env, .git/config, .ssh.
         hidden = any(part.startswith(".") and part != ".threadle" for part in inside.parts)
-        return Pull(f"{node.place} reads {path if hidden else name}", path, private=hidden)
+        return Pull(f"{node.label} reads {path if hidden else name}", path, private=hidden)
 
     def _check_depth(self, depth: int) -> None:
         if depth > MAX_LINK_DEPTH:

@@ -48,7 +48,7 @@ def unconfirmed_imports(app: App, target: Target) -> list[Pull]:
 def manifest(plan: Plan) -> list[str]:
     """What the graph would execute, muted nodes too."""
     return [
-        f"{action.node.place}: {action.what}{' (muted)' if action.node.muted else ''}"
+        f"{action.node.label}: {action.what}{' (muted)' if action.node.muted else ''}"
         for action in plan.actions
     ] or ["no agent and no program"]
 

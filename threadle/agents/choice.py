@@ -88,7 +88,7 @@ class _Chooser:
                 self._preflight.block(node, problem)
             return choice
         if model is None:
-            warning = Problem(f"{node.node.place} has no model: a real run needs one", node=node.id)
+            warning = Problem(f"{node.node.label} has no model: a real run needs one", node=node.id)
             self._preflight.warnings.append(warning)
         for problem in self._check(provider, choice) if provider else ():
             self._warn(f"a real run would be refused: {problem}")
@@ -111,7 +111,7 @@ class _Chooser:
             self._preflight.block(node, cannot_fork(home))
         elif self._options.provider not in (None, AUTO, home) and node.executes:
             why = f"stays with {home} despite the run's provider: its session is there"
-            self._preflight.warnings.append(Problem(f"{node.node.place} {why}", node=node.id))
+            self._preflight.warnings.append(Problem(f"{node.node.label} {why}", node=node.id))
 
     def _destination(self, node: PlannedNode, spec: AgentSpec) -> str:
         if link := self._preflight.links.get(node):

@@ -119,7 +119,7 @@ def _together(failures: list[Failure]) -> Failure:
         return error
     printed = tuple(output for each in failures for output in each.printed)
     report = BLANK_LINE.join(each.report for each in failures)
-    return Failure(failures[0].place, report, True, printed)
+    return Failure(failures[0].label, report, True, printed)
 
 
 class _Pass(Scheduler):
@@ -147,7 +147,7 @@ class _Pass(Scheduler):
                 outcome, result = self._idle(node, Result("unknown", unknown))
             except StepError as error:
                 self._idle_members(node, Result("not reached", handed))
-                result = _failed(handed, Failure(node.node.place, str(error)))
+                result = _failed(handed, Failure(node.node.label, str(error)))
                 outcome = Skipped(node.id)
                 run.nodes.set_state(NodeState(node.id, "error", str(error)))
         if result.failure:
@@ -270,7 +270,7 @@ class _Block:
             return await _pass(run, node.members, scope)
         _idle_members(run, node, scope, Result("not reached", scope.start))
         why = f"it was stopped at its time limit of {(flow.timeout_ms or 0) / 1000:g} s"
-        return _failed(scope.start, Failure(node.node.place, why))
+        return _failed(scope.start, Failure(node.node.label, why))
 
     def _goes_on(self, rounds: tuple[int, ...]) -> bool:
         """Having run out of rounds or attempts here: whether the user has resumed the job since."""
@@ -335,13 +335,13 @@ class _Block:
             if not (done + 1) % most and not self._goes_on(scope.rounds):
                 break
             previous = {each: scope.results[each] for each in members}
-        last = failure or Failure(node.node.place, f"{until} does not hold")
+        last = failure or Failure(node.node.label, f"{until} does not hold")
         if node.script.may_fail:
             report = f"{node.title} gave up after {done + 1} round(s). The last: {last.report}"
         else:
             report = f"gave up after {done + 1} round(s); a resume grants {most} more. The last: "
             report += last_part(last.report, 1000)
-        return _failed(carried, Failure(node.node.place, report, True, last.printed))
+        return _failed(carried, Failure(node.node.label, report, True, last.printed))
 
     async def _for(self, outer: Scope, written: str) -> Result:
         run, node, flow = self._run, self._node, self._flow
@@ -406,7 +406,7 @@ class _Block:
 
     def _gathered(self, outer: Scope, results: Mapping[ItemScope, Result]) -> Result:
         node, shortfalls, ended = self._node, self._run.nodes.shortfalls, list(results.values())
-        place = node.id + (self._item.place if self._item else "")
+        place = node.id + (self._item.path if self._item else "")
         shortfalls.pop(place, None)
         rest = [each for each in ended if not each.failure]
         is_parallel = self._flow.parallel is not None
@@ -424,9 +424,9 @@ class _Block:
             why = f"{len(failed)} of {len(ended)} items failed ({listed}); the first at "
             why += str(next(iter(failed.values())))
             if not rest or node.script.in_retry or node.node.retry:
-                return _failed(carried, Failure(node.node.place, why))
+                return _failed(carried, Failure(node.node.label, why))
             if not node.script.optional:
-                shortfalls[place] = f"{node.node.place}: {why}"
+                shortfalls[place] = f"{node.node.label}: {why}"
         if any(each.status == "unknown" for each in rest):
             return Result("unknown", carried)
         data = [each.data if each.value else "" for each in rest]

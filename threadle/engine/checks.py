@@ -76,7 +76,7 @@ def revisiting(step: Request) -> Iterator[None]:
     except StepError as error:
         # No error port or `continueOnError` applies: later steps already stand on the result.
         run.nodes.set_state(NodeState(node.id, "error", str(error)))
-        run.halt(f"{node.place}: {error}")
+        run.halt(f"{node.label}: {error}")
         raise Halted from None
     else:
         if run.nodes.state_of(node.id) != before:

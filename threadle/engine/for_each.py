@@ -187,8 +187,8 @@ def summary(member: PlannedNode, items: list[ItemScope], outcome: Outcome) -> No
 
 def _conclude(run: Run, frame: PlannedNode, items: list[ItemScope], took_ms: int) -> None:
     outer = ITEM_SCOPE.get()
-    place = frame.id + (outer.place if outer else "")
-    run.nodes.shortfalls.pop(place, None)
+    path = frame.id + (outer.path if outer else "")
+    run.nodes.shortfalls.pop(path, None)
     failed = [item for item in items if item.error]
     if not failed:
         run.nodes.set_state(NodeState(frame.id, "success", duration_ms=took_ms))
@@ -197,9 +197,9 @@ def _conclude(run: Run, frame: PlannedNode, items: list[ItemScope], took_ms: int
     why = f"{len(failed)} of {len(items)} items failed ({listed}); the first at {failed[0].error}"
     run.nodes.set_state(NodeState(frame.id, "error", why, duration_ms=took_ms))
     if frame.node.continue_on_error:
-        run.results.count_failure(place)
+        run.results.count_failure(path)
     elif len(failed) == len(items) and outer is None:
-        run.halt(f"{frame.node.place}: {why}")
+        run.halt(f"{frame.node.label}: {why}")
         raise Halted
     else:
-        run.nodes.shortfalls[place] = f"{frame.node.place}: {why}"
+        run.nodes.shortfalls[path] = f"{frame.node.label}: {why}"

@@ -223,7 +223,7 @@ async def _wait_for_answer(
                 f"(in a terminal: `threadle approve {run.job.id}`, or --approve-all).",
                 retry=False,
             )
-        with run.waits.waiting(gate.node, f"{waits_for} at {step.node.place}", at_gate=True):
+        with run.waits.waiting(gate.node, f"{waits_for} at {step.node.label}", at_gate=True):
             await run.flush()
             answer = await _first_answer(step, key, gate, run.gatekeeper)
     run.writer.record("gate", key, None)

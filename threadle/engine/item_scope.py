@@ -33,7 +33,7 @@ class ItemScope:
             duplicate_index,
         )
         """By its text, so that a line added above it changes nothing."""
-        self.place: str = f"{outer.place if outer else ''} in {frame.id} item {index + 1}"
+        self.path: str = f"{outer.path if outer else ''} in {frame.id} item {index + 1}"
         self.states: dict[str, NodeState] = {}
 
     def shown_as(self, status: NodeStatus, reason: str | None = None) -> ItemState:

@@ -45,7 +45,7 @@ class StepKey:
         rounds = self._rounds[::-1]
         round_ = f" round {'.'.join(str(n + 1) for n in rounds)}" if rounds else ""
         item = "" if self._item is None else f" item {self._item + 1}"
-        return self._planned.id + round_ + item + (self.item_scope.place if self.item_scope else "")
+        return self._planned.id + round_ + item + (self.item_scope.path if self.item_scope else "")
 
     @property
     def settings_digest(self) -> str:

@@ -57,7 +57,7 @@ def nest(nodes: list[PlannedNode], frames: list[PlannedNode]) -> Iterator[str]:
         for wire in node.reentries:
             if wire.target.frame is not node.frame:
                 yield Problem(
-                    f"{node.node.place} re-enters {wire.target.node.place} across the border of a "
+                    f"{node.node.label} re-enters {wire.target.node.label} across the border of a "
                     "block or a for-each frame. Put both inside it, or re-enter a node before it.",
                     node=node.id,
                 )

@@ -159,11 +159,11 @@ def _failed(run: Run, step: Step, error: StepError | SkipBranch, state: NodeStat
         run.writer.record("fatal", step.key.identity, {})
         item_scope = ITEM_SCOPE.get()
         if item_scope and not item_scope.frame.node.flow and recoverable and not error.abort:
-            item_scope.error = item_scope.error or f"{node.node.place}: {message}"
+            item_scope.error = item_scope.error or f"{node.node.label}: {message}"
             raise Halted
         if run.ending:
             run.log(f"✗ {after}: {message}", node.id)
-        run.halt(f"{node.node.place}: {message}", at_once=error.abort)
+        run.halt(f"{node.node.label}: {message}", at_once=error.abort)
         raise Halted
     run.results.count_failure(step.key.path)
     run.nodes.set_state(state)

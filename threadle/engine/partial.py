@@ -66,7 +66,7 @@ def _named(nodes: Mapping[str, PlannedNode], name: str) -> PlannedNode:
     if node.frame:
         what = "block" if node.frame.node.flow else "frame"
         raise UsageError(
-            f"{node.node.place} is in the {what.replace('frame', 'for-each frame')} "
+            f"{node.node.label} is in the {what.replace('frame', 'for-each frame')} "
             f'"{node.frame.id}", which runs only as a whole. Name the {what} instead'
         )
     return node

@@ -23,7 +23,7 @@ def unproven_types(node: PlannedNode) -> Iterator[str]:
         port, carried = _port(node.own_inputs, wire.target_port), _carried(wire)
         if port and _fits(carried, port.type) and port.type not in FITS[carried]:
             yield (
-                f"{_title('input', port)} expects {port.type} and {wire.source.node.place} gives "
+                f"{_title('input', port)} expects {port.type} and {wire.source.node.label} gives "
                 f"{carried}, so only a run can tell whether it fits"
             )
 
@@ -41,7 +41,7 @@ def _input_problems(node: PlannedNode) -> Iterator[str]:
             )
         elif not _fits(carried := _carried(wire), port.type):
             yield (
-                f"{_title('input', port)} expects {port.type}, but {wire.source.node.place} gives "
+                f"{_title('input', port)} expects {port.type}, but {wire.source.node.label} gives "
                 f"{carried}. Correct the wire, or convert the value with a data node."
             )
     for port in node.own_inputs:

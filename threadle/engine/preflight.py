@@ -144,9 +144,9 @@ class Preflight(Declarations):
         late._prepare(filled)
         choose_agents(late)
         problems = [*late._blocked]
-        confirmed = {action.stranger for action in self.actions}
+        confirmed = {action.untrusted for action in self.actions}
         problems += [
-            a.stranger.why for a in late.actions if a.stranger and a.stranger not in confirmed
+            a.untrusted.why for a in late.actions if a.untrusted and a.untrusted not in confirmed
         ]
         if problems:
             raise StepError(" ".join(problems), retry=False)
@@ -303,4 +303,4 @@ def _problems_in(error: Exception) -> tuple[str, ...]:
 
 def _places(nodes: list[PlannedNode]) -> str:
     more = f" and {len(nodes) - _MOST_PLACES} more" if len(nodes) > _MOST_PLACES else ""
-    return ", ".join(node.node.place for node in nodes[:_MOST_PLACES]) + more
+    return ", ".join(node.node.label for node in nodes[:_MOST_PLACES]) + more

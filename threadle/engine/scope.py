@@ -18,7 +18,7 @@ from threadle.graph.values import Value, check_length
 
 
 class Failure(NamedTuple):
-    place: str
+    label: str
     """The step at which it began."""
     report: str
     ends_round: bool = False
@@ -26,7 +26,7 @@ class Failure(NamedTuple):
     printed: tuple[ProgramOutput, ...] = ()
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.report}"
+        return f"{self.label}: {self.report}"
 
 
 class Result(NamedTuple):

@@ -108,7 +108,7 @@ def giving(given: Given | None) -> Iterator[None]:
 def result_of(
     run: Run, node: PlannedNode, scope: Scope, handed: Carried, outcome: Outcome, given: str = ""
 ) -> Result:
-    place, failure, stops = node.node.place, None, False
+    place, failure, stops = node.node.label, None, False
     if isinstance(outcome, Skipped) and outcome.error is not None:
         value = Value(outcome.error, attachments=outcome.attachments)
         failure, report = Failure(place, outcome.error), outcome.error

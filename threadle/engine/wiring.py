@@ -110,7 +110,7 @@ def _deadlocks(nodes: Collection[PlannedNode]) -> Iterator[str]:
     if stuck := [closer.node for closer in loops if closer not in ended]:
         yield Problem(
             "these loops can never finish, as some wait for each other: "
-            f"{', '.join(node.place for node in stuck[:8])}. "
+            f"{', '.join(node.label for node in stuck[:8])}. "
             "A result leaves a loop only at its exit: remove a wire between them.",
             node=stuck[0].id,
         )
@@ -151,7 +151,7 @@ def _nest_loops(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> I
         body = _between(starts, closer, order)
         if stray := next((start for start in starts if start not in body), None):
             yield Problem(
-                f"{closer.node.place} re-enters {stray.node.place}, which does not lead back to "
+                f"{closer.node.label} re-enters {stray.node.label}, which does not lead back to "
                 "it. Wire the re-entry to a node before it.",
                 node=closer.id,
             )
@@ -160,7 +160,7 @@ def _nest_loops(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> I
         for node in body:
             depth[node] += 1
             if depth[node] > MAX_LOOP_DEPTH:
-                why = f"{node.node.place} is in over {MAX_LOOP_DEPTH} loops. Use fewer."
+                why = f"{node.node.label} is in over {MAX_LOOP_DEPTH} loops. Use fewer."
                 yield Problem(why, node=node.id)
                 return
     for loop in sorted(loops, key=lambda loop: -len(loop.body)):
@@ -168,7 +168,7 @@ def _nest_loops(nodes: list[PlannedNode], order: Mapping[PlannedNode, int]) -> I
         if len(around) > 1:
             other = next(o for o in loops if o in around and not loop.body <= o.body)
             yield Problem(
-                f"the loops of {other.closer.node.place} and {loop.closer.node.place} partly "
+                f"the loops of {other.closer.node.label} and {loop.closer.node.label} partly "
                 "overlap. Keep them apart, or let one lie wholly inside the other, its "
                 "exhausted port included.",
                 node=other.closer.id,

@@ -27,7 +27,7 @@ def frames_around(graph: Graph, frames: Collection[str]) -> dict[str, list[str]]
             frame = holder[frame]
             if len(chain) > MAX_DEPTH:
                 why = f"is in a frame that contains itself, or over {MAX_DEPTH} frames deep"
-                raise Refused(Problem(f"{node.place} {why}; correct its subOf", node=node.id))
+                raise Refused(Problem(f"{node.label} {why}; correct its subOf", node=node.id))
     return around
 
 
@@ -66,7 +66,7 @@ def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edg
 
     problems = {
         frame: Problem(
-            f"{frames[frame].place} is a linked frame with no members; fill, mute or remove it. "
+            f"{frames[frame].label} is a linked frame with no members; fill, mute or remove it. "
             "Its graphId must name a saved graph: a path goes in graphFile.",
             node=frame,
         )
@@ -79,7 +79,7 @@ def wires_of(graph: Graph, node_types: Mapping[str, NodeType]) -> tuple[list[Edg
         found = [member for member in within(end) if (end, member) not in taken[what]]
         if not found:
             why = f"is wired but has no {what} member; wire its members directly, or mute it"
-            problems.setdefault(end, Problem(f"{frames[end].place} {why}", node=end))
+            problems.setdefault(end, Problem(f"{frames[end].label} {why}", node=end))
         return found
 
     edges = []

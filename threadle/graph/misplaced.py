@@ -41,7 +41,7 @@ def slips(strays: Collection[Stray]) -> Iterator[tuple[Stray, str]]:
         if kind not in fixes:
             fixes[kind] = _fix(stray)
         if fixes[kind]:
-            yield stray, Problem.at(stray.place, f'unknown field "{stray.key}" — {fixes[kind]}')
+            yield stray, Problem.at(stray.json_path, f'unknown field "{stray.key}" — {fixes[kind]}')
 
 
 def _fix(stray: Stray) -> str | None:

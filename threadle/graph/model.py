@@ -90,8 +90,8 @@ class Node:
     flow: Flow | None = None
 
     @property
-    def place(self) -> str:
-        """How a message points to it."""
+    def label(self) -> str:
+        """How a message names the node: by its id, and the label in its data."""
         label = self.data.get("label")
         return f'node "{self.id}"' + (f" ({label})" if label and isinstance(label, str) else "")
 
@@ -101,7 +101,7 @@ class Node:
         return changed
 
     def problem(self, why: str) -> Problem:
-        return Problem.within(self.place, why, self.id)
+        return Problem.within(self.label, why, self.id)
 
 
 @config
@@ -178,7 +178,7 @@ class Stray(NamedTuple):
 
     within: Literal["graph", "settings", "node", "data", "data.ref", "edge"]
     key: str
-    place: str = ""
+    json_path: str = ""
     """Its record's path: in the node, or else in the file."""
     node: Node | None = None
     data_keys: frozenset[str] = frozenset()
@@ -256,7 +256,7 @@ def _inconsistencies(graph: Graph) -> Iterator[str]:
         if node.data.get("type", node.type) != node.type:
             yield Problem.at(
                 f"nodes[{index}].data.type",
-                f'is "{node.data["type"]}" but {node.place} is of type "{node.type}"; '
+                f'is "{node.data["type"]}" but {node.label} is of type "{node.type}"; '
                 "make them agree",
             )
     ids = {node.id for node in graph.nodes}

@@ -21,7 +21,7 @@ def is_isolated(step: Step) -> bool:
 
 class Patches(Protocol):
     async def of_steps(self, app: App, job_id: str) -> dict[str, bytes]:
-        """By `Step.place`: what each step that worked apart from the project changed."""
+        """By `StepKey.path`: what each step that worked apart from the project changed."""
 
     async def apply(self, app: App, directory: Path, patch: bytes) -> None:
         """Make those changes where a step now works. Raises `ThreadleError`, saying why."""

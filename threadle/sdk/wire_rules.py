@@ -51,7 +51,7 @@ def breaches(graph: Graph, edges: Iterable[Edge], rules: Mapping[str, Any]) -> I
     for edge in edges:
         source, target = nodes[edge.source], nodes[edge.target]
         gives, takes = rule_of[source.id], rule_of[target.id]
-        wire = f"the wire from {source.place} to {target.place}"
+        wire = f"the wire from {source.label} to {target.label}"
         ends = (source.id, edge.source_port, target.id, edge.target_port)
         if gives.get("maxOut") == 0:
             yield Breach(source.id, edge, f"{wire} carries nothing: a {source.type} has no output")
@@ -75,4 +75,4 @@ def breaches(graph: Graph, edges: Iterable[Edge], rules: Mapping[str, Any]) -> I
         if most and count > most:
             which = f'{side.lower()}put "{port}"' if port else f"{side.lower()}put"
             why = f"its {which} has {count} wires, and the canvas draws {most} there; it still runs"
-            yield Breach(node, None, f"{nodes[node].place}: {why}", is_harmless=True)
+            yield Breach(node, None, f"{nodes[node].label}: {why}", is_harmless=True)

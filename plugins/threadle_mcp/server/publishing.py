@@ -125,7 +125,7 @@ def unpublish(app: App, name: str) -> Published:
 
 
 def refuse_gates(plan: Plan) -> None:
-    if gates := [n.node.place for n in plan.nodes if n.type.asks_user and n.executes]:
+    if gates := [n.node.label for n in plan.nodes if n.type.asks_user and n.executes]:
         raise Refused(
             f'"{plan.graph.name}" has {len(gates)} interactive gate(s), which nobody can answer '
             f"in an MCP call: {', '.join(gates)}. Bypass or remove them."

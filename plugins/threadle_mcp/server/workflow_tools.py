@@ -137,7 +137,7 @@ class Call(Frontend):
         refuse_gates(plan)
 
     def started(self, started: Started) -> None:
-        self._places = {n.id: n.node.place for n in started.plan.nodes if n.executes}
+        self._places = {n.id: n.node.label for n in started.plan.nodes if n.executes}
         self._tell(f"job {started.job.id} started")
 
     def listen(self, event: Event) -> None:

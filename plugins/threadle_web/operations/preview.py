@@ -111,7 +111,7 @@ def preview_run(app: App, target: Target, options: RunOptions) -> Preview:
 
 def gates_ahead(plan: Plan) -> list[GateAhead]:
     asking = (node for node in plan.nodes if node.type.asks_user and node.executes)
-    return [GateAhead(node.id, node.node.place) for node in asking]
+    return [GateAhead(node.id, node.node.label) for node in asking]
 
 
 def _params(plan: Plan) -> list[Param]:
