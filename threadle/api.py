@@ -29,7 +29,7 @@ from threadle.structuring import Between, structure, suggest
 
 # A slip in one of these would lift a limit or pass a gate.
 _CHECKED: dict[str, Any] = {
-    **dict.fromkeys(("approve_all", "accept_imported"), bool),
+    **dict.fromkeys(("approve_all", "ask", "accept_imported"), bool),
     **dict.fromkeys(("max_spend", "timeout_s", "max_wait_s"), Annotated[float, Between(0)]),
     **dict.fromkeys(("max_tokens", "max_calls"), Annotated[int, Between(0)]),
 }
@@ -41,6 +41,7 @@ class Arguments(TypedDict, total=False):
     params: Mapping[str, object]
     directory: str | PathLike[str]
     approve_all: bool
+    ask: bool
     accept_imported: bool
     ephemeral: bool
     provider: str

@@ -53,6 +53,8 @@ class ReplayProvider(Provider):
     async def call(self, request: AgentRequest, emit: Emit) -> str:
         emit(Spent(()))
         index, call = self._find(request)
+        for message in call.messages:
+            emit(Said("meta", f"✉ {message}"))
         try:
             answer = await self._play(streams_folder(self._folder, index), call, request, emit)
         except StepError:

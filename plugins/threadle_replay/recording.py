@@ -59,6 +59,7 @@ class RecordedCall:
     continued: str | None = None
     usage: list[RecordedUsage] = attrs.field(factory=list)
     denials: list[RecordedDenial] = attrs.field(factory=list)
+    messages: list[str] = attrs.field(factory=list)
 
 
 @config
@@ -118,6 +119,7 @@ def write_recording(app: App, job_id: str, folder: Path) -> tuple[list[dict[str,
             | {"prompt": call.prompt, "answer": call.answer, "error": call.error}
             | {"session": call.session, "continued": call.continued, "usage": usage}
             | {"tools": call.tools, "denials": denials, "files": files}
+            | ({"messages": call.messages} if call.messages else {})
         )
     listing = json.dumps({"$schema": SCHEMA, "calls": listed}, indent=2) + "\n"
     (folder / LISTING).write_bytes(_blank(listing.encode(), blanked))

@@ -79,7 +79,12 @@ class _RemoteJobsClient:
         return list(self._call("GET /api/jobs/logs/all", limit=limit))
 
     def answer(self, job_id: str, key: str, answer: Answer) -> Row:
-        return dict(self._call(f"POST {_job(job_id)}/gates/{key}", answer._asdict()))
+        body = answer._asdict()
+        body["forJob"] = body.pop("for_job")
+        return dict(self._call(f"POST {_job(job_id)}/gates/{key}", body))
+
+    def steer(self, job_id: str, step: str | None, text: str) -> Row:
+        return dict(self._call(f"POST {_job(job_id)}/steer", {"step": step, "text": text}))
 
     def stop(self, job_id: str) -> Row:
         return dict(self._call(f"DELETE {_job(job_id)}"))

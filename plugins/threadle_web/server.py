@@ -39,6 +39,7 @@ def serve(app: App, port: int, directory: str, ready: Ready) -> None:
         credentials = Credentials(ensure_token(app))
         events = Events(app)
         with DetachedJobs.opened(app, directory, events.poke) as jobs:
+            jobs.is_watched = lambda: events.listeners > 0
             trio.run(_serve, app, listener, credentials, events, jobs, ready)
 
 

@@ -55,6 +55,10 @@ class Frontend:
         """Do what is slow for a large graph, or may wait for a lock."""
         return work(*args)
 
+    def is_watched(self) -> bool:
+        """Whether a person may be looking, and so is asked when an agent needs a permission."""
+        return False
+
     def check(self, plan: Plan) -> None:
         """A last chance to refuse, before anything is stored or spent."""
 

@@ -33,4 +33,7 @@ class JobsClient(Protocol):
     def answer(self, job_id: str, key: str, answer: Answer) -> Row:
         """`kept` in the reply says that the job has no owner to take the answer up."""
 
+    def steer(self, job_id: str, step: str | None, text: str) -> Row:
+        """The reply names the `step`. `kept` says that no runner has taken the message yet."""
+
     def stop(self, job_id: str) -> Row: ...

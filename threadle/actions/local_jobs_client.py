@@ -9,6 +9,7 @@ import trio
 from threadle.actions import jobs
 from threadle.actions.jobs_client import RECENT_JOBS, JobFilter, Row
 from threadle.actions.left_running import left_running
+from threadle.actions.steering import steer
 from threadle.app import App
 from threadle.errors import JournalError
 from threadle.store.journal.jobs import Journal, StoredEvent
@@ -86,6 +87,11 @@ class LocalJobsClient:
             live = journal.has_owner((job := journal.job(job_id)).id)
             jobs.answer_gate(journal, job, key, answer)
         return {"ok": True, "kept": not live}
+
+    def steer(self, job_id: str, step: str | None, text: str) -> Row:
+        with Journal(self._app.home) as journal:
+            call, is_seen = steer(journal, journal.job(job_id), step, text)
+        return {"ok": True, "step": call.request.step, "kept": not is_seen}
 
     def stop(self, job_id: str) -> Row:
         try:

@@ -85,9 +85,10 @@ async def adopt_job(app: App, job_id: str, frontend: Frontend) -> RunResult:
     async with _taken_over(app, job_id, frontend) as (journal, job):
         if job.status != "waiting":
             raise Conflict(f"{job_id} waits no longer")
-        if not journal.records(job, "gate"):
+        # An agent that waits for an answer is a call under way, which only a resume takes up.
+        if all(gate.get("from_agent") for gate in journal.records(job, "gate").values()):
             journal.mark_interrupted(job)
-            raise Conflict("it was paused, not at a gate")
+            raise Conflict("it was paused, or an agent was at work")
         start = journal.record(job_id, "start")
         target, plan = await frontend.run_blocking(plan_as_before, start)
         if plan.problems:

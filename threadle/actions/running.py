@@ -182,7 +182,8 @@ async def execute_job(
     frontend.started(started)
     with contextlib.closing(JobWriter(journal.path, job, frontend.committer)) as writer:
         dispatcher = ListenerDispatcher(frontend)
-        run = Run(app, plan, journal, writer, job, dispatcher.listen, make_agents)
+        agents = functools.partial(make_agents, is_watched=frontend.is_watched)
+        run = Run(app, plan, journal, writer, job, dispatcher.listen, agents)
         run.gatekeeper, run.wakeup = frontend.gatekeeper, frontend.wakeup
         run.graph_files, run.notices = target.files, target.notices
         run.results.keep_handled_errors(standing or {})

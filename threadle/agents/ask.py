@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from threadle.store.calls import CallRecord
@@ -10,6 +11,20 @@ CARRY_ON = (
     "You were interrupted while working on the request below. Check what is already done, "
     "do not repeat it, finish the rest, and then answer in full.\n\n"
 )
+_ADDED = "\n\nWhile you were working on this, the user added:\n\n"
+
+
+def with_messages(prompt: str, messages: Sequence[str]) -> str:
+    return prompt + _ADDED + "\n\n".join(messages) if messages else prompt
+
+
+def given_prompt(record: CallRecord) -> str:
+    """The prompt as the node gave it."""
+    prompt = record.request.prompt.removeprefix(CARRY_ON)
+    for count in range(len(record.messages), 0, -1):
+        if prompt.endswith(added := with_messages("", record.messages[:count])):
+            return prompt.removesuffix(added)
+    return prompt
 
 
 class Ask(NamedTuple):

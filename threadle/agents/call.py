@@ -6,7 +6,7 @@ import contextlib
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 import attrs
@@ -28,6 +28,7 @@ from threadle.agents.contract import (
 )
 from threadle.agents.denials import denial_failure
 from threadle.agents.pricing import Pricer, most_usd
+from threadle.agents.user import User, UserMessage, talking_to
 from threadle.errors import StepError, ThreadleError, UsageLimit
 from threadle.graph.values import BLANK_LINE
 from threadle.process.file_backed import FileBackedProcess
@@ -43,6 +44,10 @@ _SHORT_CALL_S = 1.0
 _TABLE_LOOK_S = 0.1
 
 
+class _Interrupted(Exception):
+    """The call is to go on in another, which continues its session."""
+
+
 class Call:
     def __init__(
         self,
@@ -53,7 +58,7 @@ class Call:
     ) -> None:
         self.record = record
         self._pricer = pricer
-        self._log = log
+        self.log = log
         self._changed = changed
         self._scope = trio.CancelScope()
         self._watchdog: str | None = None
@@ -62,6 +67,12 @@ class Call:
         self._repeats = 0
         self._lines: Counter[str] = Counter()
         self._awaits_prices = False
+        self._is_interrupted = False
+        self._clock_stops = 0
+        self._left_s = math.inf
+        self.user = User()
+        self.has_unread: Callable[[], bool] = lambda: False
+        """Whether the user has sent a message that the agent has not taken in."""
         self.alongside: Callable[[Callable[[], Awaitable[None]]], None] = lambda task: None
         """Starts a task that may outlive the call, but not the run."""
         self.usd_left: Callable[[], float | None] = lambda: None
@@ -72,7 +83,7 @@ class Call:
 
     async def follow(
         self, provider: Provider, request: AgentRequest, timeout_s: float, left_s: float = 0
-    ) -> str:
+    ) -> None:
         """Make the call, or take it up where it runs already. Its cost is always charged."""
         self._scope.deadline = trio.current_time() + (left_s or timeout_s)
         self.record.denials = self.record.tools = ()
@@ -83,7 +94,8 @@ class Call:
             self.record.answer = answer
             if self._last_said and answer.endswith(BLANK_LINE + self._last_said):
                 self.record.last_reply = self._last_said
-            return answer
+        except _Interrupted:
+            self.record.died = True
         except Exception as error:
             self.record.error = str(error)
             state = "stopped" if isinstance(error, UsageLimit) else "failed"
@@ -99,6 +111,25 @@ class Call:
     def was_ended(self) -> bool:
         """By its time limit or the watchdog."""
         return self._scope.cancel_called
+
+    def interrupt(self) -> None:
+        """End it as `stopped`, so that its session is continued."""
+        self._is_interrupted |= not self._scope.cancel_called
+        self._scope.cancel()
+
+    @contextlib.contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """Round a wait for the user, which does not count against the time limit."""
+        if not self._clock_stops:
+            self._left_s = self._scope.deadline - trio.current_time()
+            self._scope.deadline = math.inf
+        self._clock_stops += 1
+        try:
+            yield
+        finally:
+            self._clock_stops -= 1
+            if not self._clock_stops:
+                self._scope.deadline = trio.current_time() + self._left_s
 
     def died(self) -> None:
         """It was killed from outside, so its session may be continued."""
@@ -162,12 +193,16 @@ class Call:
             ) from error
         if failure := denial_failure(provider.id, access, self.record.denials):
             raise failure
+        if self.has_unread():
+            raise _Interrupted
         return answer
 
     async def _in_time(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
         answer = None
-        with self._scope:
+        with self._scope, talking_to(self.user):
             answer = await self.launch(provider, request, self._hear)
+        if answer is None and self._is_interrupted:
+            raise _Interrupted
         if answer is None and self._scope.cancel_called:
             why = f"was ended at its time limit of {timeout_s:g} s. Raise the node's timeoutMs."
             raise StepError(f"{provider.id} {self._watchdog or why}")
@@ -182,12 +217,12 @@ class Call:
                     self._last_said = text
                 self._lines[lane] += 1
                 if self._lines[lane] <= MOST_LOGGED_LINES:
-                    self._log(text, lane)
+                    self.log(text, lane)
                 elif self._lines[lane] == MOST_LOGGED_LINES + 1:
                     where = "left out" if self.record.worker_id else f"in {self.record.folder}"
-                    self._log(f"more {lane} lines are {where}", "meta")
+                    self.log(f"more {lane} lines are {where}", "meta")
             case ToolCalled(tool, detail):
-                self._log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")
+                self.log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")
                 if tool not in self.record.tools:
                     self.record.tools = (*self.record.tools, tool)
                 self._repeats = self._repeats + 1 if event == self._last_tool else 1
@@ -199,6 +234,9 @@ class Call:
                     self._scope.cancel()
             case Denied(tool, detail, is_edit):
                 self._note_denial(tool, detail[:_TOOL_CHARS], is_edit)
+            case UserMessage(number, text) if number == len(self.record.messages):
+                self.record.messages = (*self.record.messages, text)
+                self._changed(self)
             case SessionKnown(session) if session != self.record.session:
                 self.record.session = session
                 self._changed(self)
@@ -211,7 +249,7 @@ class Call:
         """A command is reported a second time, once it turns out to count as an edit."""
         known = {denied[:2]: denied.is_edit for denied in self.record.denials}
         if (tool, detail) not in known:
-            self._log(f"⊘ denied {tool}: {detail}", "meta")
+            self.log(f"⊘ denied {tool}: {detail}", "meta")
         known[tool, detail] = is_edit or known.get((tool, detail), False)
         self.record.denials = tuple(Denied(*denied, edits) for denied, edits in known.items())
 

@@ -21,11 +21,16 @@ if TYPE_CHECKING:
 
 class EarlierCalls:
     def __init__(
-        self, run: Run, pauses: Pauses, make_call: Callable[[CallRecord, str], Call]
+        self,
+        run: Run,
+        pauses: Pauses,
+        make_call: Callable[[CallRecord, str], Call],
+        attach: Callable[[Call, Step], None],
     ) -> None:
         self._run = run
         self._pauses = pauses
         self._make_call = make_call
+        self._attach = attach
         self._earlier: dict[str, list[CallRecord]] = defaultdict(list)
         for record in run.calls.values():
             self._earlier[record.identity].append(record)
@@ -82,6 +87,7 @@ class EarlierCalls:
 
     async def _await_leftover(self, step: Step, leftover: Leftover) -> None:
         if not leftover.ended.is_set():
+            self._attach(leftover.call, step)
             async with step.slot():
                 await leftover.ended.wait()
         error = leftover.error

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from threadle.engine.preflight import Preflight
 from threadle.engine.run import Agents, Run
 
@@ -12,7 +14,7 @@ def choose_agents(preflight: Preflight) -> None:
     choice.choose_agents(preflight)
 
 
-def make_agents(run: Run) -> Agents:
+def make_agents(run: Run, is_watched: Callable[[], bool] = lambda: False) -> Agents:
     from threadle.agents.runner import AgentRunner
 
-    return AgentRunner(run)
+    return AgentRunner(run, is_watched)

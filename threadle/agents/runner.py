@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import trio
 
-from threadle.agents.ask import Ask
+from threadle.agents.ask import Ask, with_messages
 from threadle.agents.call import Call
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider
+from threadle.agents.conversation import Conversations
 from threadle.agents.disconnected_calls import DisconnectedCalls
 from threadle.agents.earlier_calls import EarlierCalls
 from threadle.agents.pauses import Pauses
@@ -38,7 +39,7 @@ Schema = dict[str, Any]
 
 
 class AgentRunner:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, is_watched: Callable[[], bool]) -> None:
         self._run = run
         self._settings = run.app.settings.section(AgentSettings)
         self._pricer = Pricer(run.app)
@@ -46,7 +47,8 @@ class AgentRunner:
         self._made: dict[str, list[CallRecord]] = defaultdict(list)
         self._cut_off: dict[str, CallRecord] = {}
         """By key: the call that a retry would make again, though it may have finished."""
-        self.earlier = EarlierCalls(run, self._pauses, self._call)
+        self._conversations = Conversations(run, is_watched)
+        self.earlier = EarlierCalls(run, self._pauses, self._call, self._conversations.attach)
         self.disconnected_calls = DisconnectedCalls(run, self._call)
 
     async def call(
@@ -199,8 +201,9 @@ class AgentRunner:
         directory = ask.directory or step.directory
         if agent.empty_workspace and not ask.directory:
             directory = str(private_folder(folder / f"empty-{step.planned.rank}"))
+        messages = tuple(self._conversations.messages_for(ask.key))
         request = agent.request(
-            prompt=ask.prompt,
+            prompt=with_messages(ask.prompt, messages),
             directory=directory,
             folder=str(folder / f"call-{number}"),
             job_id=run.job.id,
@@ -217,10 +220,11 @@ class AgentRunner:
             timeout_s=agent.timeout_s,
             metered=run.meter.has_limits,
         )
+        may_ask = self._conversations.may_ask(request) and not workplace.worker_id
         return CallRecord(
             number=number,
             provider=agent.provider,
-            request=attrs.evolve(request, settings={}),
+            request=attrs.evolve(request, settings={}, may_ask=may_ask),
             node=step.node.id,
             key=ask.key,
             identity=step.key.identity,
@@ -230,6 +234,7 @@ class AgentRunner:
             part=step.part,
             worker_id=workplace.worker_id,
             session=None if ask.fork else ask.session,
+            messages=messages,
         )
 
     async def _follow(self, step: Step, record: CallRecord, workplace: Workplace) -> None:
@@ -238,6 +243,7 @@ class AgentRunner:
         provider: Provider = run.plan.stand_in or run.app.registry.all(Provider)[agent.provider]
         call = self._call(record, step.title)
         call.launch = workplace.call
+        self._conversations.attach(call, step)
         request = call.request(run.app.settings.values)
         if not provider.reports_dollars:
             self._pricer.table.expect_use()
@@ -267,6 +273,7 @@ class AgentRunner:
         call = Call(record, self._pricer, log, self._charge)
         call.usd_left = lambda: self._run.meter.shared.usd_left
         call.alongside = self._run.companions.start_soon
+        self._conversations.join(call)
         return call
 
     def _charge(self, call: Call) -> None:

@@ -29,6 +29,8 @@ class Questions:
     async def ask(self, gate: Gate, spend: Spend) -> Answer:
         if gate.chat is not None:
             return await self._chat(gate, gate.chat)
+        if gate.permission:
+            return await self._permit(gate)
         if gate.asks:
             return await self._answer(gate)
         text = gate.text
@@ -63,6 +65,23 @@ class Questions:
                         self._screen.line(f"✗ {error}", "red")
                 case number:
                     return Answer(True, pick=int(number) - 1)
+
+    async def _permit(self, gate: Gate) -> Answer:
+        framed(self._screen, f"{gate.title} ({gate.node}) needs a permission", wrapped(gate.text))
+        for line, style in evidence_lines(gate._asdict(), _FIRST_LINES):
+            self._screen.line(line, style)
+        covered = "the same again" if gate.permission == gate.text else gate.permission
+        self._screen.line(f"For this job, it would allow {covered}.", "dim")
+        while True:
+            self._screen.write("[a]llow once, allow for this [j]ob, or [d]eny? ")
+            match self._given(await keyboard.read_line()):
+                case "a" | "allow" | "y" | "yes":
+                    return Answer(True)
+                case "j" | "job":
+                    return Answer(True, for_job=True)
+                case "d" | "deny" | "n" | "no":
+                    self._screen.write("why, or what should it do instead (Enter to skip)? ")
+                    return Answer(False, self._given(await keyboard.read_message()) or None)
 
     async def _answer(self, gate: Gate) -> Answer:
         framed(self._screen, f"{gate.title} ({gate.node})", wrapped(gate.text))

@@ -32,7 +32,8 @@ PLACE_FLAGS = (
     value("only", "NODE: run this alone, on earlier results.", repeats=True),
 )
 LIMIT_FLAGS = (
-    flag("approve-all", "Pass approval gates and parks. It never lifts a limit."),
+    flag("approve-all", "Pass approval gates and parks. It lifts no limit, and grants no tool."),
+    flag("ask", "Wait for you when an agent needs a permission or has a question."),
     flag("accept-imported", "Confirm a graph that was imported or has full access."),
     value("max-spend", "USD: stop when the job has cost this much."),
     value("max-tokens", "N: stop when the job has used this many tokens."),
@@ -102,6 +103,7 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "from": ("from_nodes", list),
     "only": ("only_nodes", list),
     "approve-all": ("approve_all", bool),
+    "ask": ("ask", bool),
     "accept-imported": ("accept_imported", bool),
     "max-spend": ("max_spend", _dollars),
     "max-tokens": ("max_tokens", _count),

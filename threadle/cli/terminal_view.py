@@ -98,7 +98,8 @@ class TerminalView(LogView):
 
     def closing(self, result: RunResult, *, show_outputs: bool) -> None:
         for node, text in result.outputs.items() if show_outputs and self._log.is_terminal else ():
-            framed(self._screen, f"{self._titles[node]} ({node})", text)
+            title = node if node in result.workflow_output else f"{self._titles[node]} ({node})"
+            framed(self._screen, title, text)
         super().closing(result, show_outputs=show_outputs)
 
     async def confirm(self, why: str, manifest: list[str]) -> bool | None:
@@ -119,6 +120,9 @@ class TerminalView(LogView):
         if (typed := await keyboard.read_line(unless=self.stop)) is None:
             self._screen.line()
         return {"y": True, "yes": True, "never": False}.get(typed or "")
+
+    def is_watched(self) -> bool:
+        return self.gatekeeper is not None
 
     async def _ask_at_gate(self, gate: Gate) -> Answer:
         async with self._floor():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from threadle.engine.checks import Checks
 from threadle.engine.digests import digest
 from threadle.engine.evidence import Candidate, candidates_of, default_pick, evidence_of, joined
 from threadle.engine.request import Request
+from threadle.engine.run import Run
 from threadle.errors import StepError, UsageError
 from threadle.graph.values import Value
 
@@ -39,6 +41,10 @@ class Gate(NamedTuple):
     """If it asks, and there are any, the answer is one of these."""
     default: str | None = None
     """If it asks: the answer where an approval has no text."""
+    from_agent: bool = False
+    """An agent at work waits for it. Its question takes any text, whatever the `choices`."""
+    permission: str | None = None
+    """If the agent wants a permission: what allowing it for the whole job covers."""
 
     def answer_in(self, answer: Answer) -> str | None:
         """For a gate that asks. A choice may be given in any letter case, or by its number."""
@@ -49,11 +55,13 @@ class Gate(NamedTuple):
             return typed or self.default
         spellings = {str(number): choice for number, choice in enumerate(self.choices, 1)}
         spellings |= {choice.casefold(): choice for choice in self.choices}
-        return typed if typed in self.choices else spellings.get(typed.casefold())
+        other = typed if self.from_agent else None
+        return typed if typed in self.choices else spellings.get(typed.casefold(), other)
 
     def public(self) -> dict[str, Any]:
         data = self._asdict()
         data["spendUsd"], data["takesComment"] = data.pop("spend_usd"), data.pop("takes_comment")
+        data["fromAgent"] = data.pop("from_agent")
         return data
 
 
@@ -63,6 +71,8 @@ class Answer(NamedTuple):
     """Goes on in place of the text that was shown. In a chat: the next message; None ends it."""
     pick: int | None = None
     """The index of a candidate."""
+    for_job: bool = False
+    """Allows a permission for the rest of the job, and not only once."""
 
 
 Gatekeeper = Callable[[Gate], Awaitable[Answer]]
@@ -81,7 +91,9 @@ async def pass_gate(
     question: str | None = None,
 ) -> Answer:
     """Raises on a refusal, unless it is a comment that the gate takes."""
-    gate = _gate(step, text)._replace(parked=parked, takes_comment=takes_comment, question=question)
+    gate = gate_for(step, text)._replace(
+        parked=parked, takes_comment=takes_comment, question=question
+    )
     # The key covers the step's inputs, so an answer holds only for the text and changes shown.
     key = step.key.fingerprint
     answer = await _users_answer(step, key, gate, "approval", candidates)
@@ -109,7 +121,7 @@ async def next_message(step: Request, text: str, chat: list[dict[str, str]]) -> 
     """Wait for the user's turn in a chat. None if they have no more to say."""
     key = digest(step.key.fingerprint, chat)
     with step.interruptible():
-        answer = await _users_answer(step, key, _gate(step, text)._replace(chat=chat), "chat")
+        answer = await _users_answer(step, key, gate_for(step, text)._replace(chat=chat), "chat")
     if answer is None:
         step.log("✓ chat auto-approved (approveAll)")
         return None
@@ -122,14 +134,14 @@ async def answer_to(
     step: Request, question: str, choices: Sequence[str] = (), default: str | None = None
 ) -> str:
     """The user's answer. `--approve-all` takes the default, and waits if there is none."""
-    gate = _gate(step, question)._replace(
+    gate = gate_for(step, question)._replace(
         attachments={}, asks=True, choices=list(choices), default=default
     )
     key = digest(step.key.fingerprint, question, gate.choices)
-    if step.options.approve_all and default is not None and _stored_answer(step, key) is None:
+    if step.options.approve_all and default is not None and stored_answer(step.run, key) is None:
         step.log(f"✓ {gate.title} takes its default (approveAll): {default}")
         return default
-    if step.run.gatekeeper is None and _stored_answer(step, key) is None:
+    if step.run.gatekeeper is None and stored_answer(step.run, key) is None:
         await _open(step, key, gate, ())
         raise StepError(
             "nobody is here to answer its question. Answer it and resume (in a terminal: "
@@ -153,7 +165,7 @@ async def choose(step: Request, question: str, choices: Mapping[str, str], about
     how = f"`threadle approve {step.job_id} {shlex.quote(step.node.id)}` with {listed}"
     title = str(step.node.data.get("label") or step.title)
     gate = Gate(step.node.id, title, f"{question}\n\n{meanings}", None, {})
-    if step.run.gatekeeper is None and _stored_answer(step, key) is None:
+    if step.run.gatekeeper is None and stored_answer(step.run, key) is None:
         await _open(step, key, gate, candidates)
         raise StepError(f"{question} Decide, and resume (in a terminal: {how}).", retry=False)
     answer = await _wait_for_answer(step, key, gate, "a decision", candidates)
@@ -180,9 +192,17 @@ async def review(
 
 
 def check_answer(gate: Gate, answer: Answer) -> None:
+    if answer.for_job and not (gate.permission and answer.approved):
+        raise UsageError(f"{gate.title} has no permission to allow for the job")
+    if gate.permission and answer.approved and answer.text not in (None, "", gate.text):
+        raise UsageError(
+            f"{gate.title} can be allowed only as it stands. Reject it with a comment that says "
+            "what to do instead."
+        )
     if gate.asks:
         if answer.approved and gate.answer_in(answer) is None:
-            wanted = f"one of: {', '.join(gate.choices)}" if gate.choices else "an answer"
+            is_closed = gate.choices and not gate.from_agent
+            wanted = f"one of: {', '.join(gate.choices)}" if is_closed else "an answer"
             raise UsageError(f"{gate.title} needs {wanted} (in a terminal: --text)")
         return
     count = len(gate.candidates)
@@ -195,7 +215,7 @@ def check_answer(gate: Gate, answer: Answer) -> None:
         )
 
 
-def _gate(step: Request, text: str) -> Gate:
+def gate_for(step: Request, text: str) -> Gate:
     title = str(step.node.data.get("label") or step.title)
     title += f" [{step.key.item_scope.label}]" if step.key.item_scope else ""
     return Gate(step.node.id, title, text, None, step.attachments)
@@ -205,7 +225,7 @@ async def _users_answer(
     step: Request, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate] = ()
 ) -> Answer | None:
     """None if the run approves all, and the user has left no answer."""
-    if step.options.approve_all and _stored_answer(step, key) is None:
+    if step.options.approve_all and stored_answer(step.run, key) is None:
         return None
     return await _wait_for_answer(step, key, gate, waits_for, candidates)
 
@@ -214,7 +234,7 @@ async def _wait_for_answer(
     step: Request, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate]
 ) -> Answer:
     run = step.run
-    answer = _stored_answer(step, key)
+    answer = stored_answer(step.run, key)
     if answer is None:
         gate = await _open(step, key, gate, candidates)
         if run.gatekeeper is None:
@@ -225,7 +245,7 @@ async def _wait_for_answer(
             )
         with run.waits.waiting(gate.node, f"{waits_for} at {step.node.label}", at_gate=True):
             await run.flush()
-            answer = await _first_answer(step, key, gate, run.gatekeeper)
+            answer = await first_answer(run, key, gate)
     run.writer.record("gate", key, None)
     run.waits.lift_hold()
     return answer
@@ -253,27 +273,30 @@ def stored_form(node: str, answer: Answer) -> dict[str, Any]:
     return {"node": node, "answer": answer._asdict()}
 
 
-async def _first_answer(step: Request, key: str, gate: Gate, gatekeeper: Gatekeeper) -> Answer:
-    async def ask() -> None:
+async def first_answer(run: Run, key: str, gate: Gate, poll_s: float = math.inf) -> Answer:
+    """The answer to an open gate, from the gatekeeper or from any other process."""
+
+    async def ask(gatekeeper: Gatekeeper) -> None:
         try:
             given = await gatekeeper(gate)
         except EOFError:
             # An error of the step could be handled, and the run go on as after a refusal.
-            step.run.halt(f"the input ended with no answer to {gate.title}", status="cancelled")
+            run.halt(f"the input ended with no answer to {gate.title}", status="cancelled")
             return
         check_answer(gate, given)
-        step.run.journal.leave_answer(step.run.job, key, stored_form(gate.node, given))
-        step.run.wakeup.ring()
+        run.journal.leave_answer(run.job, key, stored_form(gate.node, given))
+        run.wakeup.ring()
 
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(ask)
-        while (answer := _stored_answer(step, key)) is None:
-            await step.run.wakeup.wait()
+        if run.gatekeeper:
+            nursery.start_soon(ask, run.gatekeeper)
+        while (answer := stored_answer(run, key)) is None:
+            await run.wakeup.wait(poll_s)
         nursery.cancel_scope.cancel()
     assert answer is not None
     return answer
 
 
-def _stored_answer(step: Request, key: str) -> Answer | None:
-    found = step.run.journal.record(step.job_id, "answer", key)
+def stored_answer(run: Run, key: str) -> Answer | None:
+    found = run.journal.record(run.job.id, "answer", key)
     return Answer(**found["answer"]) if found else None

@@ -33,6 +33,8 @@ class RunOptions(NamedTuple):
     """What lists call the job, in place of the graph's name."""
     first_directory: str | None = None
     """Set by a resume: where the job began, which differs from `directory` after a move."""
+    ask: bool = False
+    """An agent's permissions and questions wait for an answer, however long that takes."""
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "params": dict(self.params), "extra": dict(self.extra)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from threadle.agents.ask import CARRY_ON
+from threadle.agents.ask import given_prompt
 from threadle.agents.contract import Denied, Usage
 from threadle.app import App
 from threadle.graph.node_type import Access
@@ -19,6 +19,8 @@ class AgentCall(NamedTuple):
     access: Access | None
     prompt: str
     """As the node gave it."""
+    messages: list[str]
+    """What the user sent while it worked."""
     ended: bool
     """False while it runs, and if it was cut short."""
     answer: str | None
@@ -43,7 +45,8 @@ def agent_calls(app: App, job_id: str) -> list[AgentCall]:
             provider=record.provider,
             model=record.request.model,
             access=record.request.access,
-            prompt=record.request.prompt.removeprefix(CARRY_ON),
+            prompt=given_prompt(record),
+            messages=list(record.messages),
             ended=record.state in ("done", "failed"),
             answer=record.answer,
             error=record.error,

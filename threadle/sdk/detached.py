@@ -47,6 +47,8 @@ class DetachedJobs:
         self.journal = journal
         self.committer = committer
         self.threads = trio.CapacityLimiter(_THREADS)
+        self.is_watched: Callable[[], bool] = lambda: False
+        """Whether a canvas is open."""
         self._app = app
         self._jobs: set[_Job] = set()
         self._changed = Wakeup()
@@ -188,6 +190,9 @@ class _Job(Frontend):
 
     async def run_blocking(self, work: Callable[[*Args], T], *args: *Args) -> T:
         return await trio.to_thread.run_sync(work, *args, limiter=self._host.threads)
+
+    def is_watched(self) -> bool:
+        return self._host.is_watched()
 
     def started(self, started: Started) -> None:
         self.id, self.outcome = started.job.id, started

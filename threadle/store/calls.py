@@ -140,7 +140,7 @@ class CallRecord:
     disconnected: bool = False
     """The job has not heard its end from that machine."""
     died: bool = False
-    """It was killed from outside, so its session may be continued."""
+    """It was killed or interrupted from outside, so its session may be continued."""
     session: str | None = None
     answer: str | None = None
     last_reply: str | None = None
@@ -150,6 +150,8 @@ class CallRecord:
     spend: Spend = attrs.Factory(lambda: Spend(calls=1))
     denials: tuple[Denied, ...] = ()
     tools: tuple[str, ...] = ()
+    messages: tuple[str, ...] = ()
+    """Those from the user that the agent has, in its prompt or since."""
     ended_at: int | None = None
     """In epoch milliseconds. Only a call from a backup has it, since that has no folder."""
 
@@ -184,6 +186,7 @@ class CallRecord:
             "spend": self.spend._asdict(),
             "denials": [list(denied) for denied in self.denials],
             "tools": list(self.tools),
+            "messages": list(self.messages),
         }
 
     @classmethod
@@ -201,4 +204,5 @@ class CallRecord:
             spend=Spend(**data["spend"]),
             denials=tuple(Denied(*denied) for denied in data["denials"]),
             tools=tuple(data["tools"]),
+            messages=tuple(data.get("messages", ())),
         )

@@ -61,6 +61,10 @@ class OpenGate:
     choices: list[str] | None = None
     """If there are any, the answer must be one of them."""
     default: str | None = None
+    from_agent: bool = False
+    """An agent at work waits for it. Its question takes any text, whatever the `choices`."""
+    permission: str | None = None
+    """If the agent wants a permission: what an approval with `forJob` allows."""
 
 
 @config
@@ -199,6 +203,22 @@ class GateAnswer:
     """Goes on in place of the text that was shown."""
     pick: Annotated[int, Between(0)] | None = None
     """The index of one of the gate's `candidates`."""
+    for_job: bool = False
+    """Allows a `permission` for the rest of the job, and not only once."""
+
+
+@config
+class SteeringMessage:
+    text: str
+    step: str | None = None
+    """A node's id or a step's path. It is needed only if several agents are at work."""
+
+
+@config
+class Steered(Ok):
+    step: str
+    kept: bool
+    """No runner has taken the message yet. The agent gets it when the step goes on."""
 
 
 @config
@@ -257,7 +277,13 @@ def get_recent_log(app: App, query: LimitQuery) -> list[Row]:
 
 def answer_gate(app: App, job_id: str, key: str, body: GateAnswer) -> Row:
     """Approve or reject a gate. The first answer wins; any later one gets 409."""
-    return LocalJobsClient(app).answer(job_id, key, Answer(body.approved, body.text, body.pick))
+    answer = Answer(body.approved, body.text, body.pick, body.for_job)
+    return LocalJobsClient(app).answer(job_id, key, answer)
+
+
+def steer(app: App, job_id: str, body: SteeringMessage) -> Row:
+    """Send a message to an agent at work. 409 if there is none."""
+    return LocalJobsClient(app).steer(job_id, body.step, body.text)
 
 
 ROUTES = [
@@ -270,5 +296,6 @@ ROUTES = [
     Route("GET /api/jobs/{job_id}/graph", get_snapshot, Graph),
     Route("GET /api/jobs/{job_id}/logs", get_log, LogPage),
     Route("POST /api/jobs/{job_id}/gates/{key}", answer_gate, Answered),
+    Route("POST /api/jobs/{job_id}/steer", steer, Steered),
     *inspection.ROUTES,
 ]

@@ -15,6 +15,7 @@ _COMMANDS = (
     ("stop", "Stop a job and all its processes.", "stop:Stop"),
     ("approve", "Let a job pass the gate that it waits at.", "answer:Approve"),
     ("reject", "Refuse the gate that a job waits at.", "answer:Reject"),
+    ("steer", "Send a message to an agent at work.", "steer:Steer"),
     ("prune", "Remove old jobs from the journal.", "prune:Prune"),
     ("plugins", "List, disable or enable plugins, or start a new one.", "plugins:Plugins"),
     ("config", "Show or change settings.", "config:Config"),

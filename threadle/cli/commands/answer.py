@@ -1,5 +1,5 @@
 from threadle.actions.jobs import choose_gate
-from threadle.cli.command import PORT, Command, Words, argument, value
+from threadle.cli.command import PORT, Command, Words, argument, flag, value
 from threadle.engine.gates import Answer
 from threadle.errors import UsageError
 
@@ -12,7 +12,9 @@ _GATE = (
 class Reject(Command):
     words: Words = (
         *_GATE,
-        value("comment", "TEXT: goes back to the agent, if the gate is in a loop."),
+        value(
+            "comment", "TEXT: goes back to the agent that asked, or to the one in the gate's loop."
+        ),
         value("pick", "N: the candidate that the comment is about."),
         PORT,
     )
@@ -20,11 +22,11 @@ class Reject(Command):
     def handle(self) -> None:
         self.answer(False, self.option("comment"))
 
-    def answer(self, approved: bool, text: str | None) -> None:
+    def answer(self, approved: bool, text: str | None, for_job: bool = False) -> None:
         pick = self.option("pick")
         if pick is not None and not (pick.isascii() and pick.isdigit() and int(pick)):
             raise UsageError("--pick must be a candidate's number, as `threadle status` shows")
-        answer = Answer(approved, text, pick and int(pick) - 1)
+        answer = Answer(approved, text, pick and int(pick) - 1, for_job)
         job_id = self.argument("job")
         gate = choose_gate(self.jobs_client.job(job_id), self.argument("node"))
         if text and not approved and not gate["takesComment"]:
@@ -48,8 +50,9 @@ class Approve(Reject):
         *_GATE,
         value("text", "TEXT: replaces the gate's text; or a question's answer, or a chat message."),
         value("pick", "N: the candidate to take, if the gate offers several."),
+        flag("for-job", "Allow an agent's request for the rest of the job, not only once."),
         PORT,
     )
 
     def handle(self) -> None:
-        self.answer(True, self.option("text"))
+        self.answer(True, self.option("text"), self.option("for-job"))

@@ -5,6 +5,7 @@ from threadle.actions.jobs_client import RECENT_JOBS, JobFilter
 from threadle.cli.command import JSON, PORT, Command, Words, flag
 from threadle.cli.gate_view import answer_lines, evidence_lines
 from threadle.cli.output import time_since
+from threadle.shortening import one_line
 
 _GATE_LINES = 10
 
@@ -66,6 +67,9 @@ class Jobs(Command):
                         self.out.line(f"  {line}", style)
                     if gate.get("question"):
                         self.out.line(f"  {gate['question']}", "bold")
+                    if gate.get("permission"):
+                        scope = one_line(gate["permission"], 200)
+                        self.out.line(f"  a permission: with --for-job, approve allows {scope}")
                     if gate.get("asks"):
                         for line in answer_lines(gate):
                             self.out.line(f"  {line}")

@@ -39,6 +39,8 @@ RecordKind = Literal[
     "gate",
     "answer",
     "output",
+    "grant",
+    "message",
 ]
 ACTIVE = ("running", "waiting")
 _WITHOUT_VALUE = "json_remove(events.data, '$.value')"
@@ -256,6 +258,15 @@ class Journal:
         """Also False if the gate is gone, as it is once a rejection has had its effect."""
         with self._transaction():
             return bool(self.record(job.id, "gate", gate)) and self.leave_answer(job, gate, answer)
+
+    def leave_message(self, job: Job, message: dict[str, Any]) -> str:
+        """For one of the job's agents. Returns its key: messages are numbered from 0."""
+        ((key,),) = self._query(
+            "INSERT INTO records SELECT ?1, 'message', CAST(count(*) AS TEXT), ?2 "
+            "FROM records WHERE job = ?1 AND kind = 'message' RETURNING key",
+            [job.number, json.dumps(message)],
+        )
+        return str(key)
 
     def mark_failed_steps_retried(self, job: Job) -> None:
         """To the steps at which it failed. Only for its owner."""
