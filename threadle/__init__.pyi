@@ -102,6 +102,7 @@ from .process.launcher import Site as Site
 from .process.launcher import Workplace as Workplace
 from .process.piped import run_piped as run_piped
 from .process.program import Program as Program
+from .process.program import SandboxNeeds as SandboxNeeds
 from .process.program import Sinks as Sinks
 from .process.short import capture as capture
 from .registry import Registry as Registry

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from threadle import App, Refused, Step, compact_json
 from threadle.errors import Missing
+from threadle.process.program import SandboxNeeds
 from threadle_custom_nodes.folder import NodeFolder
 from threadle_custom_nodes.library import own_folder
 from threadle_custom_nodes.manifest import Manifest
@@ -111,6 +112,19 @@ def environment(
         # A __pycache__ would change the folder that the user has confirmed.
         env["PYTHONDONTWRITEBYTECODE"] = "1"
     return env
+
+
+def sandbox_needs(app: App, node: NodeFolder) -> SandboxNeeds:
+    return SandboxNeeds(
+        readable=[node.path, _HOSTS, _COMPILER],
+        private=[own_folder(app) / "stripped"],
+        variables=[
+            "THREADLE_NODE*",
+            "THREADLE_PARAM*",
+            "THREADLE_INPUTS_JSON",
+            "THREADLE_RESULT_FD",
+        ],
+    )
 
 
 def _minimal_environment(step: Step) -> dict[str, str]:

@@ -12,7 +12,7 @@ from threadle.graph.values import as_bytes
 from threadle_custom_nodes import protocol
 from threadle_custom_nodes.class_fields import learn_manifest
 from threadle_custom_nodes.content import whole_digest
-from threadle_custom_nodes.launch import environment
+from threadle_custom_nodes.launch import environment, sandbox_needs
 from threadle_custom_nodes.manifest import Manifest
 from threadle_custom_nodes.params import param_values
 from threadle_custom_nodes.preflight import Prepared
@@ -81,6 +81,7 @@ async def _call(
     argv = [*launch.argv, mode] if launch.is_class else launch.argv_for(step)
     cwd, timeout_s = str(node.path), timeout_ms / 1000
     program = Program(argv, cwd, env, as_bytes(stdin), timeout_s, inherits_env=False)
+    program = program._replace(needs=sandbox_needs(step.app, node))
     sinks = Sinks(stdout.take, stderr.take, result.take if launch.is_class else None)
     try:
         # Its folder is on this machine, so it never travels.

@@ -8,7 +8,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from threadle import AgentInfo, AgentRequest, CliProvider, Launch, SessionReader, StepError
+from threadle import (
+    AgentInfo,
+    AgentRequest,
+    CliProvider,
+    Launch,
+    SandboxNeeds,
+    SessionReader,
+    StepError,
+)
 from threadle.agents.contract import AgentEvent
 from threadle.agents.folder_trust import how_to_trust
 from threadle.errors import Missing
@@ -58,7 +66,11 @@ class ClaudeCode(CliProvider):
     def check(self, request: AgentRequest) -> Iterable[str]:
         yield from super().check(request)
         contained = os.environ.get("IS_SANDBOX") == "1" or "CLAUDE_CODE_BUBBLEWRAP" in os.environ
-        if self.access(request) == "full" and os.geteuid() == 0 and not contained:
+        if (
+            self.access(request) == "full"
+            and os.geteuid() == 0
+            and not (contained or request.sandboxed)
+        ):
             yield Missing(
                 'Claude Code refuses access "full" for root. Run as another user, or give '
                 'access "edit" and name what else it needs in allowedTools.'
@@ -117,7 +129,11 @@ class ClaudeCode(CliProvider):
         return Launch(args, f"{prompt}\n", env, remarks, keeps_stdin_open=True)
 
     def _trusts(self, request: AgentRequest) -> bool:
-        return self.access(request) == "full" or is_trusted(request.directory, request.settings)
+        return (
+            request.sandboxed
+            or self.access(request) == "full"
+            or is_trusted(request.directory, request.settings)
+        )
 
     def _restricted_config(self, request: AgentRequest) -> ProjectConfig | None:
         """None if the project's own files apply."""
@@ -132,6 +148,11 @@ class ClaudeCode(CliProvider):
 
     def read_store(self, request: AgentRequest, parser: ClaudeStream) -> Iterable[AgentEvent]:
         return parser.read_store()
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds:
+        from threadle_claude.sandbox import sandbox_needs
+
+        return sandbox_needs(request)
 
     def storage(self) -> str:
         return str(config_dir() / "projects")

@@ -12,6 +12,7 @@ from threadle import (
     AgentRequest,
     CliProvider,
     Launch,
+    SandboxNeeds,
     SessionReader,
     StepError,
     UnknownSession,
@@ -87,6 +88,11 @@ class Codex(CliProvider):
         if not parser.thread:
             return ()
         return parser.feed_store(parser.rollouts.read(parser.thread, parser.ended_at))
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds:
+        from threadle_codex.sandbox import sandbox_needs
+
+        return sandbox_needs(request)
 
     def storage(self) -> str:
         return str(sessions_dir())

@@ -10,9 +10,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from threadle import AgentRequest
+
 
 def sessions_dir() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "sessions")
+
+
+def sessions_of(request: AgentRequest) -> Path:
+    """A job's sandboxes see only a folder of their own."""
+    return sessions_dir() / f"threadle-{request.job_id}" if request.sandboxed else sessions_dir()
 
 
 def _thread_of(rollout: Path) -> str:
@@ -22,7 +29,8 @@ def _thread_of(rollout: Path) -> str:
 class Rollouts:
     """Yields each record once, with the id of the thread whose file holds it."""
 
-    def __init__(self, since: float) -> None:
+    def __init__(self, folder: Path, since: float) -> None:
+        self._folder = folder
         self._since = since
         self._own: Path | None = None
         self._offsets: dict[Path, int] = {}
@@ -45,7 +53,7 @@ class Rollouts:
                     yield _thread_of(path), record
 
     def _find(self, thread: str) -> None:
-        days = sorted(sessions_dir().glob("*/*/*"), reverse=True)
+        days = sorted(self._folder.glob("*/*/*"), reverse=True)
         if self._own is None:
             # After a turn is taken back, the thread goes on in a new file.
             files = (path for day in days for path in sorted(day.glob("*.jsonl"), reverse=True))

@@ -24,7 +24,7 @@ from threadle import (
 )
 from threadle.agents.contract import AgentEvent
 from threadle_codex.denials import denial
-from threadle_codex.rollouts import Rollouts
+from threadle_codex.rollouts import Rollouts, sessions_of
 from threadle_codex.spend import Responses, usage_of
 
 _TOOL_ARGUMENTS = {
@@ -46,7 +46,7 @@ _SUBAGENT_REPORT = "<subagent_notification>"
 class CodexStream(StreamParser):
     def __init__(self, request: AgentRequest) -> None:
         self.thread: str | None = None
-        self.rollouts = Rollouts(request.started)
+        self.rollouts = Rollouts(sessions_of(request), request.started)
         self._request = request
         self._responded = False
         self._messages: list[str] = []

@@ -13,6 +13,7 @@ from threadle import (
     Provider,
     Refused,
     Said,
+    SandboxNeeds,
     SessionKnown,
     Spent,
     StepError,
@@ -51,6 +52,9 @@ class OpenAiCompatible(Provider):
             yield f"{self.id} has no tools, so it cannot use {request.allowed_tools[0]}. {fix}"
         if request.agent:
             yield f'{self.id} has no agent "{request.agent}". Name the agent "default".'
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds:
+        return SandboxNeeds()
 
     def storage(self) -> str:
         return str(self._conversations.folder)

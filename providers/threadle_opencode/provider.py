@@ -16,6 +16,7 @@ from threadle import (
     Emit,
     Launch,
     Said,
+    SandboxNeeds,
     SessionReader,
     StepError,
 )
@@ -153,10 +154,17 @@ class Opencode(CliProvider):
         if not parser.session:
             return ()
         try:
-            responses = store.responses(parser.session, request.started, parser.ended_at)
+            responses = store.responses(
+                store.database_of(request), parser.session, request.started, parser.ended_at
+            )
         except store.Unreadable as error:
             return parser.miss_store(str(error))
         return parser.feed_store(responses)
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds:
+        from threadle_opencode.sandbox import sandbox_needs
+
+        return sandbox_needs(request)
 
     def storage(self) -> str:
         return str(store.database())
@@ -203,7 +211,11 @@ class Opencode(CliProvider):
         return None if self.access(request) in (None, "full") else "build"
 
     def _trusts(self, request: AgentRequest, directory: str) -> bool:
-        return self.access(request) == "full" or is_trusted_folder(directory, request.settings)
+        return (
+            request.sandboxed
+            or self.access(request) == "full"
+            or is_trusted_folder(directory, request.settings)
+        )
 
     def _rules(self, request: AgentRequest) -> tuple[Rules, list[str]]:
         allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
@@ -213,7 +225,9 @@ class Opencode(CliProvider):
 def _directory(request: AgentRequest) -> str:
     """Resumed anywhere but where it began, a session does its work, prints nothing and hangs."""
     with contextlib.suppress(store.Unreadable, UnicodeEncodeError):
-        if began := request.session and store.session_directory(request.session):
+        if began := request.session and store.session_directory(
+            store.database_of(request), request.session
+        ):
             return began
     return request.directory
 

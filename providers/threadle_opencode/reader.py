@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from threadle import Scan, SessionReader, Source, StoredDatabase, TranscriptPage
+from threadle import Scan, SessionReader, Source, StoredDatabase, ThreadleError, TranscriptPage
 from threadle.agents.stored import Bookmark, LiveStatus
 from threadle.sdk.transcripts.files import is_plain_name
 from threadle_opencode.scan import scan
-from threadle_opencode.store import database
+from threadle_opencode.store import data_folder, database, databases
 from threadle_opencode.transcript import pages
 
 _SESSIONS_PER_READ = 500
@@ -26,22 +27,21 @@ FROM session s WHERE typeof(id) = 'text' AND id {{}} ? ORDER BY id LIMIT {_SESSI
 
 
 class OpencodeReader(SessionReader):
-    def __init__(self) -> None:
-        self._database = database().absolute()
-
     def folders(self) -> Sequence[Path]:
-        return [self._database.parent]
+        return list(dict.fromkeys([database().absolute().parent, data_folder().absolute()]))
 
     def sources(self) -> Iterable[Source]:
         found: dict[str, Source] = {}
-        last = ""
-        while batch := [source for source in self._where(">", last) if source.session not in found]:
-            found.update((source.session, source) for source in batch)
-            last = batch[-1].session
+        for path in _databases():
+            last = ""
+            while batch := [each for each in _where(path, ">", last) if each.session not in found]:
+                found.update((source.session, source) for source in batch)
+                last = batch[-1].session
         return found.values()
 
     def source(self, session: str) -> Source | None:
-        return next(iter(self._where("=", session)), None) if is_plain_name(session) else None
+        found = (source for path in _databases() for source in _where(path, "=", session))
+        return next(found, None) if is_plain_name(session) else None
 
     def scan(self, source: Source, bookmark: Bookmark = None) -> Scan:
         return scan(source, bookmark)
@@ -50,24 +50,36 @@ class OpencodeReader(SessionReader):
         return pages(source, bookmark)
 
     def statuses(self) -> Mapping[str, LiveStatus]:
-        if not self._database.is_file():
-            return {}
-        from threadle_opencode.live import statuses
+        found: dict[str, LiveStatus] = {}
+        for path in _databases():
+            from threadle_opencode.live import statuses
 
-        return statuses(self._database)
+            with _ignoring_sandbox_errors(path):
+                found |= statuses(path)
+        return found
 
-    def _where(self, comparison: str, session: str) -> list[Source]:
-        if not self._database.is_file():
-            return []
-        with StoredDatabase(self._database) as stored:
-            rows = stored.rows(_SOURCES.format(comparison), session)
-        return [
-            Source(
-                found,
-                str(self._database),
-                f"{messages}:{zlib.crc32(repr(changing).encode())}",
-                messages * _BYTES_PER_MESSAGE,
-            )
-            for found, messages, *changing in rows
-            if is_plain_name(found)
-        ]
+
+def _databases() -> list[Path]:
+    return [path.absolute() for path in databases() if path.is_file()]
+
+
+def _ignoring_sandbox_errors(path: Path) -> contextlib.AbstractContextManager[None]:
+    """One that is half made, or that its agent has ruined, must not hide the others."""
+    is_users = path == database().absolute()
+    return contextlib.nullcontext() if is_users else contextlib.suppress(ThreadleError)
+
+
+def _where(path: Path, comparison: str, session: str) -> list[Source]:
+    rows = []
+    with _ignoring_sandbox_errors(path), StoredDatabase(path) as stored:
+        rows = stored.rows(_SOURCES.format(comparison), session)
+    return [
+        Source(
+            found,
+            str(path),
+            f"{messages}:{zlib.crc32(repr(changing).encode())}",
+            messages * _BYTES_PER_MESSAGE,
+        )
+        for found, messages, *changing in rows
+        if is_plain_name(found)
+    ]

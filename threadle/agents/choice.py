@@ -8,7 +8,7 @@ from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider, cannot_fork, unknown_provider
 from threadle.agents.settings import AgentSettings
 from threadle.engine.agent_choice import DEFAULT, AgentChoice, SessionLink
-from threadle.engine.local_launcher import LOCAL
+from threadle.engine.local_launcher import LOCAL, why_not_in_sandbox
 from threadle.engine.plan import Action, PlannedNode
 from threadle.engine.preflight import Preflight
 from threadle.errors import Missing, Problem, Refused, UsageError
@@ -36,7 +36,9 @@ def choose_agents(preflight: Preflight) -> None:
     chooser = _Chooser(preflight, preflight.is_rehearsal, turns)
     for node, spec in preflight.agents:
         node.agent = choice = chooser.choose(node, spec)
-        preflight.actions.append(Action(node.node, str(choice), choice.access == "full"))
+        what = f"{choice}, in a sandbox" if choice.sandboxed else str(choice)
+        elevated = choice.access == "full" and not choice.sandboxed
+        preflight.actions.append(Action(node.node, what, elevated))
 
 
 class _Chooser:
@@ -73,6 +75,7 @@ class _Chooser:
             self._settings.agent_silence_ms / 1000,
             spec.empty_workspace,
             self._preflight.links.get(node),
+            node in self._preflight.sandboxed and not spec.empty_workspace,
         )
         if choice.link:
             self._check_link(node, spec, choice.link)
@@ -128,7 +131,7 @@ class _Chooser:
 
     def _needs_files(self, node: PlannedNode, spec: AgentSpec) -> bool:
         """Whether the node says that it looks at files or uses tools."""
-        reads = spec.access or node.node.data.get("isolation") == "worktree"
+        reads = spec.access or node.node.data.get("isolation") in ("worktree", "sandbox")
         uses_tools = spec.allowed_tools or self._options.allowed_tools
         acts = uses_tools or spec.access in ("edit", "full") or spec.name not in (None, DEFAULT)
         return bool(acts or (reads and not spec.empty_workspace))
@@ -217,6 +220,8 @@ class _Chooser:
             directory = self._options.directory
             sample = choice.sample(directory, self._preflight.app.settings.values)
             self._checked[choice] = list(provider.check(sample))
+            if choice.sandboxed and (why := why_not_in_sandbox(provider, sample)):
+                self._checked[choice].append(why)
             is_here = self._preflight.launcher.is_local
             if is_here and isinstance(provider, CliProvider) and (out := provider.left_out(sample)):
                 self._warn(provider.left_out_remark(out, directory))

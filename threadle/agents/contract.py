@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, NamedTuple
 from threadle.agents.stored import SessionReader
 from threadle.agents.user import UserMessage
 from threadle.graph.node_type import Access as Access
+from threadle.process.program import SandboxNeeds
 from threadle.registry import Registry
 from threadle.store.calls import AgentRequest as AgentRequest
 from threadle.store.calls import Denied as Denied
@@ -85,6 +86,14 @@ class Provider(abc.ABC):
     def check(self, request: AgentRequest) -> Iterable[str]:
         """Why a call like this, with an empty prompt, is sure to fail. Starts nothing."""
         return ()
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds | None:
+        """What its program must have in a sandbox. With None it is refused in one.
+
+        Threadle's own process is not confined, so only a provider that leaves all work on files
+        to the programs that it starts may return any.
+        """
+        return None
 
     def storage(self) -> str | None:
         """Where it keeps its sessions."""

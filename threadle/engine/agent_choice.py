@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from threadle.graph.node_type import Access
 from threadle.graph.values import Session
+from threadle.process.confinement import is_confined
 from threadle.store.calls import AgentRequest
 
 DEFAULT = "default"
@@ -36,6 +37,8 @@ class AgentChoice(NamedTuple):
     empty_workspace: bool
     link: SessionLink | None = None
     """The session that the graph has it work in."""
+    sandboxed: bool = False
+    """For certain. Otherwise it still is if it is handed the files of a sandbox."""
 
     def __str__(self) -> str:
         agent = f", agent {self.name}" if self.name else ""
@@ -57,6 +60,7 @@ class AgentChoice(NamedTuple):
             access=self.access,
             allowed_tools=self.allowed_tools,
             silence_s=self.silence_s,
+            sandboxed=self.sandboxed or is_confined(),
             **fields,  # type: ignore[arg-type]
         )
 

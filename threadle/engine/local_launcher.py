@@ -12,8 +12,9 @@ from threadle.engine.digests import digest
 from threadle.engine.machine_limit import machine_slot
 from threadle.engine.programs import StartedFor
 from threadle.engine.request import Request
-from threadle.errors import StepError
+from threadle.errors import Missing, StepError
 from threadle.process.changed_files import changed_since
+from threadle.process.confinement import is_confined
 from threadle.process.file_backed import FileBackedProcess
 from threadle.process.file_clock import FILE_CLOCK_LAG_S
 from threadle.process.launcher import AgentRequest, ContactLost, Emit, Need, Provider, Workplace
@@ -58,6 +59,17 @@ class LocalLauncher:
 LOCAL = LocalLauncher()
 
 
+def why_not_in_sandbox(provider: Provider, request: AgentRequest) -> str | None:
+    try:
+        if provider.sandbox_needs(request) is None:
+            return (
+                f"{provider.id} cannot work in a sandbox. Choose another provider, or a worktree."
+            )
+    except StepError as error:
+        return Missing(str(error))
+    return None
+
+
 class LocalWorkplace:
     label = ""
     worker_id = None
@@ -67,6 +79,11 @@ class LocalWorkplace:
         self.directory = step.directory
 
     async def call(self, provider: Provider, request: AgentRequest, emit: Emit) -> str:
+        if request.sandboxed and not self._step.is_rehearsal:
+            if not is_confined():
+                raise StepError("it was to work in a sandbox, and got none", retry=False)
+            if why := why_not_in_sandbox(provider, request):
+                raise StepError(why, retry=False)
         answer: str = await provider.call(request, emit)
         return answer
 

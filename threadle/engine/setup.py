@@ -30,6 +30,7 @@ class Declarations:
         self.actions: list[Action] = []
         self.agents: list[tuple[PlannedNode, AgentSpec]] = []
         self.links: dict[PlannedNode, SessionLink] = {}
+        self.sandboxed: set[PlannedNode] = set()
         self.may_not_call: set[PlannedNode] = set()
         self.unused_options: set[str] = set()
         self.is_rehearsal = False
@@ -172,6 +173,14 @@ class Setup:
     def guards(self) -> None:
         """Declare that the node decides whether its input goes on, as one that may skip does."""
         self._planned.guards = True
+
+    @property
+    def launcher(self) -> Launcher:
+        return self._preflight.launcher
+
+    def is_sandboxed(self) -> None:
+        """Declare that a wrapper confines all that the step starts."""
+        self._preflight.sandboxed.add(self._planned)
 
     def lacks_program(self, name: str) -> str | None:
         """If the step would not find the program: where it looked, such as "PATH"."""

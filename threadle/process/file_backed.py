@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import trio
 
 from threadle.errors import StepError
+from threadle.process.confinement import as_confined
 from threadle.process.program import Cause, Outcome, Program
 from threadle.process.spawning import (
     INTERRUPTION,
@@ -139,6 +140,7 @@ class FileBackedProcess:
         ended, and its folder removed, if this process dies. `stdio` has three descriptors of the
         caller's, in place of the files; the start is then awaited, so `outcome` tells if it failed.
         """
+        program = as_confined(program)
         argv, cwd, mark = program.argv, program.cwd, os.urandom(8).hex()
         marks = [owner, mark, *([f"{owner}-piped"] if piped else [])]
         outputs = ["stdout", "stderr", *(["result"] if with_result else [])]

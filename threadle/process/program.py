@@ -4,10 +4,30 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 Sink = Callable[[bytes], None]
 Cause = Literal["exited", "timeout", "stopped", "pause-expired", "error"]
+
+
+class SandboxNeeds(NamedTuple):
+    """What a program must have in a sandbox, beyond its worktree and the toolchains."""
+
+    readable: Sequence[Path] = ()
+    """Those that do not exist are passed over."""
+    private: Sequence[Path] = ()
+    """Folders that begin empty, and are gone when it ends."""
+    files: Mapping[Path, bytes] = {}
+    """Small files that are made for it, each right in one of the `private` folders."""
+    writable: Mapping[Path, Path] = {}
+    """By its path inside, a folder for plain files that last, such as transcripts."""
+    variables: Sequence[str] = ()
+    """The names of the user's variables that it keeps. One may end in `*`."""
+    env: Mapping[str, str] = {}
+    """Variables that it gets only there."""
+    urls: Sequence[str] = ()
+    """Where it connects to."""
 
 
 class Program(NamedTuple):
@@ -19,6 +39,7 @@ class Program(NamedTuple):
     timeout_s: float | None = None
     inherits_env: bool = True
     """Whether `env` is added to the environment of the machine that runs it, or is all there is."""
+    needs: SandboxNeeds = SandboxNeeds()
 
     @property
     def whole_env(self) -> dict[str, str]:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import trio
 
 from threadle.errors import StepError
+from threadle.process.confinement import as_confined
+from threadle.process.program import Program
 from threadle.process.spawning import adopting_orphans, reap, spawn
 
 
@@ -31,13 +33,14 @@ async def capture(
 ) -> Completed:
     """Run a short program to its end. On a timeout or a cancel, its whole tree is ended."""
     mark = os.urandom(8).hex()
+    program = as_confined(Program(argv, cwd, env or {}, inherits_env=env is None))
     # Files, not pipes: a grandchild that keeps a pipe open would hold the reader up.
     with contextlib.ExitStack() as stack:
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(stdin)
         given.seek(0)
-        env = os.environ if env is None else env
-        child = await spawn(argv, cwd, env, (mark,), stdin=given, stdout=out, stderr=err)
+        stdio = {"stdin": given, "stdout": out, "stderr": err}
+        child = await spawn(program.argv, program.cwd, program.whole_env, (mark,), **stdio)
         try:
             with trio.move_on_after(timeout):
                 exit_code = await child.wait()

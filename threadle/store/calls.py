@@ -35,6 +35,8 @@ class AgentRequest:
     """Rules in Claude Code's form, such as `Bash(npm test:*)` or `WebFetch`."""
     scratch: str | None = None
     """The job's own folder for files. The agent may read it, and write it if it may edit."""
+    sandboxed: bool = False
+    """All programs that the provider starts are confined; see `Provider.sandbox_needs`."""
     session: str | None = None
     """The session to continue."""
     fork: bool = False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from threadle import BLANK_LINE, Step, StepError, Value, shortened, suggest
+from threadle.process.confinement import confining
 from threadle_mcp.client.arguments import Schema, arguments_for, input_name
 from threadle_mcp.client.preflight import Prepared
 from threadle_mcp.client.results import text_of
@@ -37,7 +38,9 @@ class _Connections(dict[str, "Connection"]):
             again = " again; what it held in memory is lost" if before else ""
             step.log(f"⚒ connecting to {server.name}{again}")
             self[server.name] = Connection(server, step.job_id)
-            step.alongside(self[server.name].hold)
+            # It serves the whole run from the project, and so is in no step's sandbox.
+            with confining(None):
+                step.alongside(self[server.name].hold)
         return self[server.name]
 
 

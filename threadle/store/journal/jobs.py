@@ -41,6 +41,7 @@ RecordKind = Literal[
     "output",
     "grant",
     "message",
+    "denial",
 ]
 ACTIVE = ("running", "waiting")
 _WITHOUT_VALUE = "json_remove(events.data, '$.value')"
