@@ -22,6 +22,7 @@ class RunChanges:
     project_dir: str | None = None
     """A resume takes one only if the project has moved."""
     approve_all: bool | None = None
+    ask: bool | None = None
     accept_imported: bool | None = None
     provider: str | None = None
     model: str | None = None

@@ -194,7 +194,7 @@ class Conversation(User):
             stack.callback(shared.open_gates.pop, key)
             run.writer.record("gate", key, gate._asdict())
             stack.callback(run.writer.record, "gate", key, None)
-            stack.enter_context(run.waits.waiting(gate.node, f"{what} at {step.node.place}"))
+            stack.enter_context(run.waits.waiting(gate.node, f"{what} at {step.node.label}"))
             await run.flush()
             with trio.move_on_after(math.inf if run.plan.options.ask else PATIENCE_S):
                 answer = await first_answer(run, key, gate, _QUICK_POLL_S)
