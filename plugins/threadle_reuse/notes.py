@@ -61,6 +61,7 @@ class Notes:
     def __init__(self, step: Step) -> None:
         self._index: Index | None = None
         self._nodes = {_hash(node.id) for node in step.run.plan.nodes if node.executes}
+        self._is_dynamic = step.run.plan.is_dynamic
         self._changes = functools.cache(self._changes_in_play)
         self._looked_at: set[str] = set()
         self.taken: set[str] = set()
@@ -222,7 +223,8 @@ class Notes:
     def _changes_in_play(self, job: str) -> list[Entry]:
         """Without the node that made it, a change is as good as a stranger's."""
         changes = self._index.changes_of(job) if self._index else []
-        return [each for each in changes if each.node in self._nodes and each.after != UNFINISHED]
+        ended = [each for each in changes if each.after != UNFINISHED]
+        return [each for each in ended if self._is_dynamic or each.node in self._nodes]
 
     @contextlib.contextmanager
     def _guarded(self, step: Step) -> Iterator[None]:

@@ -80,7 +80,8 @@ def test_the_overview_names_only_public_names():
 )
 def test_the_tables_name_real_members(name):
     cls = getattr(threadle, name)
-    assigned = re.findall(r"self\.(\w+)(?::.*)? =", inspect.getsource(cls))
+    own = [each for each in cls.__mro__ if each.__module__.startswith("threadle.")]
+    assigned = re.findall(r"self\.(\w+)(?::.*)? =", "".join(map(inspect.getsource, own)))
     cells = " ".join(re.findall(r"^\| (`.*?) \|", SECTIONS[name], re.M))
     named = set(re.findall(r"(\w+)`", cells))
     assert named

@@ -144,7 +144,8 @@ async def clear_to_run(app: App, target: Target, plan: Plan, frontend: Frontend)
         problems = [*problems, *await outdated_clis(app, plan)]
     why = (
         None
-        if plan.inert
+        # A dry run starts no program, but it does run the code that asks for the steps.
+        if plan.inert and not plan.is_dynamic
         else await frontend.run_blocking(trust.why_unconfirmed, app, target, plan)
     )
     if why and not plan.options.accept_imported:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import (
@@ -27,7 +27,15 @@ from threadle.graph.model import parse_graph
 from threadle.store.graphs import read_graph_bytes
 from threadle.structuring import suggest
 
-TargetName = str | os.PathLike[str] | Mapping[str, Any]
+
+@runtime_checkable
+class HasGraph(Protocol):
+    """Such as a function with `@threadle.workflow`."""
+
+    def as_graph(self) -> Mapping[str, Any]: ...
+
+
+TargetName = str | os.PathLike[str] | Mapping[str, Any] | HasGraph
 
 
 def find_target(app: App, name: TargetName | Target, directory: str = ".") -> Target:
@@ -48,6 +56,10 @@ def linked(app: App, target: Target, directory: str) -> Target:
 
 def target_as_written(app: App, name: TargetName, directory: str = ".") -> Target:
     """The first match: bundled, a file, under `./examples`, saved, the project's own."""
+    if isinstance(name, HasGraph):
+        name = name.as_graph()
+    elif callable(name):
+        raise Refused("that function is no workflow. Put `@threadle.workflow` above it.")
     if isinstance(name, Mapping):
         try:
             graph = parse_graph(json.dumps(dict(name)), "the given graph")

@@ -73,13 +73,11 @@ class Leftover:
 async def take_up_all(
     run: Run, nursery: trio.Nursery, make_call: Callable[[CallRecord], Call]
 ) -> dict[int, Leftover]:
-    nodes = {node.id: node for node in run.plan.nodes if node.executes}
     leftovers = {}
     for record in (record for record in run.calls.values() if record.state == "running"):
-        node = nodes.get(record.node)
-        agent = node and node.agent
-        wanted = node and run.digester.settings(node) == record.settings_digest
-        timeout_s = agent.timeout_s if agent and wanted else None
+        node, timeout_s = run.plan.owner_of(record.node), None
+        if node and run.digester.settings(node) == record.settings_digest:
+            timeout_s = node.agent.timeout_s if node.agent else record.request.timeout_s
         provider = run.app.registry.all(Provider).get(record.provider)
         leftovers[record.number] = Leftover(make_call(record), provider, timeout_s)
     async with trio.open_nursery() as starting:

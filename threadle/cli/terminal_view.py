@@ -16,7 +16,7 @@ from threadle.cli.output import Output, wrapped
 from threadle.cli.questions import Questions, framed
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.result import RunResult
-from threadle.store.events import Event, ItemState, Log, NodeState, Spend
+from threadle.store.events import Event, ItemState, Log, NodeState, Spend, StepAdded
 from threadle.store.job_state import UNFINISHED, Entry, JobState
 
 _MOST_LISTED = 10
@@ -82,6 +82,8 @@ class TerminalView(LogView):
             super().listen(_for_reading(event, self._outputs) if self._log.is_terminal else event)
         else:
             self._state.apply(Entry(event, time=time.monotonic()))
+        if isinstance(event, StepAdded):
+            self._titles[event.node] = event.title
 
     def say(self, text: str, style: str | None = None) -> None:
         if self._held is None:

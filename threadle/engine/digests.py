@@ -34,7 +34,9 @@ def settings_digest(node: PlannedNode, params: Mapping[str, str]) -> str:
 class Digester:
     """For one run. A long text that passes many nodes, or goes with many items, is hashed once."""
 
-    def __init__(self, params: Mapping[str, str]) -> None:
+    def __init__(self, params: Mapping[str, str], owner: str | None = None) -> None:
+        self.owner = owner
+        """For steps that a dynamic node has asked for: that node's settings."""
         self.settings = functools.cache(lambda node: settings_digest(node, params))
         self._hash_of = functools.lru_cache(_TEXTS_KEPT)(_text_hash)
 

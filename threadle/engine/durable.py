@@ -41,7 +41,7 @@ class Tally:
 async def run_step(step: Request, tally: Tally) -> Value | None:
     """Run a node's step, unless the job has its result or a failure that it has gone past."""
     run, node = step.run, step.planned
-    if node.pure:
+    if node.pure or node.type.dynamic:
         return await _attempts(step, tally, _perform)
     value, was_stored = await run_once(step, None, functools.partial(_anew, step, tally))
     if was_stored:

@@ -49,8 +49,8 @@ class StepKey:
 
     @property
     def settings_digest(self) -> str:
-        """A hash of the node's data, the params that it uses, and its code."""
-        return self._digester.settings(self._planned)
+        """A hash of the data, params and code of the node, or of the one that asked for it."""
+        return self._digester.owner or self._digester.settings(self._planned)
 
     @cached_property
     def inputs_digest(self) -> str:
@@ -79,7 +79,8 @@ class StepKey:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two steps if one's result can stand for the other's in a resume."""
-        return digest(self.identity, self.settings_digest, self.inputs_digest)
+        settings = self._digester.settings(self._planned)
+        return digest(self.identity, settings, self.inputs_digest)
 
     @cached_property
     def part_locks(self) -> dict[str, trio.Lock]:

@@ -50,7 +50,7 @@ class Meter:
         run, shared = self._run, self.shared
         if run.forecast or run.plan.inert:
             return
-        can_spend = any(node.costly for node in run.plan.nodes)
+        can_spend = any(node.costly or node.type.dynamic for node in run.plan.nodes)
         with self.using_budget_files():
             shared.load(inherited_parent(from_ancestors=can_spend), self.budget.limits)
             if shared.is_shared or shared.file.exists or "nestedSpend" in run.job.data:

@@ -180,6 +180,17 @@ class Plan(NamedTuple):
         return self.uses is not None
 
     @property
+    def is_dynamic(self) -> bool:
+        """Whether it runs the user's code to learn what its steps are."""
+        return any(node.type.dynamic for node in self.nodes)
+
+    def owner_of(self, node_id: str) -> PlannedNode | None:
+        """The node with this id, or the one that has asked for a step with it; if that executes."""
+        askers = (n for n in self.nodes if n.type.dynamic and node_id.startswith(f"{n.id}."))
+        node = self.by_id.get(node_id) or next(askers, None)
+        return node if node and node.executes else None
+
+    @property
     def ply(self) -> int:
         ply = self.graph.settings.ply
         if "ply" in self.graph.document.get("settings", ()):

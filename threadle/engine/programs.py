@@ -44,17 +44,18 @@ async def end_unwanted(job_folder: Path, plan: Plan, finished: Container[str]) -
     """Before a resume, end all programs but those that a step may yet collect."""
     from threadle.process.tree import end_piped
 
-    nodes = {node.id: node for node in plan.nodes if node.executes}
     (file := BudgetFile(job_folder)).read(budget := Budget(Limits()))
     budget.limits = file.limits
     # A runner would have stopped a step whose nested run met a limit, and not let it fail.
     met_a_limit = file.has_nested and budget.forbids_a_call()
     wanted = {}
     for folder, step in stored_programs(job_folder).items():
-        process, node = FileBackedProcess(folder), nodes.get(step.node)
+        process, node = FileBackedProcess(folder), plan.owner_of(step.node)
         if met_a_limit and process.exit_code:
             continue
         is_current = node and settings_digest(node, plan.params) == step.settings
+        # Edited code may well ask for it again, and one that has ended is in nobody's way.
+        is_current = is_current or (node and node.type.dynamic and bool(process.outcome))
         if is_current and step.fingerprint not in finished and process.can_be_collected:
             wanted[folder] = process.mark
     await end_piped(job_folder.name, but=wanted.values())

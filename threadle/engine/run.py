@@ -111,10 +111,11 @@ class Run(Halting):
 
     @cached_property
     def scratch(self) -> Path | None:
-        """The folder for the job's own files, if a template names it."""
+        """The folder for the job's own files, if a template names it or code may."""
         paths = (use.reference.path for use in self.plan.uses or ())
         is_named = any(path in (("job",), ("job", "scratch")) for path in paths)
-        return self.journal.folder(self.job.id) / "scratch" if is_named else None
+        is_wanted = is_named or self.plan.is_dynamic
+        return self.journal.folder(self.job.id) / "scratch" if is_wanted else None
 
     @cached_property
     def agents(self) -> Agents:

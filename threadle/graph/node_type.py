@@ -197,6 +197,12 @@ class NodeType(NamedTuple):
         """The keys that other plugins read from the data of such a node."""
         return [each for each in registry.all(NodeOption).values() if self.id in each.node_types]
 
+    dynamic: bool = False
+    """It runs the user's code, which asks for steps as it goes. Those are stored, and it is not.
+
+    The id of each begins with the node's own and a dot.
+    """
+
     def data_keys(self, registry: Registry) -> frozenset[str]:
         configs = [
             self.config,

@@ -106,6 +106,29 @@ class ItemState(NamedTuple):
         return self._asdict()
 
 
+class StepAdded(NamedTuple):
+    """A node that is in no graph, since a running workflow has asked for it."""
+
+    node: str
+    type: str
+    title: str
+    parent: str
+    """The node that asked for it; or, if it works for an item, that item's map."""
+    item: int | None = None
+    source: str = ""
+    """The file and the line that asked for it."""
+    text: str = ""
+    """The start of its prompt, command or question."""
+    costly: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "added"
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict()
+
+
 class Spend(NamedTuple):
     usd: float = 0
     tokens: int = 0
@@ -166,7 +189,7 @@ class JobChanged(NamedTuple):
         return self._asdict()
 
 
-Event = Log | NodeState | ItemState | SpendChanged | JobChanged
+Event = Log | NodeState | ItemState | StepAdded | SpendChanged | JobChanged
 Listener = Callable[[Event], None]
 
 
@@ -177,6 +200,8 @@ def event_from(kind: str, data: dict[str, Any]) -> Event:
         return NodeState(**{**data, "value": value})
     if kind == "item":
         return ItemState(**data)
+    if kind == "added":
+        return StepAdded(**data)
     if kind == "spend":
         return SpendChanged(data["node"], Spend(**data["of_node"]), Spend(**data["of_run"]))
     return Log(**data) if kind == "log" else JobChanged(**data)

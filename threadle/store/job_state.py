@@ -14,6 +14,7 @@ from threadle.store.events import (
     NodeState,
     Spend,
     SpendChanged,
+    StepAdded,
 )
 
 E = TypeVar("E", bound=Event, covariant=True)
@@ -78,6 +79,8 @@ class JobState:
     def _start(self, start: Entry[JobChanged] | None) -> None:
         self.start = self.job = start
         self.nodes: Nodes = {}
+        self.added: dict[str, Entry[StepAdded]] = {}
+        """The nodes that are in no graph, in the order in which they were asked for."""
         self.items: dict[str, dict[int, Entry[ItemState]]] = {}
         """By for-each frame."""
         self.in_items: dict[Item, Nodes] = {}
@@ -99,6 +102,7 @@ class JobState:
     def entries(self) -> Iterator[Entry[Event]]:
         """The events that no later one has overtaken."""
         yield from {entry.id: entry for entry in (self.start, self.job) if entry}.values()
+        yield from self.added.values()
         yield from self.spends.values()
         for items in self.items.values():
             yield from items.values()
@@ -122,6 +126,8 @@ class JobState:
                     for table in (self.in_items, self.ends):
                         table.pop(Item(event.frame, event.item), None)
                 self.items.setdefault(event.frame, {})[event.item] = entry
+            case StepAdded():
+                self.added[event.node] = entry
             case SpendChanged():
                 self.spends[event.node], self.spend = entry, event.of_run
             case JobChanged(starts=True):
