@@ -60,7 +60,7 @@ class Arguments(TypedDict, total=False):
     extra: Mapping[str, object]
     """Other plugins' run options, by flag name."""
     on_event: Listener
-    """If it raises, the run is stopped and the error is passed on."""
+    """The listener for events. If it raises, the run is stopped and the error is passed on."""
     on_gate: Gatekeeper
     """An async function, run under trio."""
     check: bool

@@ -29,7 +29,7 @@ class App:
         return Settings(self.home / "settings.json")
 
     def disabled_plugins(self) -> set[str]:
-        """Their names in lower case, as the settings file has them now."""
+        """The disabled plugins' names in lower case, as the settings file has them now."""
         settings = Settings(self.home / "settings.json")
         # Building the section takes a millisecond, which most starts need not pay.
         if not any("disabled" in key.lower() for key in settings.values):

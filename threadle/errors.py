@@ -56,7 +56,8 @@ class Problem(str):
         offset: int | None = None,
         option: str | None = None,
     ) -> Self:
-        """If `message` is a problem itself, this one has its facts, but for those given."""
+        """Make a problem. If `message` is a problem itself, this one has its facts, but for those
+        given."""
         problem = super().__new__(cls, message)
         problem.reason = str(message)
         if isinstance(message, Problem):
@@ -78,7 +79,8 @@ class Problem(str):
         return inner if inner.location else inner._reworded(f"{label}: {why}")
 
     def located(self, at: Location) -> Problem:
-        """As a compiler says it: the file, line and column, the reason, and the line itself."""
+        """The problem as a compiler says it: the file, line and column, the reason, and the line
+        itself."""
         label = at.label and f"{at.label}: "
         problem = self._reworded(
             f"{at.file}:{at.line}:{at.column}: {label}{self.reason}\n{at.excerpt()}"
@@ -114,7 +116,7 @@ class Unwired(Problem):
 
 
 class ThreadleError(Exception):
-    """Its text names the cause and the fix."""
+    """An error whose text names the cause and the fix."""
 
 
 class JournalError(ThreadleError):

@@ -29,14 +29,15 @@ class Tripwire(NamedTuple):
 class BackupPart(NamedTuple):
     name: str
     content: bytes | None
-    """None if all of it is left out."""
+    """The part's bytes, or None if all of it is left out."""
     left_out: str | None = None
     """What the backup lacks of it, and why."""
 
 
 class BackupSection(NamedTuple):
     id: str
-    """Its parts are `ID/NAME` in a backup. It answers for `ID` and `ID.json` in the config dir."""
+    """The section's parts are `ID/NAME` in a backup. It answers for `ID` and `ID.json` in the
+    config dir."""
     save: Callable[[App, bool], Iterable[BackupPart]]
     """Gets the app, and whether the user has asked for secrets too."""
     restore: Callable[[App, bytes], str | None]
@@ -46,7 +47,7 @@ class BackupSection(NamedTuple):
     on the config dir.
     """
     on_request: bool = False
-    """It holds code or steers what runs, so it comes back only with `--with ID`."""
+    """The section holds code or steers what runs, so it comes back only with `--with ID`."""
 
 
 class Watcher(NamedTuple):

@@ -111,7 +111,7 @@ class Registry:
 
     @property
     def disabled_hint(self) -> str:
-        """To end a message about something unknown, which a disabled plugin may have."""
+        """A sentence to end a message about something unknown, which a disabled plugin may have."""
         names = ", ".join(plugin.name for plugin in self.plugins if plugin.disabled)
         return names and f" Disabled plugins: {names} (`threadle plugins enable NAME`)."
 

@@ -63,4 +63,4 @@ class ServerClient(Protocol):
 
 class ServerClients(Protocol):
     def connect(self, app: App, url: str | None, port: int | None) -> ServerClient:
-        """To `url`, else to `port`, else to the default port."""
+        """Connect to `url`, else to `port`, else to the default port."""

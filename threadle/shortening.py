@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 
 def shortened(text: str, most: int) -> str:
-    """Its start, in at most `most` characters."""
+    """The text's start, in at most `most` characters."""
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def last_part(text: str, most: int) -> str:
-    """Its end, in at most `most` characters."""
+    """The text's end, in at most `most` characters."""
     return text if len(text) <= most else f"…{text[len(text) - most + 1 :]}"
 
 

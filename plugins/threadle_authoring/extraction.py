@@ -101,7 +101,8 @@ def _members(graph: Graph, selected: Collection[str]) -> tuple[set[str], str | N
 
 
 def _onto_frame(edges: list[Record], end: str, inside: set[str], frame: str) -> list[Record]:
-    """With that end of each wire that crosses the frame moved to the frame, and no wire twice."""
+    """The edges, with that end of each wire that crosses the frame moved to the frame, and no wire
+    twice."""
     other = "target" if end == "source" else "source"
     moved, seen = [], set()
     for edge in edges:

@@ -33,7 +33,7 @@ def step_doubts(plan: Plan) -> Iterator[tuple[Problem, bool]]:
 
 
 def params_used(plan: Plan) -> set[str]:
-    """By the templates of the workflow itself."""
+    """The params that are used by the templates of the workflow itself."""
     inner = {id(use) for node in plan.nodes if node.in_sub_workflow for use in node.script.uses}
     paths = [use.reference.path for use in plan.uses or () if id(use) not in inner]
     if ("params",) in paths:

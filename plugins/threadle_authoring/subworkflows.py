@@ -32,7 +32,8 @@ class Linked(NamedTuple):
 def save_subworkflow(
     app: App, graph: str | Target, nodes: Sequence[str], name: str, directory: str = "."
 ) -> Linked:
-    """From a saved graph it becomes a saved graph; from a file, a file beside that."""
+    """Make a sub-workflow of the nodes. From a saved graph it becomes a saved graph; from a file, a
+    file beside that."""
     if not name.strip():
         raise UsageError("the sub-workflow needs a name")
     with _editing(app, graph, directory) as target:
@@ -137,7 +138,8 @@ def _link(target: Target, source: Target) -> dict[str, str]:
 def _through(
     frame: str, edges: list[Document], fed_by: Sequence[str], feeds: Sequence[str]
 ) -> list[Document]:
-    """With the frame's wires. It goes into a wire between its two sides, whose ports stay.
+    """The edges, with the frame's wires. It goes into a wire between its two sides, whose ports
+    stay.
 
     Left beside the frame, that wire would reach an output first and hide the frame's result.
     """

@@ -126,7 +126,8 @@ def _refusing_malformed() -> Iterator[None]:
 
 
 def _move(rows: JobRows, folder: Path) -> None:
-    """It must name no folder, process or graph of the config dir that it came from."""
+    """Detach the job: it must name no folder, process or graph of the config dir that it came
+    from."""
     for kind, _, record in rows.records:
         if kind == "call":
             (call := CallRecord.from_json(record)).put_in(folder)

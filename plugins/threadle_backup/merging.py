@@ -10,7 +10,7 @@ _WHOLE_FROM = 2
 
 
 def merged(ours: Any, theirs: Any, *, lists: bool, depth: int = 0) -> Any:
-    """With the keys and, with `lists`, the entries that we lack."""
+    """Our value, with the keys and, with `lists`, the entries that we lack."""
     if depth < _WHOLE_FROM and isinstance(ours, dict) and isinstance(theirs, dict):
         both = {
             key: merged(value, theirs.get(key), lists=lists, depth=depth + 1)

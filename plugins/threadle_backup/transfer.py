@@ -51,7 +51,8 @@ class JobTransfer(Journal):
         return int(size)
 
     def rows(self, job_id: str) -> JobRows | None:
-        """As they were at one moment, even if it runs. None if it has been pruned."""
+        """The job's rows, as they were at one moment, even if it runs. None if it has been
+        pruned."""
         select = "SELECT number, graph_id, status, data FROM jobs WHERE id = ?"
         events = "SELECT time, kind, data FROM events WHERE job = ? ORDER BY id"
         records = "SELECT kind, key, data FROM records WHERE job = ?"

@@ -28,7 +28,8 @@ def excerpt(messages: Iterable[Message], wanted: Extraction) -> str:
 
 
 def both_ends(text: str, most: int) -> str:
-    """At most about `most` characters: the goal is at the start, and the state at the end."""
+    """The text's start and end, at most about `most` characters: the goal is at the start, and the
+    state at the end."""
     if len(text) <= most:
         return text
     start = most // 8
@@ -37,7 +38,7 @@ def both_ends(text: str, most: int) -> str:
 
 
 def fenced(text: str) -> str:
-    """In a fence that nothing in the text can close."""
+    """The text, in a fence that nothing in the text can close."""
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     body = text.removesuffix("\n")
     return f"{fence}\n{body}\n{fence}"

@@ -73,7 +73,7 @@ class _TagFile:
 
 
 class _OtherVersion(Refused):
-    """It is not damaged, so nothing may take its place."""
+    """The file is of another version. It is not damaged, so nothing may take its place."""
 
 
 class Listed(NamedTuple):
@@ -241,7 +241,7 @@ def checked_tags(given: Iterable[str]) -> list[str]:
 
 
 def _json_in(path: Path) -> Any:
-    """Without its version."""
+    """The file's JSON, without its version."""
     try:
         document = parse_json_file(path.read_bytes())
     except OSError as error:

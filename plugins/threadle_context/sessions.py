@@ -16,7 +16,7 @@ def from_full_name(name: str) -> Session:
 
 
 def session_named(app: App, name: str, directory: str) -> Session:
-    """For `PROVIDER:ID`, an id, its unique start, or `last` in `directory`."""
+    """The session for `PROVIDER:ID`, an id, its unique start, or `last` in `directory`."""
     session = from_full_name(name := name.strip())
     # A whole name needs no index, which may have gigabytes to catch up on.
     if session.id and why_absent(app, session) is None:
@@ -29,7 +29,7 @@ def session_named(app: App, name: str, directory: str) -> Session:
 
 
 def why_absent(app: App, session: Session) -> str | None:
-    """None if it is there, or if its provider cannot tell."""
+    """Why the session cannot be found. None if it is there, or if its provider cannot tell."""
     providers = app.registry.all(Provider)
     if session.provider not in providers:
         return unknown_provider(app.registry, session.provider)

@@ -29,7 +29,8 @@ _FIELDS = (
 
 
 def known_manifest(app: App, node: NodeFolder, code: str) -> Manifest | None:
-    """None if only running the node can tell. `code` is the hash of its code."""
+    """The node's manifest, or None if only running the node can tell. `code` is the hash of its
+    code."""
     if node.has_manifest:
         return node.manifest
     with contextlib.suppress(OSError, Refused):

@@ -35,7 +35,8 @@ def code_and_loose_files(node: NodeFolder) -> tuple[str, dict[str, str]]:
 
 
 def whole_digest(node: NodeFolder) -> str:
-    """Of its place and every file there, since any of them can decide what it does."""
+    """A hash of the node's place and every file there, since any of them can decide what it
+    does."""
     with _readable(node):
         content = _digest(node, {*_named_files(node), *paths_in(node.path, (".git",))}, _hash)
     return hashlib.sha256(os.fsencode(node.path) + content.encode()).hexdigest()
@@ -44,7 +45,7 @@ def whole_digest(node: NodeFolder) -> str:
 def paths_in(
     root: Path, skipped: Collection[str], *, follow_links: bool = True, max_bytes: float = MAX_BYTES
 ) -> Iterator[Path]:
-    """Its regular files, folders and links, however deep, but for the `skipped` names."""
+    """The root's regular files, folders and links, however deep, but for the `skipped` names."""
     folders, seen = [root], {root.resolve()}
     count = size = 0
     for folder in folders:

@@ -24,7 +24,8 @@ class NodeFolder:
         self._unreadable: Refused | None = None
         self._document: Any = {}
         self.has_manifest = True
-        """If not, the fields of its class stand in, and only running it can tell them."""
+        """Whether it has a `node.json`. If not, the fields of its class stand in, and only running
+        it can tell them."""
         try:
             self._document = self._read_manifest()
         except Refused as refusal:
@@ -98,7 +99,7 @@ def read_json(path: Path, max_bytes: int = 1 << 20) -> Any:
 
 
 def folders_in(parent: Path, *, in_project: bool = False) -> list[NodeFolder]:
-    """In name order. Links count; dot-names do not."""
+    """The node folders, in name order. Links count; dot-names do not."""
     try:
         with os.scandir(parent) as entries:
             names = [each.name for each in entries if each.name[0] != "." and each.is_dir()]

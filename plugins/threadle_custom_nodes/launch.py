@@ -49,14 +49,14 @@ _OF_AN_OUTER_NODE = ("THREADLE_PARAM", "THREADLE_INPUTS_JSON", "THREADLE_RESULT_
 
 class Launch(NamedTuple):
     argv: list[str]
-    """For a class, its host's; `run` or `describe` follows."""
+    """The command line. For a class, its host's; `run` or `describe` follows."""
     shown: str
     is_class: bool = True
     on_path: str | None = None
     """The program's name, if it was found on PATH."""
 
     def argv_for(self, step: Step) -> list[str]:
-        """In a worktree, PATH leads to that tree's programs."""
+        """The command line for a step. In a worktree, PATH leads to that tree's programs."""
         path = step.env.get("PATH")
         found = self.on_path and path and shutil.which(self.on_path, path=path)
         return [str(Path(found).absolute()), *self.argv[1:]] if found else self.argv

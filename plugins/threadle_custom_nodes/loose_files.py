@@ -30,7 +30,7 @@ class LooseFiles:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        """Round one run of the node's process."""
+        """Wrap this round one run of the node's process."""
         self._keep(self._new)
         self._new = {}
         before = {name: stamp(self._folder / name) for name in self._watched}

@@ -25,7 +25,8 @@ class Listed(NamedTuple):
     """A node is unavailable if this machine lacks its program."""
     error: str | None
     manifest: Manifest | None
-    """None for an invalid node, and for one with no `node.json` until it has run."""
+    """The manifest is None for an invalid node, and for one with no `node.json` until it has
+    run."""
 
     def to_json(self) -> dict[str, Any]:
         manifest = self.manifest or Manifest()

@@ -47,7 +47,7 @@ def value_from(node_id: str, manifest: Manifest, answer: str, wired: Sequence[st
 
 
 def check_wired_outputs(node_id: str, manifest: Manifest, wired: Sequence[str]) -> None:
-    """For a node whose ports preflight could not know."""
+    """Check the wires of a node whose ports preflight could not know."""
     names = [port.name for port in manifest.outputs or ()]
     for name in wired if names else ():
         if name not in names:

@@ -13,7 +13,7 @@ _PORTS = range(1, 1 << 16)
 
 
 def scheduler_address(given: str) -> str:
-    """In the form that Dask takes. It looks no name up, and connects to nothing."""
+    """The address, in the form that Dask takes. It looks no name up, and connects to nothing."""
     text = given.strip().lower().removesuffix("/")
     address = text if "://" in text else f"tcp://{text}"
     if not (parts := _ADDRESS.fullmatch(address)) or int(parts[3]) not in _PORTS:

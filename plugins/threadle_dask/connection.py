@@ -77,7 +77,7 @@ class Connection:
             raise
 
     def workers(self) -> dict[str, int]:
-        """By address: how many threads each was started with."""
+        """The workers, by address: how many threads each was started with."""
         return dict(self._ask_scheduler("ncores"))
 
     def _refuse_open_scheduler(self, address: str) -> None:

@@ -69,7 +69,7 @@ class Executor:
         return await self._mirror.changes(number)
 
     async def keep(self, work: CallAgent, events: list[AgentEvent], outcome: Outcome) -> None:
-        """If it cannot, the run may still be there to hear the outcome."""
+        """Store the outcome. If that fails, the run may still be there to hear it."""
         kept = Kept(events, outcome, self._files[work.number])
         try:
             await trio.to_thread.run_sync(self._keep.put, self._job, work.name, kept)

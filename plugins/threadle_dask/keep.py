@@ -19,7 +19,7 @@ _SWEEP_EVERY_S = 3600
 
 
 class Gist:
-    """Of a call's events, what its record is made of."""
+    """The part of a call's events that its record is made of."""
 
     def __init__(self) -> None:
         self._latest: dict[object, AgentEvent] = {}
@@ -41,7 +41,8 @@ class Gist:
 
 
 class Keep:
-    """It is on disk, and so outlasts a restart of the worker."""
+    """What a worker keeps of finished calls. It is on disk, and so outlasts a restart of the
+    worker."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

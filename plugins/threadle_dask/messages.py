@@ -22,7 +22,7 @@ class Offer(NamedTuple):
     worker_dir: str
     """Names the host's folder, and so outlasts a restart of the worker."""
     providers: Mapping[str, str | None]
-    """For each, why it cannot be used there."""
+    """For each provider, why it cannot be used there."""
     programs: frozenset[str]
 
     def has_provider(self, provider: str) -> bool:
@@ -96,7 +96,7 @@ class CallAgent(NamedTuple):
 
 
 class Collect(NamedTuple):
-    """Its value is the `Kept` of an earlier attempt's call, or None."""
+    """This request's value is the `Kept` of an earlier attempt's call, or None."""
 
     name: str
 
@@ -115,7 +115,8 @@ class Printed(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """With neither a value nor an error, it was cancelled or has nothing to give."""
+    """How a request ended. With neither a value nor an error, it was cancelled or has nothing to
+    give."""
 
     value: Any = None
     error: ThreadleError | None = None

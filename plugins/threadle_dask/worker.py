@@ -43,7 +43,7 @@ class Worker:
         self.busy: set[int] = set()
         """The numbers of the checkouts that steps hold."""
         self.ids: set[str] = set()
-        """Of what its mirror has, and so need not be sent."""
+        """The ids of what its mirror has, and so need not be sent."""
         self._threads = threads
         self._last: dict[int, _Use] = {}
         self._sending = trio.Lock()
@@ -75,7 +75,7 @@ class Worker:
         self._last.setdefault(number, _Use())
 
     async def check_out(self, number: int, origin: Origin, step: Step, files: bool) -> Checkout:
-        """Without the step's files, an empty folder."""
+        """Check the files out. Without the step's files, an empty folder."""
         snapshot, directory = None, step.directory if files else None
         keep_ignored = self._last[number].directory == directory
         if directory:

@@ -44,7 +44,7 @@ class WorkerPool:
         self._links: dict[str, Link] = {}
         self._workers: list[Worker] = []
         self._has_looked = False
-        """For workers, since the last one was lost."""
+        """Whether the pool has looked for workers since the last one was lost."""
         self._awaited_in_vain: set[str] = set()
         self._disconnected_calls: set[str] = set()
         self._trouble = ""

@@ -48,7 +48,8 @@ def save(app: App, with_secrets: bool) -> Iterator[BackupPart]:
 
 
 def restore(app: App, content: bytes) -> None:
-    """It names no repository, so that pruning this copy leaves the refs of the original alone."""
+    """Restore a job's ledger. It names no repository, so that pruning this copy leaves the refs of
+    the original alone."""
     if problem := version_problem(document := parse_json_file(content), _VERSION):
         raise Refused(problem)
     part = structure(document, _Part)

@@ -42,7 +42,8 @@ class Changes(NamedTuple):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
-        """It may come from a backup, and git would take `--output=FILE` for an option."""
+        """Check the data, since it may come from a backup, and git would take `--output=FILE` for
+        an option."""
         state = cls(**{**data, **{key: tuple(data.get(key, ())) for key in _LISTS}})
         trees = (state.base, state.tree, state.staged or state.base, *state.via, *state.copies)
         if not all(_OBJECT_ID.fullmatch(str(tree)) for tree in trees):
@@ -50,7 +51,8 @@ class Changes(NamedTuple):
         return state
 
     def to_json(self) -> dict[str, Any]:
-        """Without the later keys if they are empty, so that an old state keeps its fingerprint."""
+        """The state as JSON, without the later keys if they are empty, so that an old state keeps
+        its fingerprint."""
         data = {**self._asdict(), **{key: list(getattr(self, key)) for key in _LISTS}}
         return {key: value for key, value in data.items() if value or key not in _OPTIONAL}
 
@@ -77,7 +79,7 @@ class Changes(NamedTuple):
 
 
 def in_value(value: Value | None) -> Iterator[Changes]:
-    """Its own, then its items'."""
+    """The value's states: its own, then its items'."""
     if value is not None:
         if attachment := (value.attachments or {}).get(KEY):
             yield from map(Changes.from_json, each_attached(attachment))
@@ -86,7 +88,7 @@ def in_value(value: Value | None) -> Iterator[Changes]:
 
 
 def newest(states: Iterable[Changes]) -> list[Changes]:
-    """Those that no other descends from, in their order. Of equal ones, the last."""
+    """The states that no other descends from, in their order. Of equal ones, the last."""
     states = list(states)
     by_history = {state.history: state for state in states}
     passed = {history[:length] for history in by_history for length in range(1, len(history))}

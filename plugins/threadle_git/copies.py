@@ -26,12 +26,13 @@ class Copies:
         self._excludes = worktree.with_name(".threadle-excludes")
 
     def ignored_by(self, git: Git) -> Git:
-        """Even if a step takes them out of `.gitignore`."""
+        """A git that ignores the copies, even if a step takes them out of `.gitignore`."""
         has_any = self._excludes.exists()
         return git.with_config(f"core.excludesFile={self._excludes}") if has_any else git
 
     async def begin(self, copied: list[Path], edits: tuple[str, ...]) -> None:
-        """For a worktree that has just been set up. It gets the `edits` of earlier steps."""
+        """Begin to track the copies, for a worktree that has just been set up. It gets the `edits`
+        of earlier steps."""
         root = self._worktree
         names = [str(path.relative_to(root)) for path in copied if path.is_relative_to(root)]
         shutil.rmtree(self._originals, ignore_errors=True)

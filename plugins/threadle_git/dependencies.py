@@ -18,7 +18,7 @@ from threadle_git.virtualenv import make_counterpart
 
 
 class Dependencies:
-    """Those of one worktree."""
+    """The dependencies of one worktree."""
 
     def __init__(self, installed: Installed, tree: Path, job_id: str) -> None:
         self._installed, self._tree = installed, tree
@@ -26,7 +26,8 @@ class Dependencies:
         self.environment = Environment(installed.checkout, tree)
 
     async def lend(self) -> None:
-        """Those that the worktree has already, by the user's settings, are left alone."""
+        """Lend the user's dependencies. Those that the worktree has already, by the user's
+        settings, are left alone."""
         for name in filter(self._lacks, self._installed.node_modules):
             await self.packages.lend(name)
         await trio.to_thread.run_sync(self._lend_python)

@@ -63,7 +63,8 @@ class Git(NamedTuple):
         return self.with_env(GIT_INDEX_FILE=index)
 
     def working_in(self, folder: Path) -> Git:
-        """On that folder's files, whether or not they are a sparse checkout. Needs GIT_DIR."""
+        """A git that works on that folder's files, whether or not they are a sparse checkout. Needs
+        GIT_DIR."""
         git = self._replace(cwd=folder).with_env(GIT_WORK_TREE=folder)
         return git.with_config("core.sparseCheckout=false", "index.sparse=false")
 
@@ -82,21 +83,21 @@ class Git(NamedTuple):
         return (await self._run(args, stdin, most=0))[1]
 
     async def ask(self, *args: str, stdin: bytes = b"") -> tuple[bool, str]:
-        """For a command whose exit code 1 means no."""
+        """Run git, for a command whose exit code 1 means no."""
         code, output = await self._run(args, stdin, most=1)
         return code == 0, os.fsdecode(output).removesuffix("\n")
 
     async def names(self, *args: str) -> list[str]:
-        """For a command that ends each name with a NUL."""
+        """The names that git prints, for a command that ends each name with a NUL."""
         return (await self(*args)).split("\0")[:-1]
 
     async def entries(self) -> dict[str, Entry]:
-        """Those of the index."""
+        """The entries of the index."""
         lines = (line.partition("\t") for line in await self.names("ls-files", "--stage", "-z"))
         return {path: Entry(facts[:6], facts[7:-2]) for facts, _, path in lines}
 
     async def set_entries(self, entries: Mapping[str, Entry]) -> None:
-        """In the index. One with NO_MODE is removed."""
+        """Set these entries in the index. One with NO_MODE is removed."""
         ordered = sorted(entries.items(), key=lambda pair: pair[1].mode != NO_MODE)
         lines = [f"{entry.mode} {entry.id}\t{path}" for path, entry in ordered]
         await self.update_index("--index-info", lines)
@@ -116,7 +117,7 @@ class Git(NamedTuple):
         return await self.names("ls-files", "-z", *which)
 
     def at_once(self, *args: str) -> str | None:
-        """For preflight, which cannot await. None if git says no."""
+        """Run git and block, for preflight, which cannot await. None if git says no."""
         env = {**own_environment(), **self.env}
         argv = [*_GIT, *self.options, *args]
         done = subprocess.run(argv, cwd=self.cwd, env=env, capture_output=True)

@@ -80,7 +80,8 @@ _MOST_HIDDEN_FILES = 20
 
 
 async def new_ignored_sources(git: Git, since_ns: int, checkout: Path) -> list[str]:
-    """Those written since then in git's worktree. `checkout` is the user's."""
+    """The ignored source files that were written since then in git's worktree. `checkout` is the
+    user's."""
     ignored = await git.ignored()
 
     def new_files() -> set[str]:
@@ -141,7 +142,8 @@ def _is_small_and_new(path: Path, since_ns: int) -> bool:
 
 
 def _is_built_into(source: Path, output: Path) -> bool:
-    """As `a/src/b` is into `a/lib/esm/b`, or a folder into itself."""
+    """Whether one folder is built into the other, as `a/src/b` is into `a/lib/esm/b`, or a folder
+    into itself."""
     if "src" not in source.parts:
         return source == output
     at = source.parts.index("src")
@@ -182,7 +184,8 @@ class _Classifier:
         return (is_handwritten and path.parent == output) or self._is_imported(path)
 
     def _is_data(self, path: Path, source_folders: set[Path]) -> bool:
-        """It is a test's fixture, or lies among new sources, or the step's code names it."""
+        """Whether the file is a test's fixture, or lies among new sources, or the step's code names
+        it."""
         if self._output_folder(path):
             return False
         if _FIXTURES.search(str(path)):

@@ -28,6 +28,7 @@ class Installed:
         ]
 
     def _is_a_tools(self, node_modules: Path) -> bool:
-        """As in `.opencode`: a tool that finds no package.json there installs afresh anyway."""
+        """Whether the packages are a tool's own, as in `.opencode`: a tool that finds no
+        package.json there installs afresh anyway."""
         folder = node_modules.parent
         return folder.name.startswith(".") and folder / "package.json" in self.ignored

@@ -21,7 +21,7 @@ class Work(NamedTuple):
     place: str
     began: float
     worktree: int | None
-    """None for a result that was taken from another job."""
+    """The worktree's number, or None for a result that was taken from another job."""
     edits: bool
     start: Changes
     result: Changes
@@ -33,7 +33,7 @@ class Work(NamedTuple):
 
 
 class Ledger:
-    """Only the job's owner writes it."""
+    """A job's record of its worktrees. Only the job's owner writes it."""
 
     def __init__(self, app: App, job_id: str) -> None:
         self.job_id = job_id
@@ -42,12 +42,13 @@ class Ledger:
         self._kept: set[str] = set()
 
     def worktree(self, repository: Repository, number: int) -> Worktree:
-        """It keeps its folder when the project is renamed: an agent's session is tied to that."""
+        """The worktree of that number. It keeps its folder when the project is renamed: an agent's
+        session is tied to that."""
         name = Path(self.read("repository") or repository.root).name
         return Worktree(repository, self.worktrees / str(number), name)
 
     def works(self) -> dict[str, Work]:
-        """By fingerprint, oldest first."""
+        """The steps' work, by fingerprint, oldest first."""
         found = []
         for path in self.folder.glob("step-*.json"):
             data = self.read(path.stem)
@@ -56,7 +57,7 @@ class Ledger:
         return {work.fingerprint: work for work in sorted(found, key=lambda work: work.began)}
 
     async def note(self, repository: Repository, work: Work) -> None:
-        """Its states are safe from then on, until the job is pruned."""
+        """Record the work. Its states are safe from then on, until the job is pruned."""
         trees = (*work.start.history, *work.result.history, *work.result.copies)
         await self.keep(repository, *trees, work.start.staged)
         self.write_work(work)

@@ -14,7 +14,8 @@ from threadle_git.repository import Repository
 
 
 async def repository_of(app: App, state: Changes, job_id: str | None = None) -> Repository:
-    """If none has the state, the one that should: its errors say what is missing."""
+    """The repository that has the state. If none has the state, the one that should: its errors say
+    what is missing."""
     for root in candidate_roots(app, state.repository, job_id):
         with contextlib.suppress(GitFailed):
             if await (repository := Repository(root)).has_tree(state.tree):

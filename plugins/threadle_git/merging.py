@@ -16,9 +16,9 @@ from threadle_git.repository import NOBODY, Repository
 class Target(NamedTuple):
     tree: str
     name: str
-    """For the error about a conflict."""
+    """The target's name, for the error about a conflict."""
     is_commit: bool = False
-    """It holds files as git commits them, and not as they are on disk."""
+    """The target holds files as git commits them, and not as they are on disk."""
 
 
 class Merge(NamedTuple):

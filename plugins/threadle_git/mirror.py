@@ -23,7 +23,8 @@ class GitMirror:
         self._heads: set[str] = set()
         self._began: dict[int, Snapshot] = {}
         self._holds: dict[int, Snapshot] = {}
-        """For the checkouts in which nothing has worked since they were last read."""
+        """What each checkout holds, for the checkouts in which nothing has worked since they were
+        last read."""
 
     async def receive(self, snapshot: Snapshot, pack: bytes) -> None:
         repository = self._repository = self._repository or await self._create(snapshot)

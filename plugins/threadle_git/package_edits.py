@@ -19,7 +19,8 @@ _GIVES_PACKAGES = re.compile(
 async def undo_package_edits(
     step: Step, repository: Repository, packages: Packages, began: Changes, result: Changes
 ) -> None:
-    """They stay if an install from the diff's files could make them."""
+    """Undo a step's edits to installed packages. They stay if an install from the diff's files
+    could make them."""
     if not (edited := await packages.edited_since(began)):
         return
     changed = await repository.changed_files(result.base, result.tree)

@@ -29,7 +29,7 @@ class Packages:
         }
 
     def set_aside(self) -> None:
-        """Before the worktree is cleaned."""
+        """Move the packages out, before the worktree is cleaned."""
         remove_folder(self._marks)
         for name, modules in self._in_place().items():
             if modules.exists:
@@ -53,7 +53,8 @@ class Packages:
             await _mark(mark)
 
     def end_at(self, state: Changes) -> None:
-        """As they are now, they belong to this state, even if the step also began from it."""
+        """Record the packages. As they are now, they belong to this state, even if the step also
+        began from it."""
         self._began(state).unlink(missing_ok=True)
 
     async def edited_since(self, state: Changes) -> dict[NodeModules, set[Path]]:

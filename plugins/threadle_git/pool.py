@@ -20,7 +20,7 @@ class Slot:
         self.holds: set[Changes] = set()
         """States with one tree, for each of which its ignored files are right too."""
         self.is_dirty = False
-        """Its files may have strayed from that tree."""
+        """The worktree's files may have strayed from that tree."""
         self.has_products = False
         """A command has built ignored files in it, which a resume may need."""
         self.in_use = False
@@ -36,7 +36,7 @@ class Pool:
         self._most_on_disk = 2 * most_in_use
         self._freed = trio.Event()
         self._slots: dict[int, Slot] = {}
-        """Those on disk; the one that has been idle longest comes first."""
+        """The worktrees on disk; the one that has been idle longest comes first."""
         self._last_held: dict[Changes, int] = {}
         for work in earlier:
             if work.worktree is not None:

@@ -75,7 +75,7 @@ async def refuse_if_moved(repository: Repository, ledger: Ledger, states: list[C
 
 
 async def last_commit(repository: Repository, ledger: Ledger, states: list[Changes]) -> str | None:
-    """That of the branch on which the work began, wherever the checkout is now."""
+    """The last commit of the branch on which the work began, wherever the checkout is now."""
     now = await position_of(repository)
     then = next(iter(_positions(ledger, states)), now)
     head = now.head if await _is_same_line(repository, then, now) else then.head

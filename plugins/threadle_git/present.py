@@ -25,7 +25,8 @@ class PresentFiles(NamedTuple):
     tree: str
     """Byte for byte."""
     staged: str
-    """As `git add --all` stores them: after filters, and without the edits hidden from git."""
+    """The tree of the files, as `git add --all` stores them: after filters, and without the edits
+    hidden from git."""
 
 
 async def present_files(
@@ -75,7 +76,7 @@ async def _excluding(git: Git, folder: Path) -> list[str]:
 
 
 async def _unlike_their_blobs(git: Git, files: dict[str, Entry]) -> set[str]:
-    """Those whose size, type or mode on disk is not what git has stored."""
+    """The files whose size, type or mode on disk is not what git has stored."""
     ids = "".join(f"{entry.id}\n" for entry in files.values()).encode()
     sizes = (await git("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=ids)).split(
         "\n"
@@ -89,7 +90,7 @@ async def _unlike_their_blobs(git: Git, files: dict[str, Entry]) -> set[str]:
 
 
 def _modes_and_sizes(root: Path, paths: Collection[str]) -> dict[str, tuple[str, str]]:
-    """Of those that are files or links."""
+    """The modes and sizes of the paths that are files or links."""
     found = {}
     for path in paths:
         try:

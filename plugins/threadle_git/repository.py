@@ -178,7 +178,7 @@ class Repository:
         ]
 
     async def diff(self, old: str, new: str, *form: str) -> bytes:
-        """By default, a patch that `git apply` takes."""
+        """The diff of two trees: by default, a patch that `git apply` takes."""
         return await self._diff_tree(old, new, "-M", *(form or ("-p", "--binary")))
 
     async def _diff_tree(self, old: str, new: str, *form: str) -> bytes:

@@ -18,7 +18,8 @@ from types import ModuleType
 
 
 class IntoTheTree:
-    """As a finder, it corrects those that build tools install, and links into the checkout."""
+    """A path hook that leads imports into the worktree. As a finder, it corrects those that build
+    tools install, and links into the checkout."""
 
     def __init__(self, checkout: str, tree: str, *ignored: str) -> None:
         self._checkout, self._tree = checkout + os.sep, tree + os.sep

@@ -46,7 +46,7 @@ async def _edited(repository: Repository, paths: list[str]) -> list[str]:
 
 
 def within(folder: str, paths: Iterable[str]) -> list[str]:
-    """Those in the folder, named from there."""
+    """The paths in the folder, named from there."""
     return [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
 
 

@@ -21,7 +21,7 @@ _EXECUTABLE = 0o111
 
 
 class FileWriter(NamedTuple):
-    """Its methods block."""
+    """The writer of a patch's files. Its methods block."""
 
     root: Path
     changed: list[ChangedFile]
@@ -170,7 +170,8 @@ def _is_file(path: Path) -> bool:
 
 
 def _is_file_below(folder: Path, name: str) -> bool:
-    """Not by way of a link that has taken a folder's place."""
+    """Whether the file is in the folder, and not by way of a link that has taken a folder's
+    place."""
     parents = Path(name).parents[:-1]
     return _is_file(folder / name) and not any((folder / p).is_symlink() for p in parents)
 
@@ -182,7 +183,8 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _among(path: Path, others: set[Path]) -> bool:
-    """Also under another spelling, where the file system ignores case."""
+    """Whether the path is among the others, also under another spelling, where the file system
+    ignores case."""
     spellings = (other for other in others if str(other).casefold() == str(path).casefold())
     return path in others or any(
         os.path.lexists(other) and os.path.samestat(other.lstat(), path.lstat())

@@ -96,7 +96,8 @@ class Index:
         self._db.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", [job, files, state])
 
     def states_with(self, job: str, files: str) -> list[str]:
-        """They differ only in what git has committed or staged."""
+        """The job's states with these files. They differ only in what git has committed or
+        staged."""
         rows = self._db.execute("SELECT state FROM files WHERE job = ? AND files = ?", [job, files])
         return [state for (state,) in rows]
 

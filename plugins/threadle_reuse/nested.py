@@ -15,7 +15,7 @@ class Siblings(NamedTuple):
     """The ids of the jobs that are nested in the same parent."""
 
     cut_off: set[str]
-    """From before the parent's last resume, and of a step that has to run again."""
+    """The jobs from before the parent's last resume, and of a step that has to run again."""
     current: set[str]
     """Since that resume."""
 

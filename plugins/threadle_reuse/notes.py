@@ -99,7 +99,8 @@ class Notes:
             return None
 
     async def why_outdated(self, step: Step, *, commits_count: bool) -> str | None:
-        """None if the files are as this finished step saw them, but for the job's own changes."""
+        """Why a result no longer holds. None if the files are as this finished step saw them, but
+        for the job's own changes."""
         if step.key.fingerprint in self._looked_at:
             self.watch.may_have_changed()
         self._looked_at.add(step.key.fingerprint)
@@ -123,14 +124,15 @@ class Notes:
         return "there is no record of the files that it saw"
 
     async def confirm(self, step: Step) -> None:
-        """From now on, its result stands for the present files: in this job, not for `--reuse`."""
+        """Let the step's result stand for the present files: in this job, not for `--reuse`."""
         if state := await self.state_or_none():
             with self._guarded(step):
                 self._add(step, [entry_for(step, state)._replace(key=_hash(step.key.fingerprint))])
             await self._note_files(step, state)
 
     async def _note_files(self, step: Step, state: str) -> None:
-        """So that a mere commit asks nothing. It looks at every file, so not after each item."""
+        """Record the files, so that a mere commit asks nothing. It looks at every file, so not
+        after each item."""
         is_item = step.item is not None or step.key.item_scope
         if not self.may_ask or state in self._with_files or (is_item and self._with_files):
             return
@@ -158,7 +160,8 @@ class Notes:
                     return
 
     def take(self, step: Step, now: Entry, siblings: Siblings | None = None) -> Value | None:
-        """With `siblings`, only from a run that was cut off, and only once."""
+        """Take an earlier result. With `siblings`, only from a run that was cut off, and only
+        once."""
         why = "no earlier results can be read"
         with self._guarded(step):
             keys = (_on_these_files(now.key, now.before), now.key)
@@ -185,7 +188,8 @@ class Notes:
         return None
 
     def began(self, step: Step, entry: Entry) -> None:
-        """After a crash, this tells that the changes since may be an agent's."""
+        """Record the step's start. After a crash, this tells that the changes since may be an
+        agent's."""
         if step.agent and step.agent.effective_access != "read" and not is_isolated(step):
             with self._guarded(step):
                 self._add(step, [entry._replace(key="", after=UNFINISHED)])
@@ -221,7 +225,8 @@ class Notes:
             self._index.add(entries)
 
     def _changes_in_play(self, job: str) -> list[Entry]:
-        """Without the node that made it, a change is as good as a stranger's."""
+        """The job's changes that count. Without the node that made it, a change is as good as a
+        stranger's."""
         changes = self._index.changes_of(job) if self._index else []
         ended = [each for each in changes if each.after != UNFINISHED]
         return [each for each in ended if self._is_dynamic or each.node in self._nodes]

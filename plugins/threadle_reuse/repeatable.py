@@ -44,7 +44,8 @@ def is_repeatable(argv: Sequence[str]) -> bool:
 
 
 def _commands_in(script: str) -> list[list[str]]:
-    """Those that `&&`, `|` and the like join. Empty if the script is more than such a chain."""
+    """The commands that `&&`, `|` and the like join. Empty if the script is more than such a
+    chain."""
     script = re.sub(r" 2>&1(?!\S)", "", script)
     if not re.fullmatch(_PLAIN_SCRIPT, script):
         return []

@@ -31,7 +31,8 @@ def way_to(now: str, entry: Entry, changes: list[Entry]) -> list[Entry] | None:
 
 
 def still_holds(now: str, entry: Entry, changes: list[Entry]) -> bool:
-    """Like `way_to`, within one job. An agent that has not ended may have made any change."""
+    """Whether a result still holds: like `way_to`, within one job. An agent that has not ended may
+    have made any change."""
     ended = [change for change in changes if change.after != UNFINISHED]
     begun = [change.before for change in changes if change.after == UNFINISHED]
     return any(way_to(state, entry, ended) is not None for state in (now, *begun))

@@ -16,7 +16,7 @@ from threadle_sessions.text_index import remove_source
 
 
 def forget(index: Index, row: sqlite3.Row) -> dict[str, Any]:
-    """With its subagents. Its usage stays."""
+    """Forget a session, with its subagents. Its usage stays."""
     provider, session = row["provider"], row["id"]
     count = forget_families(index, [(provider, session)])
     query = "SELECT DISTINCT job FROM calls WHERE provider = ? AND session = ? ORDER BY job"

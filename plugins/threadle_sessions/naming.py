@@ -15,7 +15,8 @@ _MOST_OFFERED = 5
 def session_named(
     index: Index, name: str, directory: str | None = None, *, deleted_too: bool = False
 ) -> sqlite3.Row:
-    """By `PROVIDER:ID`, an id, its unique start, or `last` in `directory`."""
+    """The session that is named by `PROVIDER:ID`, an id, its unique start, or `last` in
+    `directory`."""
     name = storable(name).strip()
     prefix, colon, start = name.partition(":")
     provider = (

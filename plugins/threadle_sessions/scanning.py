@@ -182,7 +182,7 @@ def storing(db: sqlite3.Connection) -> Iterator[Callable[[list[tuple[Task, Scann
 
 
 def _inherit_forgetting(db: sqlite3.Connection) -> None:
-    """For the subagents that a session starts after it was forgotten, at any depth."""
+    """Forget the subagents that a session starts after it was forgotten, at any depth."""
     while db.execute(_INHERIT_FORGETTING).rowcount:
         pass
 

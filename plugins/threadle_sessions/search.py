@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 
 def search(app: App, text: str, limit: int, progress: Progress = quietly) -> Row:
-    """Over all that the stores hold now, however long it takes to index that."""
+    """Search over all that the stores hold now, however long it takes to index that."""
     expression = words.expression(text)
     with Index(app, progress) as index:
         index.update()

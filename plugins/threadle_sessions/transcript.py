@@ -57,7 +57,7 @@ class Transcript:
         return {"total": total, "offset": offset, "messages": messages, "flaws": flaws}
 
     def files(self) -> list[Row]:
-        """In the order in which they were first touched."""
+        """The touched files, in the order in which they were first touched."""
         return [{"path": path, "operations": done} for path, done in self._outline["files"].items()]
 
     def _read_on(self) -> None:

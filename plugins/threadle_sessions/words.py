@@ -58,7 +58,8 @@ def _prepared(text: str) -> str:
 
 
 def _arguments(text: str) -> list[str]:
-    """In JSON, the `n` of an escaped line break would stick to the next word."""
+    """The texts in a call's arguments. In JSON, the `n` of an escaped line break would stick to the
+    next word."""
     try:
         return list(_values(json.loads(text)))
     except (ValueError, RecursionError):

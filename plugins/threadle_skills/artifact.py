@@ -25,7 +25,7 @@ class Artifact(NamedTuple):
     scope: Scope
     origin: Origin
     source: str
-    """Its place in words that hold on any machine, since exported graphs carry them."""
+    """The file's place in words that hold on any machine, since exported graphs carry them."""
     barred: str | None = None
     """Why it may not be opened."""
 
@@ -54,7 +54,7 @@ def read_capped(path: Path) -> bytes:
 
 
 def text_of(content: bytes, place: object) -> str:
-    """Without a BOM, and with plain line ends."""
+    """The file's text, without a BOM, and with plain line ends."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

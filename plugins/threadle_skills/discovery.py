@@ -19,7 +19,7 @@ _MOST_DEPTH = 6
 
 
 def discover(app: App, directory: str, kind: Kind) -> list[Artifact]:
-    """In order of precedence."""
+    """The skills or rules that apply, in order of precedence."""
     folders = places.project_folders(directory)
     found: list[Artifact] = []
     for height, folder in enumerate(folders):
@@ -86,7 +86,7 @@ def _skills(shelves: Iterable[places.Shelf], root: Path | None) -> Iterator[Arti
 
 
 def _package_shelves(directory: Path) -> Iterator[places.Shelf]:
-    """Those in its subfolders, as a monorepo has them."""
+    """The skill folders in its subfolders, as a monorepo has them."""
     for folder in _folders_below(directory, lambda link: False):
         if folder.name.startswith(".") and (package := folder.parent) != directory:
             for shelf in places.project_shelves(package):

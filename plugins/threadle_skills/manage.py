@@ -24,7 +24,7 @@ _MOST_FOLDER_BYTES = 50 << 20
 
 
 def list_rows(app: App, directory: str, kind: Kind) -> list[Row]:
-    """By name and then by precedence, with those that cannot be used."""
+    """The rows, sorted by name and then by precedence, with those that cannot be used."""
     found = discover(app, directory, kind)
     first = {each.name.lower(): each for each in reversed(found)}
     ordered = sorted(found, key=lambda each: each.name.lower())

@@ -19,7 +19,8 @@ def with_variables(text: str, variables: Mapping[str, str]) -> str:
 
 
 def filled(front: FrontMatter, given: str, variables: Mapping[str, str]) -> str:
-    """In one pass, so that nothing in the input is taken for a placeholder."""
+    """The body with its placeholders filled, in one pass, so that nothing in the input is taken for
+    a placeholder."""
     words = [_QUOTED.sub(_unquoted, word[0]) for word in islice(_WORD.finditer(given), _MOST_WORDS)]
     names = [name for name in front.words("arguments") if not name.isdigit()]
     named = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
@@ -51,7 +52,8 @@ def filled(front: FrontMatter, given: str, variables: Mapping[str, str]) -> str:
 
 
 def _has_numbered_arguments(front: FrontMatter) -> bool:
-    """In a skill that was written for another CLI, `$1` is a price or part of a shell command."""
+    """Whether `$1` means an argument. In a skill that was written for another CLI, `$1` is a price
+    or part of a shell command."""
     prose = " ".join(front.body.split("`")[::2])
     is_declared = any(front.source(key) is not None for key in ("argument-hint", "arguments"))
     return is_declared or bool(re.search(r"(?<!\\)\$0(?!\w|\.\d)", prose))

@@ -19,12 +19,12 @@ def injection(artifact: Artifact, text: str) -> str:
 
 
 def inline_commands(body: str) -> list[str]:
-    """Those whose output the skill wants to begin with. Of a block, only the first."""
+    """The commands whose output the skill wants to begin with. Of a block, only the first."""
     return [(line or block).strip() for line, block in _INLINE_COMMAND.findall(body)]
 
 
 def folder_variables(skill: Artifact, directory: str) -> dict[str, str]:
-    """Those that `allowed-tools` may hold too."""
+    """The variables that `allowed-tools` may hold too."""
     return {"CLAUDE_SKILL_DIR": str(skill.path.parent), "CLAUDE_PROJECT_DIR": directory}
 
 

@@ -72,7 +72,8 @@ class Lookout:
         return await self._look()
 
     async def next_state(self, known: State) -> State:
-        """After a short rest. One that differs from `known` has stayed the same for a while."""
+        """The next state, after a short rest. One that differs from `known` has stayed the same for
+        a while."""
         await trio.sleep(self._rest_s)
         began = time.monotonic()
         state = await self.look()

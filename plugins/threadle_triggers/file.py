@@ -27,7 +27,7 @@ Document = dict[str, Any]
 
 class Entry(NamedTuple):
     id: str
-    """For one with no id of its own, its number after a `#`."""
+    """The trigger's id. For one with no id of its own, its number after a `#`."""
     written: Any
     trigger: Trigger | None
     problem: str | None = None

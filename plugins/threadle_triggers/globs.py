@@ -39,7 +39,8 @@ class Globs:
             raise Refused(f"paths: {error}") from None
 
     def files(self, directory: Path, without: Collection[Path] = ()) -> Iterator[str]:
-        """Their paths from `directory`, some twice. What tools keep is passed over."""
+        """The matching files' paths from `directory`, some twice. What tools keep is passed
+        over."""
         left_out, seen = {str(path.resolve()) for path in without}, 0
         root, folders = directory.resolve(), list(self._places)
         yield from (name for name, _ in folders if os.path.isfile(root / name) and self._has(name))  # noqa: PTH113

@@ -33,7 +33,8 @@ async def add_trigger(
 
 
 def remove_trigger(app: App, trigger_id: str) -> None:
-    """Its ledger stays, so that adding it again does not reset the day's spend."""
+    """Remove a trigger. Its ledger stays, so that adding it again does not reset the day's
+    spend."""
     with editing(app) as (triggers, entries):
         del entries[triggers.entries.index(triggers.entry(trigger_id))]
         secret_path(app, trigger_id).unlink(missing_ok=True)

@@ -107,7 +107,7 @@ async def _post(url: str, content: bytes) -> None:
 
 
 def _name(notifier: Notifier) -> str:
-    """Of a URL only the host, since the rest is often a secret."""
+    """The notifier's name: of a URL only the host, since the rest is often a secret."""
     if notifier.command:
         return notifier.command[0]
     return re.split(r"[/?#]", str(notifier.url))[2].rpartition("@")[2]

@@ -66,7 +66,8 @@ class Project:
         return list(filter(None, os.fsdecode(output).split("\0")))
 
     def _graph(self) -> str:
-        """With the files that it takes in, and without the results that a run writes into it."""
+        """A hash of the graph, with the files that it takes in, and without the results that a run
+        writes into it."""
         try:
             graph = find_target(self._app, self._target, str(self._directory)).graph
         except (ThreadleError, OSError) as error:

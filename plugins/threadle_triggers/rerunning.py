@@ -72,7 +72,8 @@ class _Watch:
         return code if code > 1 else _INTERRUPTED
 
     async def _changed_unless_interrupted(self) -> list[str]:
-        """As in a run, SIGINT counts even if it was ignored at the start, as it is after `&`."""
+        """Wait for a change. As in a run, SIGINT counts even if it was ignored at the start, as it
+        is after `&`."""
 
         async def end_on_signal() -> None:
             await anext(signals)

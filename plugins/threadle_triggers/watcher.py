@@ -46,7 +46,8 @@ def _keepers_lock(app: App) -> Path:
 async def keep_triggers(
     app: App, publish: Callable[[str, dict[str, Any]], None], clock: Clock = time.time
 ) -> None:
-    """Of the servers on one config dir, one does this, and another takes over when it ends."""
+    """Run the triggers. Of the servers on one config dir, one does this, and another takes over
+    when it ends."""
     while True:
         with locked(_keepers_lock(app), wait=False) as held:
             if held:
@@ -181,7 +182,8 @@ def _ending(job: Job | None) -> object:
 
 
 def _chain(own: Changes, since: float) -> list[str]:
-    """Of the other triggers' runs that could edit meanwhile. The longest grows with any circle."""
+    """The longest chain of the other triggers' runs that could edit meanwhile. The longest grows
+    with any circle."""
     others = (each.chain_since(since) for each in WATCHES.values() if each is not own)
     return max(others, key=len, default=[])
 

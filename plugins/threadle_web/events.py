@@ -46,7 +46,7 @@ class Events:
         self._closing = False
 
     def poke(self) -> None:
-        """For any thread: the journal has grown."""
+        """Wake the listeners. For any thread: the journal has grown."""
         self._poked.set()
 
     def publish(self, kind: str, data: dict[str, Any]) -> None:
@@ -85,7 +85,8 @@ class Events:
                 self._add(frames)
 
     def listen(self, after: int | None, job_id: str | None) -> AsyncGenerator[bytes, None]:
-        """With no id to go on from, or one that this journal never gave, it starts at now."""
+        """The events as they come. With no id to go on from, or one that this journal never gave,
+        it starts at now."""
         if self.listeners >= MOST_LISTENERS:
             raise Busy(f"there are {MOST_LISTENERS} listeners already. Close some tabs.")
         with Journal(self._app.home) as journal:

@@ -57,7 +57,7 @@ class Message:
 
 class Frame(NamedTuple):
     id: int | None
-    """None for news that is not in the journal."""
+    """The event's id, or None for news that is not in the journal."""
     job_id: str | None
     content: bytes
 

@@ -26,7 +26,7 @@ def to_yaml(data: dict[str, Any] | list[Any], indent: int = 0) -> str:
 
 
 def inline(value: Any, *, in_flow: bool = False) -> str:
-    """On one line. `in_flow` is for a place inside `{ }` or `[ ]`."""
+    """The value as YAML, on one line. `in_flow` is for a place inside `{ }` or `[ ]`."""
     if isinstance(value, dict):
         pairs = (f"{inline(k, in_flow=True)}: {inline(v, in_flow=True)}" for k, v in value.items())
         return f"{{{', '.join(pairs)}}}"

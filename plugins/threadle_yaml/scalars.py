@@ -80,7 +80,7 @@ def data_type(node_type: NodeType, registry: Registry, key: str) -> Any:
 
 @functools.cache
 def field_types(cls: type) -> dict[str, Any]:
-    """By JSON key."""
+    """The types of a class's fields, by JSON key."""
     attrs.resolve_types(cls, include_extras=True)
     keys = json_keys(cls)
     return {keys[field.name]: field.type for field in attrs.fields(cls)}

@@ -54,7 +54,8 @@ class Entry(NamedTuple):
     value: Item
     value_start: int
     value_end: int
-    """Those of `value`, unless that is given by an alias: then the alias's."""
+    """The start and the end are those of `value`, unless that is given by an alias: then the
+    alias's."""
 
 
 class Fault(NamedTuple):
@@ -82,7 +83,8 @@ def parse(text: str) -> Item:
 
 
 def parse_past_faults(text: str) -> tuple[Item, list[Fault]]:
-    """With the faults that leave the rest of the text readable. Raises `NotYaml` for any other."""
+    """The parsed text, with the faults that leave the rest of the text readable. Raises `NotYaml`
+    for any other."""
     parser = _Parser(text)
     try:
         return parser.document(), parser.faults

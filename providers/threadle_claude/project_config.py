@@ -92,9 +92,10 @@ _MARKDOWN_FOLDERS = ("agents", "commands", "output-styles")
 
 class ProjectConfig:
     def __init__(self, directory: str, *, allows_skills: bool) -> None:
-        """Only with `allows_skills` does Claude Code run a skill that has hooks or allow rules."""
+        """Read the project's config. Only with `allows_skills` does Claude Code run a skill that
+        has hooks or allow rules."""
         self.left_out: list[str] = []
-        """If it is empty, the project's own files can be used as they are."""
+        """What a call leaves out. If that is nothing, the project's own files can be used."""
         self._directory = directory
         self._settings = _no_settings()
         self._servers: list[str] = []

@@ -136,7 +136,7 @@ class ClaudeCode(CliProvider):
         )
 
     def _restricted_config(self, request: AgentRequest) -> ProjectConfig | None:
-        """None if the project's own files apply."""
+        """The project's config less what runs code, or None if the project's own files apply."""
         if self._trusts(request):
             return None
         skills = allows_skills(request.allowed_tools, request.directory)

@@ -53,7 +53,7 @@ class Row(StoredLine, rename="camel"):
 
     @property
     def is_notice(self) -> bool:
-        """It has the user's role, but Claude Code wrote it."""
+        """Whether the row has the user's role, but Claude Code wrote it."""
         is_task = isinstance(self.origin, Origin) and self.origin.kind == "task-notification"
         return is_task or bool(self.is_compact_summary)
 

@@ -50,10 +50,11 @@ def may_rewind(links: Iterable[Link], last: str | None) -> bool:
 
 
 def rewound_records(links: Iterable[Link]) -> set[str]:
-    """From all records of a file: those of the turns that do not lead to its latest."""
+    """The rewound records. From all records of a file: those of the turns that do not lead to its
+    latest."""
     turn_of: dict[str, int] = {}
     turn_before = [0]
-    """By turn. Turn 0 is what precedes the first prompt."""
+    """The turn that precedes each, by turn. Turn 0 is what precedes the first prompt."""
     turn, is_linked = 0, False
     for link in links:
         if link.rewound:

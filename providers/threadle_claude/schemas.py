@@ -18,7 +18,8 @@ _LONGEST_ARGUMENT = 100_000
 
 
 def schema_flags(schema: dict[str, Any] | None) -> list[str]:
-    """It becomes the input of a tool, which the API takes only as an object with plain keys."""
+    """The flags for a schema. It becomes the input of a tool, which the API takes only as an object
+    with plain keys."""
     schema = _with_root_inlined(schema or {})
     if schema.get("type") != "object":
         return []

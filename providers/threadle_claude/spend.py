@@ -26,7 +26,8 @@ class Spend:
         self._settled: list[Usage] = []
         self._responses: dict[str, list[Usage]] = {}
         self._opening_usage: dict[str, dict[str, Any]] = {}
-        """Of the responses that the stream has not closed. It never closes a subagent's."""
+        """The opening usage of the responses that the stream has not closed. It never closes a
+        subagent's."""
         self._init: dict[str, Any] = {}
         self._bookmarks: dict[str, tuple[str, Bookmark]] = {}
 

@@ -356,7 +356,7 @@ def _is_error(result: dict[str, Any]) -> bool:
 
 
 def _idle(result: dict[str, Any]) -> bool:
-    """It took no turn, as when a hook has blocked the prompt."""
+    """Whether the call took no turn, as when a hook has blocked the prompt."""
     return result.get("num_turns") == 0
 
 

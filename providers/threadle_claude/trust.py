@@ -14,7 +14,7 @@ _ADDRESS = re.compile(r"ANTHROPIC_\w*BASE_URL")
 
 
 def is_trusted(directory: str, settings: Mapping[str, Any]) -> bool:
-    """In threadle's settings or in Claude Code itself."""
+    """Whether the directory is trusted, in threadle's settings or in Claude Code itself."""
     return is_trusted_folder(directory, settings, _trusted_there())
 
 

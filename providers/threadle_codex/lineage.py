@@ -51,7 +51,7 @@ def pages(
 
 
 def _note_rollbacks(stretch: _Stretch, lines: JsonLines) -> None:
-    """If one takes back what may have been given, the reading starts again."""
+    """Note the rollbacks. If one takes back what may have been given, the reading starts again."""
     if any(map(is_rollback, lines.ahead().records(Line))):
         whole = lines.ahead().restart()
         own = (line for line in whole.records(Line) if (line.ordinal or 0) < stretch.end)

@@ -49,7 +49,8 @@ class _Typed(StoredRecord):
 
 
 class Line(StoredLine):
-    """Its payload's shape depends on two types, so it is decoded in a second step."""
+    """A rollout's line. Its payload's shape depends on two types, so it is decoded in a second
+    step."""
 
     ignored_types: ClassVar[frozenset[str]] = frozenset(_IGNORED_TYPES.split())
 

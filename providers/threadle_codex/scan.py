@@ -16,7 +16,7 @@ from threadle_codex.spend import is_billed_search, mode_of
 
 class _Tokens(StoredRecord):
     input_tokens: TokenCount = 0
-    """With those read from and written to the cache."""
+    """The input tokens, with those read from and written to the cache."""
     output_tokens: TokenCount = 0
     cached_input_tokens: TokenCount = 0
     cache_write_input_tokens: TokenCount = 0
@@ -68,7 +68,7 @@ class _State(msgspec.Struct):
     title: str | None = None
     mode: str = ""
     searches: int = 0
-    """Those of the response that is under way."""
+    """The searches of the response that is under way."""
 
     root: str = ""
     """The thread that began the history in this file."""

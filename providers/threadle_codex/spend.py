@@ -16,7 +16,7 @@ def mode_of(service_tier: str | None) -> str:
 
 
 def is_billed_search(item: Mapping[str, Any]) -> bool:
-    """To open a page, or to look in one, is free."""
+    """Whether the item is a search that costs. To open a page, or to look in one, is free."""
     action = (item.get("action") or {}).get("type", "search")
     return item.get("type") == "web_search_call" and action == "search"
 
@@ -28,7 +28,7 @@ def usage_of(model: str, usage: Mapping[str, int]) -> Usage:
 
 
 class Responses:
-    """Those of one call, from the records of its thread's and its subagents' rollouts."""
+    """The responses of one call, from the records of its thread's and its subagents' rollouts."""
 
     def __init__(self) -> None:
         self.used: list[Usage] = []

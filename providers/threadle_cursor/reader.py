@@ -70,7 +70,7 @@ class CursorReader(SessionReader):
 
 
 def _source(session: str, chat: str | None, transcript: str | None) -> Source | None:
-    """Its path is the transcript's if there is one, else the database's."""
+    """The session's source. Its path is the transcript's if there is one, else the database's."""
     paths = [transcript, chat and f"{chat}/store.db", chat and f"{chat}/meta.json"]
     files = [file for path in paths if path and (file := file_source(session, path))]
     if not files:

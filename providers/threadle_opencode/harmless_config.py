@@ -66,12 +66,12 @@ _PLACEHOLDER = re.compile(r"\{(?:env|file):")
 class HarmlessConfig:
     def __init__(self, directory: str) -> None:
         self.config: Json = {}
-        """It holds no placeholder, except within an agent's `AGENT_TEXTS`."""
+        """The config holds no placeholder, except within an agent's `AGENT_TEXTS`."""
         self.left_out: list[str] = []
         self.left_out_agents: dict[str, str] = {}
         """Where each is defined, by name."""
         self.models: list[str] = []
-        """Those of the project's own providers."""
+        """The models of the project's own providers."""
         self._providers: dict[str, Path] = {}
         self._unfilled: list[str] = []
         self.agent_sources: dict[str, Path] = {}

@@ -123,7 +123,8 @@ def messages(stored: StoredDatabase, session: str) -> list[Row]:
 
 
 def standing_messages(stored: StoredDatabase, session: str) -> list[Row]:
-    """Without those that were undone: opencode keeps them for a redo, until the next prompt."""
+    """The session's messages, without those that were undone: opencode keeps them for a redo, until
+    the next prompt."""
     rows = messages(stored, session)
     found = stored.rows(_REVERT, session) if stored.rows(_CAN_REVERT) else []
     revert = _Revert.from_json(found[0][0], "", []) if found else None

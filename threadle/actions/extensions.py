@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class JobNews(NamedTuple):
     job: Job
-    """With its new status."""
+    """The job, with its new status."""
     detail: str | None
     """The error, or what it waits for."""
     spend: Spend
@@ -31,7 +31,7 @@ class JobListener(NamedTuple):
 class WorkflowFormat(NamedTuple):
     id: str
     suffixes: tuple[str, ...]
-    """In lower case, with the dot."""
+    """The file suffixes, in lower case, with the dot."""
     load: Callable[[App, WorkflowFile], Loaded]
     """Raises `Refused`. It runs none of the file's code: the user may not have agreed to that."""
     dump: Callable[[App, dict[str, Any], bytes | None], bytes] | None = None

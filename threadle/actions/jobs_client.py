@@ -28,7 +28,7 @@ class JobsClient(Protocol):
         """
 
     def recent_log(self, limit: int) -> list[Row]:
-        """Of all jobs, oldest first."""
+        """The latest log lines of all jobs, oldest first."""
 
     def answer(self, job_id: str, key: str, answer: Answer) -> Row:
         """`kept` in the reply says that the job has no owner to take the answer up."""

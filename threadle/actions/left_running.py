@@ -43,7 +43,7 @@ class LeftRunning(NamedTuple):
     has_no_runner: bool = False
 
     def unrecorded(self, node: str | None = None) -> Spend:
-        """Of one node, or of the job."""
+        """The spend that the journal lacks, of one node, or of the job."""
         total = Spend()
         for process in (each for each in self.processes if node in (None, each.node)):
             total = total.plus(process.unrecorded)

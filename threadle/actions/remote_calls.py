@@ -19,7 +19,8 @@ from threadle.store.journal.writer import JobWriter
 async def collect_remote_calls(
     app: App, journal: Journal, writer: JobWriter, job: Job
 ) -> dict[int, CallRecord]:
-    """As a resume begins by doing; only for the job's owner. Returns all of the job's calls."""
+    """Fetch the ends of remote calls, as a resume begins by doing; only for the job's owner.
+    Returns all of the job's calls."""
     await writer.flush()
     start = journal.record(job.id, "start")
 

@@ -18,7 +18,7 @@ class Pull(NamedTuple):
     """Tells the user of it."""
     file: Path | None = None
     private: bool = False
-    """It is not for a stranger's graph to read."""
+    """The file is not for a stranger's graph to read."""
     imported: Graph | None = None
     """The graph, if that came in by import."""
 
@@ -33,7 +33,7 @@ class Target(NamedTuple):
     builds_on: str | None = None
     """A partial run takes results as they were after this job, rather than the latest."""
     restored: bool = False
-    """It is that of a job which came from a backup."""
+    """The graph is that of a job which came from a backup."""
     entry: str | None = None
     """Which workflow of the file it is, if it was named as `FILE:NAME`."""
     format: str | None = None
@@ -45,7 +45,8 @@ class Target(NamedTuple):
 
     @property
     def in_place(self) -> bool:
-        """Its file is the only copy: it is a project's workflow, or in a plugin's format."""
+        """Whether its file is the only copy: it is a project's workflow, or in a plugin's
+        format."""
         is_in_folder = f"/{PROJECT_WORKFLOWS}/" in self.ref
         return bool(self.file and (self.kind == "project" or is_in_folder or self.format))
 

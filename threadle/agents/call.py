@@ -109,7 +109,7 @@ class Call:
 
     @property
     def was_ended(self) -> bool:
-        """By its time limit or the watchdog."""
+        """Whether the call was ended by its time limit or the watchdog."""
         return self._scope.cancel_called
 
     def interrupt(self) -> None:
@@ -119,7 +119,7 @@ class Call:
 
     @contextlib.contextmanager
     def clock_stopped(self) -> Iterator[None]:
-        """Round a wait for the user, which does not count against the time limit."""
+        """Wrap this round a wait for the user, which does not count against the time limit."""
         if not self._clock_stops:
             self._left_s = self._scope.deadline - trio.current_time()
             self._scope.deadline = math.inf
@@ -132,7 +132,7 @@ class Call:
                 self._scope.deadline = trio.current_time() + self._left_s
 
     def died(self) -> None:
-        """It was killed from outside, so its session may be continued."""
+        """Note that the call was killed from outside, so its session may be continued."""
         self.record.died = True
         self._settle("stopped")
 
@@ -174,7 +174,8 @@ class Call:
             self._settle("stopped")
 
     def _cut_off(self) -> None:
-        """Until its edits have come home, there is nothing to carry on from. Its spend stands."""
+        """Mark the call as disconnected. Until its edits have come home, there is nothing to carry
+        on from. Its spend stands."""
         self.record.disconnected, self.record.tools = True, ()
 
     def request(self, values: dict[str, Any]) -> AgentRequest:

@@ -30,7 +30,7 @@ class Dialogue:
     def __init__(self, process: FileBackedProcess, parser: StreamParser, parse: Parse) -> None:
         self.waiting: dict[str, Asked] = {}
         self.refused_edits: set[Denied] = set()
-        """Those that the user denied. They fail the call only if it then changes nothing."""
+        """The edits that the user denied. They fail the call only if it then changes nothing."""
         self.is_live = False
         """False while the files are only being read."""
         self.parsing = trio.Lock()
@@ -72,7 +72,8 @@ class Dialogue:
                 self._unconfirmed.discard(number)
 
     def counted_as(self, denied: Denied) -> Denied | None:
-        """None if it was never decided: a CLI that is ended calls its open requests denied."""
+        """The denial that counts, or None if it was never decided: a CLI that is ended calls its
+        open requests denied."""
         if any(denied[:2] == asked[1:3] for asked in self.waiting.values()):
             return None
         return denied._replace(is_edit=False) if denied in self.refused_edits else denied

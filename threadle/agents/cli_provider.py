@@ -27,14 +27,14 @@ class CliProvider(Provider):
     """An agent CLI that takes a prompt on stdin and prints JSON lines."""
 
     programs: ClassVar[tuple[str, ...]]
-    """Its names on PATH, best first."""
+    """The CLI's names on PATH, best first."""
     install_hint: ClassVar[str]
     minimum_version: ClassVar[str | None] = None
     """Three numbers, such as "1.2.0". A run on an older CLI is refused with `update_hint`."""
     update_hint: ClassVar[str] = "Update it."
     help_args: ClassVar[tuple[str, ...]] = ("--help",)
     needed_flags: ClassVar[str] = ""
-    """Those that `launch` uses and the CLI's help lists, with spaces between."""
+    """The flags that `launch` uses and the CLI's help lists, with spaces between."""
 
     @abc.abstractmethod
     def launch(self, request: AgentRequest) -> Launch: ...

@@ -140,7 +140,8 @@ class Conversation(User):
         return UserMessage(self._offered - 1, texts[self._offered - 1])
 
     def interrupt_for_messages(self) -> None:
-        """Not before there is a session to continue, and a known cost to charge."""
+        """Interrupt the call for a message, but not before there is a session to continue, and a
+        known cost to charge."""
         record = self.call.record
         can_go_on = record.session and record.usage and not record.worker_id
         if self.call.has_unread() and can_go_on and not self._takes_messages:

@@ -33,7 +33,8 @@ class DisconnectedCalls:
         self._records.append(record)
 
     async def collect(self) -> None:
-        """Those whose machines are within reach. Their spend is in the budget afterwards."""
+        """Collect the calls whose machines are within reach. Their spend is in the budget
+        afterwards."""
         if not self._records:
             return
         fetched: list[tuple[CallRecord, LastWords | None]] = []

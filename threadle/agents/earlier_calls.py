@@ -37,7 +37,8 @@ class EarlierCalls:
         self._leftovers: dict[int, Leftover] = {}
 
     async def take_up(self, nursery: trio.Nursery) -> None:
-        """Before anything new starts, so that the budget knows what they have spent."""
+        """Follow the calls that are under way, before anything new starts, so that the budget knows
+        what they have spent."""
         titles = {node.id: node.title for node in self._run.plan.nodes}
 
         def make_call(record: CallRecord) -> Call:

@@ -14,7 +14,8 @@ from threadle.structuring import structure
 
 
 def foreign_folders(directory: str) -> list[Path]:
-    """It and its parents, nearest first, but for the home folder, whose config is the user's."""
+    """The directory and its parents, nearest first, but for the home folder, whose config is the
+    user's."""
     here, home = _real(directory), _real(Path.home())
     return [folder for folder in (here, *here.parents) if folder != home]
 
@@ -26,7 +27,8 @@ def is_trusted_folder(
 
 
 def trust_in(directory: str, settings: Mapping[str, Any], also: Iterable[str] = ()) -> bool | None:
-    """By the nearest entry for it, a folder above it, or a worktree's main checkout; else None.
+    """Whether the directory is trusted, by the nearest entry for it, a folder above it, or a
+    worktree's main checkout; else None.
 
     `also` names the folders that the user has trusted in the CLI itself.
     """

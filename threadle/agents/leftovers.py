@@ -21,7 +21,8 @@ _FIRST_READ_S = 0.3
 
 class Leftover:
     def __init__(self, call: Call, provider: Provider | None, timeout_s: float | None) -> None:
-        """With no `timeout_s`, the graph has no more use for it."""
+        """Follow a call that an earlier runner left. With no `timeout_s`, the graph has no more use
+        for it."""
         self.call = call
         self.error: Exception | None = None
         self.ended = trio.Event()
@@ -63,7 +64,7 @@ class Leftover:
 
     @property
     def _was_killed(self) -> bool:
-        """From outside, and so through no fault of its own."""
+        """Whether the call was killed from outside, and so through no fault of its own."""
         outcome, exit_code = self._process.outcome, self._process.exit_code
         if outcome and outcome.cause in ("timeout", "pause-expired"):
             return outcome.cause == "pause-expired"

@@ -58,7 +58,8 @@ async def project_of(step: Step, session: Session, fork: bool) -> str | None:
 
 
 def without_stranded_session(step: Step, ask: Ask) -> Ask:
-    """After the job's folders have moved, some providers need a new session to work in them."""
+    """The request, in a new session if need be. After the job's folders have moved, some providers
+    need a new session to work in them."""
     assert step.agent is not None
     provider = step.run.plan.stand_in or step.app.registry.all(Provider)[step.agent.provider]
     if provider.sessions_can_move or not ask.session or ask.directory or step.agent.empty_workspace:

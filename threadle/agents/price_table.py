@@ -73,17 +73,17 @@ class PriceTable:
         return _key(usage) in self._rates or _loaded.is_set()
 
     def expect_use(self) -> None:
-        """With nothing noted yet, the table is sure to be needed."""
+        """Begin to load the table. With nothing noted yet, the table is sure to be needed."""
         if not self._rates:
             load_meanwhile()
 
     def load_if_needed(self) -> None:
-        """As `expect_use`, for a caller that would only wait otherwise."""
+        """Load the table: as `expect_use`, for a caller that would only wait otherwise."""
         if not self._rates:
             _look_up(_ANY_MODEL)
 
     def rates(self, usage: Usage) -> Rates | None:
-        """Those of its model, in its mode and at its length of context."""
+        """The rates of the usage's model, in its mode and at its length of context."""
         if (key := _key(usage)) not in self._rates:
             self._rates[key] = _look_up(usage.model, usage.mode, usage.context)
             with contextlib.suppress(OSError):

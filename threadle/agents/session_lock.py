@@ -31,7 +31,8 @@ class SessionLock:
 
     @contextlib.asynccontextmanager
     async def held(self, *, open_to_user: bool) -> AsyncIterator[None]:
-        """With `open_to_user`, also wait while the user's own CLI is busy in the session."""
+        """Hold the session. With `open_to_user`, also wait while the user's own CLI is busy in the
+        session."""
         with contextlib.ExitStack() as holding:
 
             async def is_taken() -> bool:
@@ -47,7 +48,7 @@ class SessionLock:
             yield
 
     def note_call(self, folder: str) -> None:
-        """Before the call starts."""
+        """Note the call's folder, before the call starts."""
         write_atomically(self._last_call, os.fsencode(folder))
 
     async def _last_call_runs(self) -> bool:

@@ -54,16 +54,17 @@ class Charge(NamedTuple):
     web_searches: int = 0
     mode: str = ""
     context: int = 0
-    """If 0, its input is taken, cached or not."""
+    """The size of the prompt. If 0, its input is taken, cached or not."""
     is_sum: bool = False
-    """It stands for several responses. Their context is unknown, and a later count replaces it."""
+    """The charge stands for several responses. Their context is unknown, and a later count replaces
+    it."""
 
 
 class Scan(NamedTuple):
     facts: SessionFacts
-    """Of the whole session so far."""
+    """The facts of the whole session so far."""
     charges: Sequence[Charge]
-    """Those past the bookmark. One may be given again, with higher counts."""
+    """The charges past the bookmark. One may be given again, with higher counts."""
     bookmark: Bookmark
     from_start: bool
     """The bookmark was None or no longer held: the source was rewritten or shortened."""
@@ -76,7 +77,7 @@ class Scan(NamedTuple):
 class MessageBlock(NamedTuple):
     kind: Literal["text", "thinking", "tool_call", "tool_result"]
     text: str
-    """For a call, its arguments as JSON."""
+    """The block's text. For a call, its arguments as JSON."""
     tool: str | None = None
 
 
@@ -97,7 +98,7 @@ class TranscriptPage(NamedTuple):
     bookmark: Bookmark
     """Goes on after the last of them."""
     from_start: bool
-    """As in `Scan`; true for the first page at most."""
+    """The reading began again, as in `Scan`; true for the first page at most."""
     flaws: Sequence[str]
 
 
@@ -128,5 +129,5 @@ class SessionReader(abc.ABC):
         """The transcript past the bookmark, in order, a megabyte or so at a time; at least one."""
 
     def statuses(self) -> Mapping[str, LiveStatus]:
-        """By session. One that is left out is idle."""
+        """The live statuses, by session. One that is left out is idle."""
         return {}

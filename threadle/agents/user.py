@@ -50,7 +50,7 @@ class UserMessage(NamedTuple):
     """A provider emits one that it has received, once its agent has it."""
 
     number: int
-    """From 0, over all the calls that work on one request."""
+    """The message's number, from 0, over all the calls that work on one request."""
     text: str
 
 

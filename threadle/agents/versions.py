@@ -38,7 +38,8 @@ def why_too_old(provider: VersionedCli, version: str | None) -> str | None:
 
 
 async def why_outdated(provider: VersionedCli, home: Path) -> str | None:
-    """Only a pass is remembered: a version manager's shim stays the same through an update."""
+    """Why the CLI is too old, if it is. Only a pass is remembered: a version manager's shim stays
+    the same through an update."""
     if not (provider.minimum_version and (program := provider.program())):
         return None
     passed, file = home / "cache" / f"version-{provider.id}", Path(program).stat()

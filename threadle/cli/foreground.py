@@ -107,7 +107,7 @@ def _has_keyboard() -> bool:
 async def _until_ended(
     action: Callable[[Frontend], Awaitable[RunResult]], view: LogView
 ) -> tuple[RunResult, int]:
-    """Also returns the signal that stopped the run, or 0."""
+    """Run the action. Also returns the signal that stopped the run, or 0."""
     received = 0
     # Under nohup a hang-up is ignored, and must stay so.
     hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []

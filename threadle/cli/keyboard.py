@@ -20,7 +20,7 @@ _PASTE_S = 0.05
 
 
 async def read_line(unless: trio.Event | None = None) -> str | None:
-    """In lower case. None at the end of input, or once `unless` is set."""
+    """The next line, in lower case. None at the end of input, or once `unless` is set."""
     typed = await _read(unless)
     return None if typed is None else typed.decode(errors="replace").strip().lower()
 
@@ -57,7 +57,8 @@ async def ask_to_run(screen: Output, why: str, manifest: list[str], stop: trio.E
 
 
 def discard_typing() -> None:
-    """So that what was typed before a question was shown does not become its answer."""
+    """Drop pending input, so that what was typed before a question was shown does not become its
+    answer."""
     with contextlib.suppress(termios.error):
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
 

@@ -17,7 +17,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def harmless(text: str) -> str:
-    """Without colour codes, and with any other control character spelled out."""
+    """The text without colour codes, and with any other control character spelled out."""
     if not _CONTROLS.search(text):
         return text
     plain = _COLOURS.sub("", text.replace("\r\n", "\n"))
@@ -78,7 +78,7 @@ class Output:
             self.line(line, "bold" if row is header else None)
 
     def write(self, text: str) -> None:
-        """As it is."""
+        """Write the text as it is."""
         if self.spool:
             self.spool(self, text)
         else:

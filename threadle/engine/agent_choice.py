@@ -38,7 +38,8 @@ class AgentChoice(NamedTuple):
     link: SessionLink | None = None
     """The session that the graph has it work in."""
     sandboxed: bool = False
-    """For certain. Otherwise it still is if it is handed the files of a sandbox."""
+    """The agent is in a sandbox for certain. Otherwise it still is if it is handed the files of a
+    sandbox."""
 
     def __str__(self) -> str:
         agent = f", agent {self.name}" if self.name else ""
@@ -48,7 +49,8 @@ class AgentChoice(NamedTuple):
         return f"{self.provider}{agent}, model {model}, access {self.effective_access}{tools}{link}"
 
     def moved_to(self, provider: str) -> AgentChoice:
-        """With that provider's own model and agent, and no more access than here."""
+        """The same choice, with that provider's own model and agent, and no more access than
+        here."""
         if provider == self.provider:
             return self
         return self._replace(provider=provider, name=None, model=None, access=self.effective_access)

@@ -149,7 +149,7 @@ def _are_alternatives(run: Run, node: PlannedNode, live: Arrivals, dead: list[Wi
 
 
 def _behind(arrivals: Arrivals, outcomes: Outcomes) -> Arrivals:
-    """With the wires from which each blocked text was made, in its place.
+    """The arrivals, with the wires from which each blocked text was made, in its place.
 
     Any one decision may send a loop round again, whichever pure nodes lie between.
     """

@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
 
 class AttachmentKind(NamedTuple):
     id: str
-    """Its key in `Value.attachments`."""
+    """The attachment's key in `Value.attachments`."""
     describe: Callable[[App, Any], Awaitable[list[Evidence]]]
     """What a gate shows of one such attachment."""
     builds_on: Callable[[Any, Any], bool] | None = None

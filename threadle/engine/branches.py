@@ -44,7 +44,7 @@ def is_decision(node: PlannedNode, ports: Ports) -> bool:
 def rejoined(
     arms: Collection[UntakenArm], wires: list[Wire], nodes: Mapping[str, PlannedNode]
 ) -> set[UntakenArm]:
-    """Those of `arms` in whose place one of `wires` comes, from another arm of the decision."""
+    """The `arms` in whose place one of `wires` comes, from another arm of the decision."""
     decided = [(arm, nodes[arm.node]) for arm in arms if arm.taken and arm.node in nodes]
     first = min((node.order for _, node in decided), default=len(nodes))
     ends = set(wires)

@@ -68,7 +68,8 @@ class Checks:
 
 @contextlib.contextmanager
 def revisiting(step: Request) -> Iterator[None]:
-    """Round more work on a finished step. A `StepError` inside fails the job at that step."""
+    """Wrap this round more work on a finished step. A `StepError` inside fails the job at that
+    step."""
     run, node, token = step.run, step.node, ITEM_SCOPE.set(step.key.item_scope)
     before = run.nodes.state_of(node.id)
     try:

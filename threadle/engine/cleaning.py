@@ -9,7 +9,7 @@ from threadle.app import App
 
 
 class JobCleaner(NamedTuple):
-    """Both get the app and a job's id."""
+    """Each function gets the app and a job's id."""
 
     id: str
     release: Callable[[App, str], Awaitable[None]]

@@ -32,7 +32,8 @@ def settings_digest(node: PlannedNode, params: Mapping[str, str]) -> str:
 
 
 class Digester:
-    """For one run. A long text that passes many nodes, or goes with many items, is hashed once."""
+    """The hashes for one run. A long text that passes many nodes, or goes with many items, is
+    hashed once."""
 
     def __init__(self, params: Mapping[str, str], owner: str | None = None) -> None:
         self.owner = owner

@@ -27,7 +27,7 @@ class NotRun(Exception):
 
 
 class Tally:
-    """Over all the steps of a node."""
+    """Counts over all the steps of a node."""
 
     attempts = 0
     """The most that any one step made."""

@@ -25,7 +25,7 @@ class Halting:
 
     def __init__(self, stop_nested: Callable[[], None]) -> None:
         self.scope = trio.CancelScope()
-        """Round all of the run's work."""
+        """The cancel scope round all of the run's work."""
         self.ending: Ending | None = None
         self._stop_nested = stop_nested
         self._interruptible: set[trio.CancelScope] = set()
@@ -48,7 +48,7 @@ class Halting:
 
     @contextlib.contextmanager
     def unless_halted(self) -> Iterator[None]:
-        """For waiting that nobody has paid for: it gives way as soon as the run is ending."""
+        """Wrap this round waiting that nobody has paid for: it gives way once the run is ending."""
         self.raise_if_halted()
         with trio.CancelScope() as scope:
             self._interruptible.add(scope)

@@ -30,7 +30,8 @@ def joined(inputs: list[Input]) -> Value:
 
 
 def candidates_of(step: Request, pick: bool | None) -> list[Candidate]:
-    """With `pick`, each wire or item. By default, the wires that bring rival attachments."""
+    """The candidates. With `pick`, each wire or item. By default, the wires that bring rival
+    attachments."""
     inputs = step.inputs
     if pick:
         inputs = [

@@ -224,7 +224,7 @@ def gate_for(step: Request, text: str) -> Gate:
 async def _users_answer(
     step: Request, key: str, gate: Gate, waits_for: str, candidates: Sequence[Candidate] = ()
 ) -> Answer | None:
-    """None if the run approves all, and the user has left no answer."""
+    """The user's answer, or None if the run approves all, and the user has left no answer."""
     if step.options.approve_all and stored_answer(step.run, key) is None:
         return None
     return await _wait_for_answer(step, key, gate, waits_for, candidates)

@@ -23,7 +23,7 @@ class ItemScope:
         outer = ITEM_SCOPE.get()
         self.frame = frame
         self.number = number
-        """Its index, counted on across the items of any frame round this one."""
+        """The item's index, counted on across the items of any frame round this one."""
         self._origin = ((outer.frame.id, outer.number) if outer else None, number - index)
         label = one_line(text[: _LABEL_CHARS * 4], _LABEL_CHARS) or f"item {index + 1}"
         self.label: str = f"{outer.label} › {label}" if outer else label
@@ -32,7 +32,7 @@ class ItemScope:
             text,
             duplicate_index,
         )
-        """By its text, so that a line added above it changes nothing."""
+        """The item is known by its text, so that a line added above it changes nothing."""
         self.path: str = f"{outer.path if outer else ''} in {frame.id} item {index + 1}"
         self.states: dict[str, NodeState] = {}
 

@@ -73,7 +73,8 @@ class StepKey:
 
     @cached_property
     def identity(self) -> str:
-        """Like `path`, but an item is known by its text: a line added above it changes nothing."""
+        """The step's identity is like `path`, but an item is known by its text: a line added above
+        it changes nothing."""
         return digest(self._planned.id, self._rounds, *self._items)
 
     @cached_property
@@ -84,7 +85,7 @@ class StepKey:
 
     @cached_property
     def part_locks(self) -> dict[str, trio.Lock]:
-        """By name: held while that part of the step runs."""
+        """A lock for each part, by name: held while that part of the step runs."""
         return defaultdict(trio.Lock)
 
     def shares_item(self, other: StepKey) -> bool:

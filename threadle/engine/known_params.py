@@ -21,7 +21,8 @@ class _NotKnown(Exception):
 
 
 def fill_settings(outline: Outline, texts: Mapping[str, str]) -> None:
-    """So that preflight checks a model that comes from a param like any other."""
+    """Fill in what params decide, so that preflight checks a model that comes from a param like any
+    other."""
     known: dict[PlannedNode | None, Mapping[str, Any]] = {None: _typed(outline.graph.params, texts)}
 
     def params_in(block: PlannedNode | None) -> Mapping[str, Any]:

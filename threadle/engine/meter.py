@@ -61,7 +61,8 @@ class Meter:
 
     @contextlib.contextmanager
     def as_parent(self, node: str) -> Iterator[None]:
-        """Round a step: a run that starts in it, in any process, is nested in this job."""
+        """Wrap this round a step: a run that starts in it, in any process, is nested in this
+        job."""
         if self._run.forecast or self._run.plan.inert:
             yield
             return

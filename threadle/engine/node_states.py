@@ -12,7 +12,7 @@ class NodeStates:
     def __init__(self, halting: Halting, emit: Listener) -> None:
         self.states: dict[str, NodeState] = {}
         self.items: dict[str, dict[int, ItemState]] = {}
-        """By for-each frame."""
+        """The items' states, by for-each frame."""
         self.shortfalls: dict[str, str] = {}
         """By frame: why the run is to fail, once the items that did succeed are dealt with."""
         self.left_waiting: list[NodeState] = []
@@ -33,7 +33,7 @@ class NodeStates:
             self._emit(state)
 
     def mark_stopped(self, states: dict[str, NodeState]) -> None:
-        """Those that have not ended, unless they are left waiting at a gate."""
+        """Mark the nodes that have not ended, unless they are left waiting at a gate."""
         for state in list(states.values()):
             if state.status in UNFINISHED and state not in self.left_waiting:
                 self.set_state(NodeState(state.node, "idle", "stopped"))

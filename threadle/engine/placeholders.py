@@ -86,7 +86,7 @@ class _Finder:
         self._found: dict[tuple[str, tuple[str, ...], bool], list[Unfilled]] = {}
 
     def search(self, value: object, markers: tuple[str, ...], takes_params: bool) -> list[Unfilled]:
-        """In a text, or a list or a map of texts."""
+        """Search in a text, or a list or a map of texts."""
         if isinstance(value, str):
             key = (value, markers, takes_params)
             if key not in self._found:

@@ -35,7 +35,7 @@ class PlannedNode:
     costly = False
     has_own_input = False
     guards = False
-    """Its main port is an arm, which it does not take if it fails."""
+    """The node's main port is an arm, which it does not take if it fails."""
     agent: AgentChoice | None = None
     code: tuple[str, ...] = ()
     """Hashes of what its result depends on beyond the graph."""
@@ -87,7 +87,8 @@ class PlannedNode:
 
     @property
     def acts(self) -> bool:
-        """It costs, asks, loops or may change something, so an arm not taken keeps it idle."""
+        """Whether the node costs, asks, loops or may change something, so an arm not taken keeps it
+        idle."""
         if self.node.muted or self.node.bypassed:
             return False
         return self.costly or bool(self.reentries) or not (self.type.pure or self.type.read_only)
@@ -136,7 +137,7 @@ class UntrustedCode(NamedTuple):
 
     why: str
     digest: str
-    """In hex, of all that the confirmation covers."""
+    """A hash, in hex, of all that the confirmation covers."""
 
 
 class Action(NamedTuple):
@@ -152,7 +153,7 @@ class Plan(NamedTuple):
     graph: Graph
     options: RunOptions
     nodes: list[PlannedNode]
-    """By rank; without what is only drawn."""
+    """The nodes, by rank; without what is only drawn."""
     params: Mapping[str, str]
     ceiling: float | None
     stand_in: Provider | None
@@ -162,7 +163,7 @@ class Plan(NamedTuple):
     problems: list[str]
     """A plan with any may not run."""
     malformed: list[str]
-    """Those of the problems that are wrong fields in the file."""
+    """The problems that are wrong fields in the file."""
     strays: list[Stray]
     """The other keys that nothing reads."""
     launcher: Launcher

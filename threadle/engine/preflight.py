@@ -35,7 +35,7 @@ class Preflight(Declarations):
     def __init__(self, app: App, graph: Graph, options: RunOptions, resumed: bool = False) -> None:
         super().__init__(app, graph, options, resumed)
         self._edges: list[Edge] = []
-        """With no frame at either end."""
+        """The edges, with no frame at either end."""
         self._problems: list[str] = []
         self._malformed: list[str] = []
         self._frames_are_sound = True

@@ -43,9 +43,9 @@ class Request:
     reusable: Literal["yes", "if-unchanged", "no"] = "yes"
     """`run` may set this. Wrappers find it in the result's `origin`."""
     reattached = False
-    """Its agent or program did the work before this attempt began."""
+    """The step's agent or program did the work before this attempt began."""
     parallel = False
-    """Its item is worked on beside the others."""
+    """The step's item is worked on beside the others."""
     attempt = 1
 
     def __init__(
@@ -59,10 +59,11 @@ class Request:
         self.run = run
         self.planned = planned
         self.inputs = inputs
-        """In the order of the graph's edges; an item, or a loop's text, comes last."""
+        """The inputs, in the order of the graph's edges; an item, or a loop's text, comes last."""
         texts = (each.value.prompt_text if planned.agent else each.value.text for each in inputs)
         self.texts = [text for text in texts if text]
-        """Those that are not empty. For a node with an agent, each is a `Value.prompt_text`."""
+        """The inputs' texts that are not empty. For a node with an agent, each is a
+        `Value.prompt_text`."""
         self.rounds = rounds
         """How often each loop round the node has re-entered, innermost first."""
         self.item = item
@@ -124,7 +125,7 @@ class Request:
 
     @property
     def attachments(self) -> dict[str, Any]:
-        """Those that arrive, and go on unless the result has its own."""
+        """The attachments that arrive, and go on unless the result has its own."""
         if not any(each.value.attachments or each.value.items for each in self.inputs):
             return {}
         return attachments_of(self.inputs)
@@ -166,5 +167,6 @@ class Request:
             self.run.slots.release()
 
     def interruptible(self) -> contextlib.AbstractContextManager[None]:
-        """Round work that costs nothing to do again: it is cancelled once the run has failed."""
+        """Wrap this round work that costs nothing to do again: it is cancelled once the run has
+        failed."""
         return self.run.unless_halted()

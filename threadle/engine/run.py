@@ -74,7 +74,7 @@ class Run(Halting):
     outputs: Mapping[str, str] = {}
     """What the `output` of a graph with steps has come to."""
     companions: trio.Nursery
-    """For tasks that last until the run's nodes have ended."""
+    """The nursery for tasks that last until the run's nodes have ended."""
 
     def __init__(
         self,
@@ -130,7 +130,7 @@ class Run(Halting):
 
     @property
     def elapsed_s(self) -> float:
-        """Over the first run and all resumes."""
+        """The job's time, over the first run and all resumes."""
         return trio.current_time() - self._began
 
     def emit(self, event: Event) -> None:

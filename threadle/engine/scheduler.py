@@ -32,7 +32,8 @@ class Scheduler:
         outcomes: dict[int, Outcome],
         outer_rounds: tuple[int, ...] = (),
     ) -> None:
-        """For the whole graph, or one pass through a for-each frame. `outcomes` are by rank."""
+        """A scheduler for the whole graph, or one pass through a for-each frame. `outcomes` are by
+        rank."""
         self._run = run
         self._nursery = nursery
         self._nodes = run.plan.nodes

@@ -38,7 +38,7 @@ class Result(NamedTuple):
     data: Any = None
     """What a template gets: its text, or what that holds as JSON."""
     failure: Failure | None = None
-    """If it fails its block."""
+    """The failure, if it fails its block."""
     stops: bool = False
     """The steps that wait for it do not run."""
 

@@ -30,15 +30,15 @@ class Use(NamedTuple):
 
 
 class Script:
-    """It holds ids where the plan holds nodes."""
+    """A step's script holds ids where the plan holds nodes."""
 
     optional = False
-    """It is an optional step, or in an optional block."""
+    """The node is an optional step, or in an optional block."""
     in_retry = False
     in_parallel = False
     in_repeat = False
     known_params: Mapping[str, Any] = {}
-    """Those of its workflow's params that have a value before the run."""
+    """The params of the step's workflow that have a value before the run."""
     ancestry = 0
     """A bit, by `index`, for each node of its block that it waits for, directly or not."""
     late = False
@@ -46,20 +46,20 @@ class Script:
 
     def __init__(self, written: Node, index: int, names: Mapping[str, str]) -> None:
         self.written = written
-        """With its templates not filled in."""
+        """The node, with its templates not filled in."""
         self.index = index
-        """Its place in the file."""
+        """The step's place in the file."""
         self.names = names
         """The ids of the nodes in its workflow, by the names that expressions use."""
         self.expressions: list[Expression] = []
-        """Those in its data and its input."""
+        """The expressions in its data and its input."""
         self.settings: list[str] = []
         """The keys of its data that have templates which the engine fills in."""
         self.named: dict[str, str] = {}
         """For each of its type's `names_steps`, the id."""
         self.uses: list[Use] = []
         self.params: list[Param] | None = None
-        """Of a sub-workflow."""
+        """The params of a sub-workflow."""
         self.inner_names = names
 
     @property
@@ -74,7 +74,7 @@ class Script:
 
     @property
     def contained(self) -> bool:
-        """Its failure does not end the run at once."""
+        """Whether the step's failure does not end the run at once."""
         return self.tolerated or self.in_parallel
 
     @property
@@ -91,7 +91,7 @@ class Given(NamedTuple):
     fill: Callable[[str], str]
     evaluate: Callable[[str], Any]
     digest: str = ""
-    """Of the values that it refers to, and of its files."""
+    """A hash of the values that it refers to, and of its files."""
     named: Mapping[str, Value | None] = {}
     parallel: bool = False
     printed: tuple[ProgramOutput, ...] = ()

@@ -40,7 +40,7 @@ _FULL_DEPTH = 8
 
 
 def own_shape(node: PlannedNode) -> Shape:
-    """Of the result of a node that is no block."""
+    """The shape of the result of a node that is no block."""
     kind = node.type
     if node.config is None:
         return {}
@@ -50,7 +50,7 @@ def own_shape(node: PlannedNode) -> Shape:
 
 
 def made_up(shape: Any, depth: int = 0) -> Any:
-    """For a dry run, in which no program gives its result."""
+    """A made-up value, for a dry run, in which no program gives its result."""
     match shape if depth < _FULL_DEPTH else None:
         case {"enum": [first, *_]}:
             return first
@@ -66,7 +66,7 @@ def made_up(shape: Any, depth: int = 0) -> Any:
 
 
 class FieldCheck:
-    """It needs the nodes' configs and the blocks' members."""
+    """The check of references to fields. It needs the nodes' configs and the blocks' members."""
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline

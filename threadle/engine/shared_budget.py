@@ -45,7 +45,8 @@ def inherited_parent(*, from_ancestors: bool) -> Parent | None:
 
 
 class SharedBudget:
-    """Its methods raise `OSError` if a budget file cannot be used."""
+    """The budget of a job and its nested runs. Its methods raise `OSError` if a budget file cannot
+    be used."""
 
     def __init__(self, folder: Path, budget: Budget, *, is_rehearsal: bool = False) -> None:
         self.file = BudgetFile(folder)
@@ -70,7 +71,8 @@ class SharedBudget:
         return bool(self._ancestors or self.file.unfinished)
 
     def load(self, parent: Parent | None, limits: Limits | None = None) -> None:
-        """With no `parent`, the job keeps those that it had, and a new limit replaces theirs."""
+        """Find the job's parents. With no `parent`, the job keeps those that it had, and a new
+        limit replaces theirs."""
         self.file.read(self._budget, but=self._id)
         if parent and parent.folder != self.file.folder:
             (nearest := BudgetFile(parent.folder)).read(Budget(Limits()))
@@ -181,7 +183,8 @@ class SharedBudget:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Round the check and the start of a call, so that two jobs cannot both take the last."""
+        """Hold this round the check and the start of a call, so that two jobs cannot both take the
+        last."""
         files = [self.file, *(each.file for each in self._ancestors)]
         with contextlib.ExitStack() as held:
             for file in sorted(files, key=lambda file: file.folder.name):

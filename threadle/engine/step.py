@@ -24,7 +24,7 @@ class Step(Request):
 
     @property
     def is_inert(self) -> bool:
-        """In a dry run: no process starts, and agents' answers are made up."""
+        """Whether this is a dry run: no process starts, and agents' answers are made up."""
         return self.run.plan.inert
 
     @property
@@ -52,7 +52,8 @@ class Step(Request):
 
     @property
     def loop_is_dead_end(self) -> bool:
-        """For a node that closes a loop: stopping here would leave the loop's work undone."""
+        """Whether stopping at this node, which closes a loop, would leave the loop's work
+        undone."""
         return is_dead_end(self.planned)
 
     def wired(self, port: str) -> bool:
@@ -73,7 +74,7 @@ class Step(Request):
         return given.fill(text) if given else params.fill(text, self.run.plan.params)
 
     def evaluate(self, text: str) -> Any:
-        """As `fill`, but a step's text that is just one expression gives its JSON value."""
+        """Fill in the text as `fill` does, but give just one expression as its JSON value."""
         return self.key.given.evaluate(text) if self.key.given else self.fill(text)
 
     def named(self, key: str) -> Value | None:

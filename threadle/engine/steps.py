@@ -83,7 +83,8 @@ async def run_step(
 
 
 def given_to_wired(run: Run, node: PlannedNode, scope: Scope, handed: Carried) -> Given | None:
-    """For a node that is no step. In a block it has its workflow's params and the block's files."""
+    """What is given for a node that is no step. In a block it has its workflow's params and the
+    block's files."""
     if node.frame is None:
         return None
     texts = scope.param_texts

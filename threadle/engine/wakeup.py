@@ -9,7 +9,8 @@ import trio
 
 class Wakeup:
     def __init__(self, look_every_s: float = math.inf) -> None:
-        """With `look_every_s`, a wait ends after that long: for news at which nobody rings."""
+        """Make a wakeup. With `look_every_s`, a wait ends after that long: for news at which nobody
+        rings."""
         self._look_every_s = look_every_s
         self._rung = trio.Event()
 

@@ -18,7 +18,8 @@ def each_attached(attachment: Any) -> list[Any]:
 
 
 def attachments_of(inputs: Iterable[Input]) -> dict[str, Any]:
-    """In input order. What an item or a loop brings takes the place of what the wires bring."""
+    """The inputs' attachments, in input order. What an item or a loop brings takes the place of
+    what the wires bring."""
     found: dict[str, dict[str, Any]] = {}
     for arrived in inputs:
         own = list(_attached(arrived.value))

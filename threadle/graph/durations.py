@@ -22,6 +22,6 @@ def seconds_in(duration: object) -> float:
 
 
 def duration_of(milliseconds: int) -> str:
-    """In the largest unit that leaves a whole number."""
+    """The duration as text, in the largest unit that leaves a whole number."""
     sizes = ((round(seconds * 1000), unit) for unit, seconds in reversed(_UNITS.items()))
     return next(f"{milliseconds // ms}{unit}" for ms, unit in sizes if milliseconds % ms == 0)

@@ -34,7 +34,7 @@ _KINDS = {str: "text", bool: "a bool", int: "a number", float: "a number", list:
 
 
 class Absent(NamedTuple):
-    """In place of a value that is missing."""
+    """This stands in place of a value that is missing."""
 
     why: str
 

@@ -57,7 +57,7 @@ class Reference(NamedTuple):
     guarded: bool = False
     """A `default` or an `is defined` follows, so it may be missing."""
     ending: str | None = None
-    """It asks only whether a step is "failed" or "skipped"."""
+    """The reference asks only whether a step is "failed" or "skipped"."""
 
     @property
     def start(self) -> int:
@@ -66,12 +66,12 @@ class Reference(NamedTuple):
 
 class Expression(NamedTuple):
     text: str
-    """As it was written, with any braces."""
+    """The expression as it was written, with any braces."""
     source: str
     start: int
     references: tuple[Reference, ...]
     code: str | None
-    """For minijinja. None if the expression is one bare reference."""
+    """The code for minijinja. None if the expression is one bare reference."""
 
     @property
     def path(self) -> tuple[str | int, ...]:

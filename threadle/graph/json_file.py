@@ -88,7 +88,7 @@ def _is_too_deep(outline: bytes) -> bool:
 
 
 def _faults(text: str, last_key_wins: bool) -> Iterator[ValueError]:
-    """Those that JSON's grammar lets by, or that Python reports with no place."""
+    """The faults that JSON's grammar lets by, or that Python reports with no place."""
     open_keys: list[set[str]] = []
     for token in re.finditer(_TOKEN, text):
         word, problem = token[0], None

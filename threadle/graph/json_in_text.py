@@ -28,9 +28,9 @@ class _Rank(IntEnum):
     PLAIN_FENCE = 1
     PROSE = 2
     OTHER_SYNTAX = 3
-    """It cannot be the answer, but it may be a correction of JSON that was quoted."""
+    """The text cannot be the answer, but it may be a correction of JSON that was quoted."""
     MENTION = 4
-    """In the middle of a sentence and with no key, as the [1] of a citation is."""
+    """The text stands in the middle of a sentence and with no key, as the [1] of a citation is."""
 
 
 class _Candidate(NamedTuple):
@@ -78,7 +78,7 @@ class JsonInText:
 
 
 def _candidates(text: str) -> list[_Candidate]:
-    """In the order of the text."""
+    """The candidates, in the order of the text."""
     from markdown_it import MarkdownIt
 
     # Agents indent fences freely, and put them between tags such as <answer>.

@@ -74,7 +74,7 @@ def _calling(frame: Record, source: Graph | None) -> Record:
 
 
 def unused_name(wanted: str, taken: set[str]) -> str:
-    """It is added to `taken`."""
+    """A free name, which is added to `taken`."""
     name, number = wanted, 1
     while name in taken:
         name = f"{wanted}-{(number := number + 1)}"

@@ -34,7 +34,7 @@ _SYNONYMS = {
 
 
 def slips(strays: Collection[Stray]) -> Iterator[tuple[Stray, str]]:
-    """Those that would drop a setting in silence, each with its message."""
+    """The stray keys that would drop a setting in silence, each with its message."""
     fixes: dict[tuple[str, str, frozenset[str]], str | None] = {}
     for stray in strays:
         kind = (stray.within, stray.key, stray.data_keys)

@@ -179,7 +179,7 @@ class Stray(NamedTuple):
     within: Literal["graph", "settings", "node", "data", "data.ref", "edge"]
     key: str
     json_path: str = ""
-    """Its record's path: in the node, or else in the file."""
+    """The path of the key's record: in the node, or else in the file."""
     node: Node | None = None
     data_keys: frozenset[str] = frozenset()
 

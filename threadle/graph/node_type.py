@@ -40,7 +40,7 @@ class Port(NamedTuple):
     """A port that one node has, for `Setup.ports`."""
 
     name: str | None = None
-    """None for the only port on its side."""
+    """The name is None for the only port on its side."""
     type: ValueType = "text"
     required: bool = False
     max_wires: int | None = None
@@ -150,11 +150,11 @@ class NodeType(NamedTuple):
     prepare: Callable[[Any, Any], Any] | None = None
     """Gets the config and a `Setup`. It raises `Refused`, or returns the config for `run`."""
     title: Callable[[Any], str] | None = None
-    """Its name in the log, from its config; the type's id otherwise."""
+    """The node's name in the log, from its config; the type's id otherwise."""
     outputs: tuple[str, ...] = ()
     """Named ports, beside the main one. `err` is the error port; `reenter` closes a loop."""
     failure_ports: tuple[str, ...] = ()
-    """Those of `outputs` that a bypassed node leaves empty."""
+    """The `outputs` that a bypassed node leaves empty."""
     templates: tuple[str, ...] = ()
     """The keys of `data` that `run` passes through `step.fill`."""
     needs_wire: bool = False
@@ -178,9 +178,11 @@ class NodeType(NamedTuple):
     """For export: its `data`, with what the file format requires and we let users leave out."""
     look: Look = Look()
     read_only: bool = False
-    """It is not pure, yet changes nothing. Like a pure node, it runs beside an arm not taken."""
+    """The node is not pure, yet changes nothing. Like a pure node, it runs beside an arm not
+    taken."""
     merges: bool = False
-    """Its wires are alternatives: one that passed a decision makes up for an arm not taken."""
+    """The node's wires are alternatives: one that passed a decision makes up for an arm not
+    taken."""
     picks: Callable[[Any], bool | None] | None = None
     """For a gate: the `pick` that it gives `step.review`, from its config."""
     markers: Mapping[str, tuple[str, ...]] = {}

@@ -38,7 +38,8 @@ class ProgramOutput(NamedTuple):
 
     @staticmethod
     def excerpt(text: str, most: int) -> str:
-        """Its ends, without colours: a compiler's first error, and a test run's summary."""
+        """The output's ends, without colours: a compiler's first error, and a test run's
+        summary."""
         if (lost := len(text) - most) > 0:
             head, tail = text[: most // 4], text[lost + most // 4 :]
             text = f"{head}\n[… {lost} characters left out …]\n{tail}"

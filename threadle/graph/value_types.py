@@ -29,7 +29,7 @@ def js_trim(text: str) -> str:
 
 
 def utf16_length(text: str) -> int:
-    """In UTF-16 units, which every threshold in a graph file counts."""
+    """The text's length in UTF-16 units, which every threshold in a graph file counts."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 

@@ -91,7 +91,7 @@ class Value(NamedTuple):
 
     @property
     def prompt_text(self) -> str | None:
-        """Its text as an agent is to get it."""
+        """The value's text as an agent is to get it."""
         return for_prompt(self.text or "", self.printed) if self.printed else self.text
 
     def to_json(self) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from threadle.process.short import capture
 async def changed_since(
     directory: str, since: float, *, named: Iterable[Path], ours: Sequence[Path]
 ) -> bool:
-    """In a repository a commit counts, and an ignored file only if it is `named`.
+    """Whether files have changed. In a repository a commit counts, and an ignored file only if it
+    is `named`.
 
     Running tests writes caches, and that is no work. Nor is what we write ourselves, in `ours`.
     """

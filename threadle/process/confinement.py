@@ -15,7 +15,8 @@ _CONFINE: ContextVar[Confine | None] = ContextVar("confine", default=None)
 
 @contextlib.contextmanager
 def confining(confine: Confine | None) -> Iterator[None]:
-    """With None, programs start as they are, even within another such block."""
+    """Confine the programs that start inside. With None, programs start as they are, even within
+    another such block."""
     before = _CONFINE.set(confine)
     try:
         yield

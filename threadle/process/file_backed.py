@@ -46,7 +46,8 @@ class Terms(NamedTuple):
     pause_at: Mapping[str, int] = {}
     """Puts a pause off until stdout, after `read_bytes`, has one of these words so many times."""
     waits: bool = False
-    """It waits for the user. Its time does not count, and it is paused if the runner is gone."""
+    """The program waits for the user. Its time does not count, and it is paused if the runner is
+    gone."""
     asks_at: Sequence[str] = ()
     """Words after `read_bytes` by which it begins to wait."""
     done_at: Sequence[str] = ()
@@ -76,7 +77,8 @@ class FileBackedProcess:
 
     @property
     def exit_code(self) -> int | None:
-        """As a shell gives it. None while it runs, and for ever if its supervisor was killed."""
+        """The exit code, as a shell gives it. None while it runs, and for ever if its supervisor
+        was killed."""
         return _read_number(self.folder / "exit")
 
     @property
@@ -91,7 +93,7 @@ class FileBackedProcess:
 
     @property
     def ended_at(self) -> float | None:
-        """In epoch seconds; None whenever `exit_code` is."""
+        """The end, in epoch seconds; None whenever `exit_code` is."""
         return None if self.exit_code is None else (self.folder / "exit").stat().st_mtime
 
     @property
@@ -105,7 +107,7 @@ class FileBackedProcess:
 
     @property
     def can_be_collected(self) -> bool:
-        """It still runs, or it ended without being stopped."""
+        """Whether the program still runs, or it ended without being stopped."""
         is_running, outcome = self.is_running, self.outcome
         return self.started and (outcome.cause != "stopped" if outcome else is_running)
 

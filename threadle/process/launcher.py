@@ -30,9 +30,9 @@ class Need(NamedTuple):
     program: str | None = None
     """A name on its PATH."""
     worker_id: str | None = None
-    """That of the workplace in which a session began that is to go on."""
+    """The id of the workplace in which a session began that is to go on."""
     files: bool = True
-    """Those of `step.directory`; otherwise an empty folder."""
+    """The workplace needs the files of `step.directory`; otherwise an empty folder."""
     max_calls: int = 0
     """The setting maxAgentCalls, for a launcher that has no limit of its own."""
 
@@ -45,7 +45,8 @@ class LastWords(NamedTuple):
     """How a call ended. With neither an answer nor an error, it was cut short."""
 
     events: Sequence[AgentEvent]
-    """From its start: its session, its spend, each tool that it used, and its denials."""
+    """The call's events. From its start: its session, its spend, each tool that it used, and its
+    denials."""
     answer: str | None
     error: ThreadleError | None
 
@@ -66,7 +67,8 @@ class Workplace(Protocol):
         """Stored with a call, and given back in a `Need`, even after a resume."""
 
     async def call(self, provider: Provider, request: AgentRequest, emit: Emit) -> str:
-        """As `provider.call`. However it ends, its changes await `Launcher.deliver`."""
+        """Make the call here, as `provider.call`. However it ends, its changes await
+        `Launcher.deliver`."""
 
     async def run(self, program: Program, sinks: Sinks) -> Outcome:
         """However the program ends, what it changed is in `step.directory` afterwards."""

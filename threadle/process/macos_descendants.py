@@ -84,7 +84,8 @@ if sys.platform == "darwin":
             return {pid: ids for pid in pids[: max(count, 0)] if any(ids := self._ids(pid))}
 
         def _ids(self, pid: int) -> tuple[int, int]:
-            """They follow the 16 bytes of its program's UUID, and are 0 once it has ended."""
+            """The process's ids. They follow the 16 bytes of its program's UUID, and are 0 once it
+            has ended."""
             info = (ctypes.c_uint64 * 7)()
             self._libc.proc_pidinfo(
                 pid, _PROC_PIDUNIQIDENTIFIERINFO, ctypes.c_uint64(0), info, ctypes.sizeof(info)

@@ -42,7 +42,7 @@ async def run_piped(
 
 
 async def run_program(program: Program, sinks: Sinks, owner: str) -> Outcome:
-    """As `run_piped`: nobody can attach to the program later."""
+    """Run a program as `run_piped`: nobody can attach to the program later."""
     with tempfile.TemporaryDirectory(prefix="threadle-", ignore_cleanup_errors=True) as folder:
         process = FileBackedProcess(Path(folder))
         return await run_or_attach(process, program, sinks, owner, temporary=True)

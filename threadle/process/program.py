@@ -15,7 +15,7 @@ class SandboxNeeds(NamedTuple):
     """What a program must have in a sandbox, beyond its worktree and the toolchains."""
 
     readable: Sequence[Path] = ()
-    """Those that do not exist are passed over."""
+    """The paths to read. Those that do not exist are passed over."""
     private: Sequence[Path] = ()
     """Folders that begin empty, and are gone when it ends."""
     files: Mapping[Path, bytes] = {}

@@ -100,7 +100,7 @@ class _Supervisor:
         self._paused_at: float | None = None
         self._last_signal, self._next_signal_at = 0, 0.0
         self._signals: list[tuple[int, float]] | None = None
-        """Those still to be sent, each with its grace, once the ending has begun."""
+        """The signals still to be sent, each with its grace, once the ending has begun."""
         self._outputs: dict[int, int] = {}
         """The file for each pipe that is still open."""
         self._output_bytes = 0
@@ -382,7 +382,8 @@ class _Supervisor:
         self._write(OUTCOME, f"{code} {self._ran:.3f} {self._cause} {self._message}\n")
 
     def _tell_runner(self) -> None:
-        """That the program has started, if it waits for that; then, that we outlive the program."""
+        """Tell the runner that the program has started, if it waits for that; then, that we outlive
+        the program."""
         try:
             os.write(1, b"\n")
         except BrokenPipeError:

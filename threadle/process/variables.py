@@ -25,7 +25,8 @@ def passing_on(variables: Mapping[str, str]) -> Iterator[None]:
 
 
 def inherited_variable(name: str, *, from_ancestors: bool = True) -> str | None:
-    """Its value in this task, else in this process, else in the nearest ancestor that has it.
+    """The variable's value in this task, else in this process, else in the nearest ancestor that
+    has it.
 
     Programs in between may drop it: Codex starts its MCP servers with few of its own variables.
     """

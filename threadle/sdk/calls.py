@@ -18,7 +18,7 @@ class AgentCall(NamedTuple):
     model: str | None
     access: Access | None
     prompt: str
-    """As the node gave it."""
+    """The prompt, as the node gave it."""
     messages: list[str]
     """What the user sent while it worked."""
     ended: bool
@@ -36,7 +36,7 @@ class AgentCall(NamedTuple):
 
 
 def agent_calls(app: App, job_id: str) -> list[AgentCall]:
-    """In the order in which they began."""
+    """The job's calls, in the order in which they began."""
     with Journal(app.home) as journal:
         records = journal.calls(journal.job(job_id)).values()
     return [

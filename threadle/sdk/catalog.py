@@ -14,7 +14,7 @@ from threadle.structuring import suggest
 
 
 def catalog_rows(app: App, kind: str) -> tuple[list[dict[str, Any]], list[str]]:
-    """And the files that cannot be read."""
+    """The catalog's rows, and the files that cannot be read."""
     rows = []
     problems: list[str] = []
     for entry in app.registry.all(CatalogEntry).values():

@@ -39,7 +39,8 @@ _Action = Callable[[Frontend], Awaitable[object]]
 
 
 class DetachedJobs:
-    """They share one reading connection, one writing thread, and one look for requests."""
+    """The server's jobs. They share one reading connection, one writing thread, and one look for
+    requests."""
 
     def __init__(self, app: App, directory: str, journal: Journal, committer: Committer) -> None:
         self.directory = directory

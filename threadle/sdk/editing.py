@@ -85,7 +85,7 @@ def save_graph(
 
 
 def delete_graph(app: App, graph_id: str) -> None:
-    """Its last state stays among its versions, from which it can be restored."""
+    """Delete a graph. Its last state stays among its versions, from which it can be restored."""
     if not app.graphs.delete(graph_id):
         raise _no_graph(graph_id)
 
@@ -133,7 +133,8 @@ def review_graph(app: App, graph_id: str, directory: str) -> dict[str, Any]:
 
 
 def confirm_graph(app: App, graph_id: str, revision: str | None) -> Document:
-    """With `revision`, only if the graph is still the one that the user was shown."""
+    """Confirm a graph. With `revision`, only if the graph is still the one that the user was
+    shown."""
     graph = _load(app, graph_id)
     if revision not in (None, _revision(app, graph)):
         raise Conflict(f'"{graph.name}" has changed since it was shown. Look at it again.')

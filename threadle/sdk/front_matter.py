@@ -53,7 +53,7 @@ class FrontMatter(NamedTuple):
         return " ".join((parsed if isinstance(parsed, str) else self.source(key) or "").split())
 
     def words(self, key: str) -> list[str]:
-        """From a list, or from text with commas or spaces outside brackets."""
+        """A key's words, from a list, or from text with commas or spaces outside brackets."""
         listed = parsed if isinstance(parsed := self._parsed(key), list) else [self.text(key)]
         text = " ".join(each for each in listed if isinstance(each, str))
         return re.findall(r"[^\s,()]+(?:\((?:[^()]|\([^()]*\))*\))?", text)
@@ -73,7 +73,8 @@ def split(text: str) -> Parts | None:
 
 
 def as_mapping(text: str, *, typed: bool = False) -> dict[str, object] | None:
-    """None if `text` is no YAML mapping. Unless `typed`, every scalar is text."""
+    """The parsed text, or None if `text` is no YAML mapping. Unless `typed`, every scalar is
+    text."""
     import yaml
 
     loader = yaml.SafeLoader if typed else yaml.BaseLoader

@@ -36,7 +36,8 @@ def saved_graphs(
 
 
 def project_graphs(app: App, directory: str) -> tuple[Rows, list[str]]:
-    """Those in `.threadle/workflows`. One whose name means another graph goes by its path."""
+    """The workflows in `.threadle/workflows`. One whose name means another graph goes by its
+    path."""
 
     def facts(path: Path, graph: Graph) -> dict[str, Any]:
         changed = path.stat().st_mtime_ns // 1_000_000

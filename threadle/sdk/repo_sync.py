@@ -17,7 +17,7 @@ class Snapshot(NamedTuple):
     """A repository at one moment, without what it ignores."""
 
     name: str
-    """Of its folder."""
+    """The name of its folder."""
     within: str
     """The path from there to the step's directory."""
     head: str | None

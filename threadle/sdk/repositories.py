@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def up_to_repository_root(directory: Path) -> list[Path]:
-    """It and its parents, nearest first. Empty outside a repository."""
+    """The directory and its parents, nearest first. Empty outside a repository."""
     folders = [directory, *directory.parents]
     for count, folder in enumerate(folders, 1):
         # An empty `.git`, such as Codex's sandbox leaves behind, is no repository.

@@ -28,7 +28,7 @@ class InProject:
 
 class RawRequest(NamedTuple):
     headers: Mapping[str, str]
-    """By their names in lower case."""
+    """The headers, by their names in lower case."""
     content: bytes
 
 

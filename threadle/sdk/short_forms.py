@@ -47,7 +47,7 @@ class Form:
         return data
 
     def to_step(self, data: Mapping[str, Any]) -> Data | None:
-        """None if the form cannot say all that `data` does."""
+        """The step's keys, or None if the form cannot say all that `data` does."""
         step: Data = {} if self.key in self.fields else {self.key: {}}
         for path, data_path in self.fields.items():
             value = _get(data, data_path)
@@ -68,7 +68,7 @@ class Form:
         return self.key
 
     def schema(self, registry: Registry) -> JsonSchema:
-        """Of the step's own keys. It allows others, which the file's format may add."""
+        """The schema of the step's own keys. It allows others, which the file's format may add."""
         from threadle.sdk.schemas import data_schema
 
         data = data_schema(self.node_type, registry)
@@ -115,7 +115,7 @@ class Form:
 
 
 def short_forms(registry: Registry) -> dict[str, Form]:
-    """By key. Of two types that declare one key, the first has it."""
+    """The short forms, by key. Of two types that declare one key, the first has it."""
     forms: dict[str, Form] = {}
     for node_type in registry.all(NodeType).values():
         for declared in node_type.short_forms:

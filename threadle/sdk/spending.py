@@ -34,7 +34,7 @@ class CallUsage(NamedTuple):
     running: bool
     started: int
     ended: int | None
-    """Not before its real end. None if that is not known yet."""
+    """The call's end, and not before its real end. None if that is not known yet."""
     usage: list[Usage] | None
 
 
@@ -68,7 +68,7 @@ def call_usage_since(
 
 
 def call_end(home: Path, job: str, facts: dict[str, Any], record: CallRecord) -> int | None:
-    """As `CallUsage.ended`. `facts` is the job's data."""
+    """The call's end, as `CallUsage.ended`. `facts` is the job's data."""
     exit_file = home / "runs" / job / record.folder.name / "exit"
     try:
         return exit_file.stat().st_mtime_ns // 1_000_000 + _CLOCK_TICK_MS

@@ -66,11 +66,11 @@ class Usage(NamedTuple):
     cache_read: int = 0
     cache_write: int = 0
     usd: float | None = None
-    """None if the provider did not say: the tokens are then priced from a table."""
+    """The cost, or None if the provider did not say: the tokens are then priced from a table."""
     cache_write_1h: int = 0
     """The part of `cache_write` that is kept for an hour."""
     web_searches: int = 0
-    """Those that the model's vendor ran, and bills by the piece."""
+    """The searches that the model's vendor ran, and bills by the piece."""
     mode: str = ""
     """How it was bought, if not the standard way: words such as fast, flex, batch or regional."""
     context: int = 0
@@ -123,10 +123,10 @@ class CallRecord:
     """The record of one call. Its state changes only through `move_to`."""
 
     number: int
-    """From 1, in its job."""
+    """The call's number, from 1, in its job."""
     provider: str
     request: AgentRequest
-    """Without its `settings`."""
+    """The request, without its `settings`."""
     node: str
     key: str
     """The same for calls that ask the same of the same step."""
@@ -142,20 +142,21 @@ class CallRecord:
     disconnected: bool = False
     """The job has not heard its end from that machine."""
     died: bool = False
-    """It was killed or interrupted from outside, so its session may be continued."""
+    """The call was killed or interrupted from outside, so its session may be continued."""
     session: str | None = None
     answer: str | None = None
     last_reply: str | None = None
     error: str | None = None
     usage: tuple[Usage, ...] | None = None
-    """None if it has reported nothing; empty if it is known to have cost nothing."""
+    """The usage is None if it has reported nothing; empty if it is known to have cost nothing."""
     spend: Spend = attrs.Factory(lambda: Spend(calls=1))
     denials: tuple[Denied, ...] = ()
     tools: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
-    """Those from the user that the agent has, in its prompt or since."""
+    """The messages from the user that the agent has, in its prompt or since."""
     ended_at: int | None = None
-    """In epoch milliseconds. Only a call from a backup has it, since that has no folder."""
+    """The end, in epoch milliseconds. Only a call from a backup has it, since that has no
+    folder."""
 
     @property
     def state(self) -> CallState:

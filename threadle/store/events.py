@@ -56,7 +56,7 @@ class NodeState(NamedTuple):
     outer_frame: str | None = None
     """The frame that has that item, if it is not the node's innermost."""
     untaken: bool = False
-    """It starved only because its `cause` took another arm: nothing went wrong."""
+    """The node starved only because its `cause` took another arm: nothing went wrong."""
 
     @property
     def kind(self) -> str:
@@ -84,7 +84,7 @@ class ItemState(NamedTuple):
 
     frame: str
     item: int
-    """From 0."""
+    """The item's number, from 0."""
     label: str
     status: NodeStatus
     reason: str | None = None

@@ -86,7 +86,7 @@ class GraphStore:
         write_atomically(self.path(graph_id), content)
 
     def delete(self, graph_id: str) -> bool:
-        """Its last state becomes a version. False if there is no such graph."""
+        """Delete a graph. Its last state becomes a version. False if there is no such graph."""
         with self.lock():
             if found := self.has(graph_id):
                 self._keep_version(graph_id)

@@ -52,7 +52,7 @@ class IllegalTransition(Exception):
 class Entry(NamedTuple, Generic[E]):
     event: E
     id: int = 0
-    """Of the event in the journal."""
+    """The id of the event in the journal."""
     time: float = 0
 
 
@@ -82,7 +82,7 @@ class JobState:
         self.added: dict[str, Entry[StepAdded]] = {}
         """The nodes that are in no graph, in the order in which they were asked for."""
         self.items: dict[str, dict[int, Entry[ItemState]]] = {}
-        """By for-each frame."""
+        """The items' states, by for-each frame."""
         self.in_items: dict[Item, Nodes] = {}
         self.ends: dict[Item | None, Nodes] = {None: {}}
         """How each node last finished, even if a loop has since set it to work again."""
@@ -115,7 +115,8 @@ class JobState:
         return self
 
     def apply(self, entry: Entry[Any]) -> None:
-        """It refuses nothing, as a journal must open whatever it holds. See `check`."""
+        """Take in an event. This refuses nothing, as a journal must open whatever it holds. See
+        `check`."""
         match event := entry.event:
             case NodeState():
                 self._apply_to_node(entry)

@@ -67,7 +67,8 @@ def _is_shared(path: Path) -> bool:
 
 
 def _mount_types() -> dict[str, str]:
-    """By mount point. Of several mounts there, the last hides the others."""
+    """The file systems' types, by mount point. Of several mounts there, the last hides the
+    others."""
     if not _MOUNTS.exists():
         import psutil  # Too slow to load for every command where a file tells the same.
 

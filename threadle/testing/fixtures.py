@@ -37,7 +37,7 @@ def scripted() -> ScriptedProvider:
 
 @pytest.fixture
 def threadle_app(threadle_home: Path, scripted: ScriptedProvider) -> App:
-    """For `threadle.run(…, app=threadle_app)`. The provider `auto` is `scripted` here."""
+    """An app for `threadle.run(…, app=threadle_app)`. The provider `auto` is `scripted` here."""
     return App(threadle_home, Registry({"scripted": scripted}))
 
 

@@ -13,7 +13,8 @@ from threadle.registry import hookimpl
 
 
 class ScriptedProvider(Provider):
-    """It is its own plugin: `Registry({"scripted": ScriptedProvider()})`."""
+    """A provider that answers from a script. It is its own plugin: `Registry({"scripted":
+    ScriptedProvider()})`."""
 
     id = "scripted"
     rank = 0
@@ -49,7 +50,7 @@ class ScriptedProvider(Provider):
 
 
 class ScriptedUser(User):
-    """For `with talking_to(user):` round a provider's call."""
+    """A user who answers from a script, for `with talking_to(user):` round a provider's call."""
 
     def __init__(self, *decisions: Decision) -> None:
         self.decisions = list(decisions)

@@ -53,7 +53,7 @@ def result(
 
 
 def brief(stdout: str, stderr: str, room: int) -> str:
-    """For the log, a gate and an error."""
+    """A short form of the output, for the log, a gate and an error."""
     excerpts = map(ProgramOutput.excerpt, (stdout, stderr), _shares(stdout, stderr, room))
     return "\n".join(filter(None, (excerpt.rstrip("\r\n") for excerpt in excerpts)))
 

@@ -70,7 +70,7 @@ def code_positions(words: list[str]) -> Iterator[int]:
 
 
 def positional_from(words: list[str]) -> int:
-    """From this position on, a word that starts with a dash is no option."""
+    """The position from which a word that starts with a dash is no option."""
     at = program_position(words)
     name, found = _name(words[at]), [len(words)]
     if "--" in words[at:]:
@@ -95,7 +95,7 @@ def _name(word: str) -> str:
 
 
 def _shell_options(words: list[str], shell: int) -> tuple[list[str], int]:
-    """Its options, and the position of the first word that is none."""
+    """The shell's options, and the position of the first word that is none."""
     at = shell + 1
     while at < len(words) and words[at].startswith(("-", "+")):
         at += 2 if _SHELL_OPTION_WITH_VALUE.fullmatch(words[at]) else 1

@@ -50,7 +50,8 @@ class Import(Command):
 
 
 def _read_backup(path: Path) -> dict[str, Any] | None:
-    """None for any other file. A pipe is left unread, for whoever takes it for a graph."""
+    """The backup that the file holds, or None for any other file. A pipe is left unread, for
+    whoever takes it for a graph."""
     content = b""
     try:
         if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:

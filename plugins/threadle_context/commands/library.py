@@ -102,7 +102,7 @@ threadle library attach 3fa9c1 8c1d02aa"""
         self.show(rows, columns, "payloads")
 
     def _session(self, name: str) -> Session:
-        """Its payloads outlive a session, so a whole name is taken as it is."""
+        """A session's payloads outlive a session, so a whole name is taken as it is."""
         sources = {_source(row["source"]): row["source"] for row in self._library.listed().rows}
         if source := sources.get(name):
             return Session(source["provider"], source["sessionId"])

@@ -25,7 +25,7 @@ _NAMES_SHOWN = 30
 
 
 class _Connections(dict[str, "Connection"]):
-    """Those of one run, by server."""
+    """The connections of one run, by server."""
 
     def close(self) -> None:
         """Each has ended already, with the task that held it."""
@@ -82,7 +82,7 @@ async def _schema(config: ToolConfig, connection: Connection, step: Step) -> Sch
 
 
 async def _note_the_call(step: Step) -> None:
-    """So that a retry or a resume can say that it repeats one."""
+    """Record the call, so that a retry or a resume can say that it repeats one."""
     first = False
 
     async def note() -> Value:

@@ -43,12 +43,13 @@ def claude_file() -> Path:
 
 
 def project_folders(directory: Path) -> list[Path]:
-    """It, and those above it up to the root of its repository."""
+    """The directory, and those above it up to the root of its repository."""
     return up_to_repository_root(directory) or [directory]
 
 
 def config_files(app: App, directory: Path) -> list[ConfigFile]:
-    """Of two that have one name, the first counts. They need not exist."""
+    """The files that may define servers. Of two that have one name, the first counts. They need not
+    exist."""
     users = [ConfigFile(path, dialect, directory) for path, dialect in _users_files(app)]
     # In the home directory, `.cursor/mcp.json` is the user's own.
     own = {each.path.parent.resolve() / each.path.name for each in users}
@@ -106,7 +107,7 @@ def read_document(file: ConfigFile) -> dict[str, Any]:
 
 
 def entries_in(document: dict[str, Any], file: ConfigFile) -> dict[str, Any]:
-    """By the server's name. Raises ValueError."""
+    """The file's entries, by the server's name. Raises ValueError."""
     keys = {"common": ("mcpServers", "servers"), "opencode": ("mcp",), "codex": ("mcp_servers",)}
     key = next((key for key in keys[file.dialect] if key in document), None)
     entries = document[key] if key else {}

@@ -41,7 +41,7 @@ class Connection:
         self._client: Client | None = None
         self._error: BaseException | None = None
         self.tools: dict[str, Tool] = {}
-        """As of the last `list_tools`."""
+        """The server's tools, as of the last `list_tools`."""
         self._settled = trio.Event()
         self._scope = trio.CancelScope()
         self._users = 0

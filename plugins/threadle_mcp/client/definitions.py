@@ -148,7 +148,7 @@ class _Reader:
         return {name: self._fill(_as_text(v, f"{key}.{name}")) for name, v in table.items()}
 
     def _fill(self, text: str) -> str:
-        """In one pass. Codex has no markers."""
+        """Fill in the variables, in one pass. Codex has no markers."""
         marker = _MARKERS.get(self._file.dialect)
         return marker.sub(self._filling, text.replace("${/}", os.sep)) if marker else text
 

@@ -43,11 +43,13 @@ class Masks:
         self._values = _any_of([*secrets, *(value.strip() for _, value in named)])
 
     def message(self, text: str) -> str:
-        """For errors and the server's stderr: without any value of `env` or `headers`."""
+        """Mask a text. For errors and the server's stderr: without any value of `env` or
+        `headers`."""
         return self._values.sub(MASK, text)
 
     def data(self, text: str) -> str:
-        """For a result, where a path or a word that is also in `env` must stay as it is."""
+        """Mask a text. For a result, where a path or a word that is also in `env` must stay as it
+        is."""
         return self._in_data.sub(MASK, text)
 
     @property
@@ -78,7 +80,7 @@ def _parts(value: str) -> list[str]:
 
 
 def _inside(text: str) -> Iterator[str]:
-    """In such as `postgres://me:word@host`, `?key=word` or `Authorization: Bearer word`."""
+    """The secrets in texts such as `postgres://me:word@host`, `?key=word` or `Bearer word`."""
     for login in _USER_INFO.findall(text):
         word = login.partition(":")[2] or login
         basic = base64.b64encode(unquote(login).encode(errors="replace")).decode()

@@ -13,7 +13,8 @@ from threadle_mcp.node_config import ToolConfig
 class Prepared(NamedTuple):
     config: ToolConfig
     server: Server
-    """As it was confirmed: an agent that edits the file during the run changes nothing."""
+    """The server, as it was confirmed: an agent that edits the file during the run changes
+    nothing."""
 
 
 def prepare(config: ToolConfig, setup: Setup) -> Prepared:

@@ -30,7 +30,8 @@ _LETTERS_AND_DIGITS = re.compile(r"(?<![A-Za-z\d])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z
 
 
 def redacted(entry: Any) -> Any:
-    """Of `env` and `headers` only names stay, and values that merely name a variable."""
+    """The entry without its secrets. Of `env` and `headers` only names stay, and values that merely
+    name a variable."""
     if not isinstance(entry, dict):
         return _blanked(entry)
     result = {key: value if key in _HARMLESS else _blanked(value) for key, value in entry.items()}

@@ -39,13 +39,13 @@ class Server(NamedTuple):
     source: str
     """The file that names it."""
     digest: str
-    """Of its definition as written. The values of variables are no part of it."""
+    """A hash of the server's definition as written. The values of variables are no part of it."""
     definition: Definition | None
-    """None if it may not be used; `error` says why."""
+    """The definition, or None if it may not be used; `error` says why."""
     error: str | None = None
     disabled: bool = False
     replaces: str | None = None
-    """For a project's: the user's file that has a server of this name too."""
+    """For a project's server: the user's file that has a server of this name too."""
 
     @property
     def usable(self) -> Definition:

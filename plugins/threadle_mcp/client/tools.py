@@ -92,7 +92,7 @@ def _row(server: Server, tool: Tool) -> Row:
 
 
 def _param(name: str, part: Schema, schema: Schema) -> Row:
-    """In the form of a custom node's params, which a canvas can draw."""
+    """A tool's argument, in the form of a custom node's params, which a canvas can draw."""
     kinds = [kind for kind in kinds_of(part, schema) if kind != "null"]
     kind = "text" if "string" in kinds or not kinds else VALUE_TYPES.get(kinds[0], "text")
     choices = part.get("enum") if kind == "text" else None

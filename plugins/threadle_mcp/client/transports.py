@@ -66,7 +66,7 @@ class Link:
         """Why the link is of no more use."""
         self.junk = ""
         self.http_status: int | None = None
-        """Of the last request, if that was refused."""
+        """The status of the last request, if that was refused."""
 
     def opened(self) -> contextlib.AbstractAsyncContextManager[Any]:
         return self._over_pipes() if self._definition.transport == "stdio" else self._over_http()
@@ -142,7 +142,7 @@ class Link:
                 nursery.cancel_scope.cancel()
 
     async def _messages(self, stdout: trio.abc.ReceiveStream) -> AsyncIterator[SessionMessage]:
-        """Until the end, or the first line that is none."""
+        """The server's messages, until the end, or the first line that is none."""
         pending = bytearray()
         async for chunk in stdout:
             pending += chunk

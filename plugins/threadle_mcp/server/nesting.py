@@ -14,13 +14,13 @@ NODE_META = "threadle/parentNode"
 
 
 class Nesting(NamedTuple):
-    """Of this process. Calls side by side do not add to it."""
+    """The nesting of this process. Calls side by side do not add to it."""
 
     depth: int
     stack: tuple[str, ...]
 
     def variables_for(self, workflow: str) -> dict[str, str]:
-        """For the children of one call. Raises `Refused` if it may not run here."""
+        """The environment for the children of one call. Raises `Refused` if it may not run here."""
         if workflow in self.stack:
             raise Refused(f"{workflow} is already running further up this chain of calls")
         if self.depth >= 1:

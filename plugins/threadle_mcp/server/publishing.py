@@ -53,7 +53,7 @@ class Published(NamedTuple):
         return f"wf_{self.id}"[:_LONGEST_NAME]
 
     def target(self, app: App, directory: str) -> Target:
-        """As it is now."""
+        """The workflow, as it is now."""
         if self.is_file:
             # Not "file", which would be consent to whatever the calling agent writes into it.
             written = file_target(app, "project", *split_entry(app, self.entry))
@@ -112,7 +112,8 @@ async def publish(app: App, name: str, options: RunOptions, frontend: Frontend) 
 
 
 def unpublish(app: App, name: str) -> Published:
-    """By its tool's name or as it was published; it need not exist any more."""
+    """Withdraw a workflow, named by its tool's name or as it was published; it need not exist any
+    more."""
     with _editing(app) as entries:
         for each in map(Published, entries):
             if name in (each.entry, each.id, each.tool) or os.path.realpath(name) == each.entry:

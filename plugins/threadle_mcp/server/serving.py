@@ -102,7 +102,8 @@ class Tools:
 
 
 async def serve(app: App, directory: str) -> None:
-    """Until the client closes our input, which stops the calls under way, as a signal does."""
+    """Serve until the client closes our input, which stops the calls under way, as a signal
+    does."""
     tools = Tools(app, directory)
     server: Server[Any] = Server(
         "threadle", version=threadle.__version__, on_list_tools=tools.list, on_call_tool=tools.call

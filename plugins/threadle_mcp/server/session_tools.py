@@ -49,7 +49,7 @@ _TOOLS = {
 
 
 class SessionTools:
-    """Its methods block."""
+    """The tools that read sessions. Their methods block."""
 
     def __init__(self, app: App, directory: str) -> None:
         self._app = app

@@ -26,7 +26,7 @@ class IndexCommand(Command):
             self._wipe()
 
     def progress(self, what: str, share: float | None) -> None:
-        """On stderr, and only once the work has proved slow."""
+        """Show progress on stderr, and only once the work has proved slow."""
         now = time.monotonic()
         if share is None:
             self._wipe()

@@ -18,7 +18,8 @@ from threadle.sdk.layout import layout
 
 
 def refresh_links(app: App, graph: Graph, directory: str) -> Refreshed:
-    """With the members that its linked frames have now; as it is, if they cannot be had."""
+    """The graph, with the members that its linked frames have now; as it is, if they cannot be
+    had."""
     try:
         target = linked(app, Target("saved", str(graph.document.get("id")), graph), directory)
     except Refused as refusal:
@@ -37,7 +38,8 @@ def arrange_graph(app: App, graph: Graph) -> dict[str, Any]:
 
 
 def ungroup(app: App, graph: Graph, frame: str) -> Document:
-    """Without the frame. Its wires go to the members that they reached, which keep their place."""
+    """The graph without the frame. Its wires go to the members that they reached, which keep their
+    place."""
     records = {record["id"]: record for record in graph.document["nodes"]}
     if frame not in records:
         raise UsageError(f'there is no node "{frame}"')

@@ -37,7 +37,8 @@ class Past:
         yield from self._looped_back(node, item)
 
     def _looped_back(self, node: PlannedNode, item: Item | None) -> list[tuple[Wire, Value]]:
-        """Of the loops that re-enter here, only the last to do so is heard."""
+        """What a loop sent back. Of the loops that re-enter here, only the last to do so is
+        heard."""
         ends, sent = self._state.ends.get(item, {}), {}
         loop = node.loop
         while loop:

@@ -115,7 +115,7 @@ def gates_ahead(plan: Plan) -> list[GateAhead]:
 
 
 def _params(plan: Plan) -> list[Param]:
-    """Those that it declares, then those that it only uses."""
+    """The params that it declares, then those that it only uses."""
     used = {
         name
         for node in plan.nodes

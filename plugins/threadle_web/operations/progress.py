@@ -36,11 +36,12 @@ class Timeline:
 class Progress(NamedTuple):
     cursor: int
     events: list[StoredEvent]
-    """Those up to the cursor that no later one has overtaken, oldest first, without values."""
+    """The events up to the cursor that no later one has overtaken, oldest first, without values."""
 
 
 def progress_of(app: App, job_id: str) -> Progress:
-    """With the events after its cursor, it tells all that a watcher from the start would know."""
+    """The job's progress. With the events after its cursor, it tells all that a watcher from the
+    start would know."""
     with Journal(app.home) as journal:
         job, cursor = journal.job(job_id), journal.last_event_id()
         lines = journal.latest_events("log", _LINES_SEARCHED, job, cursor + 1)

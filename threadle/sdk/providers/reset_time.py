@@ -13,7 +13,8 @@ _NAMED_DATE = rf"\b({'|'.join(_MONTHS)})[a-z]* (\d\d?)(?:st|nd|rd|th)?\b(?:,? (\
 
 
 def reset_time(message: str, now: float) -> float | None:
-    """In epoch seconds, for a message written at `now`; None if it names no time."""
+    """The time of the reset, in epoch seconds, for a message written at `now`; None if it names no
+    time."""
     if epoch := re.search(r"\|(\d{10})\b", message):
         return float(epoch[1])
     cue = re.search(r"(?:reset|try again|regain access).*", message, re.IGNORECASE | re.DOTALL)

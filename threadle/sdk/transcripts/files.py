@@ -19,7 +19,8 @@ def is_plain_name(text: str) -> bool:
 
 
 def entries_of(folder: str | os.PathLike[str], *, root: bool = False) -> list[os.DirEntry[str]]:
-    """By name. A folder that cannot be listed is empty, unless it is the `root` of a store."""
+    """The folder's entries, sorted by name. A folder that cannot be listed is empty, unless it is
+    the `root` of a store."""
     try:
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: entry.name)

@@ -229,7 +229,7 @@ class JsonLines:
             yield record
 
     def _last_line(self, shape: type[Line], line: bytes) -> list[Line]:
-        """It has no newline yet, and may lack more."""
+        """Read the last line. It has no newline yet, and may lack more."""
         start = self._offset
         if not line.strip() or decode_record(_Typed, line, lambda _: None) is not None:
             self._offset += len(line)
@@ -290,7 +290,8 @@ def _decoder(shape: type[Line]) -> msgspec.json.Decoder[Line]:
 
 
 def _record_at_end(shape: type[Line], line: bytes) -> Line | None:
-    """After a crash, a program may write its next record straight onto half of one."""
+    """The record that ends a broken line. After a crash, a program may write its next record
+    straight onto half of one."""
     mended = mend_json(line)
     for joint in itertools.islice(re.finditer(b'{"', mended), _MOST_JOINTS):
         with contextlib.suppress(*UNDECODABLE):

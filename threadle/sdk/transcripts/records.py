@@ -48,7 +48,7 @@ class StoredRecord(msgspec.Struct, gc=False):
 
     @classmethod
     def from_file(cls, path: Path, flaws: list[str]) -> Self | None:
-        """For a small file, which need not exist."""
+        """Read a record. For a small file, which need not exist."""
         try:
             if not path.is_file():
                 return None

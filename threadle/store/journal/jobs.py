@@ -155,7 +155,7 @@ class Journal:
         return self._jobs("WHERE graph_id = ? ORDER BY number DESC LIMIT ?", [graph_id, limit])
 
     def active_jobs(self) -> list[Job]:
-        """Those that have not ended, newest first. A crash leaves a job among them."""
+        """The jobs that have not ended, newest first. A crash leaves a job among them."""
         return self._jobs("WHERE status IN (?, ?, 'interrupted') ORDER BY number DESC", ACTIVE)
 
     def events(
@@ -167,7 +167,7 @@ class Journal:
     def latest_events(
         self, kind: str, limit: int, job: Job | None = None, before: int | None = None
     ) -> list[StoredEvent]:
-        """Of one job or of all, oldest first."""
+        """The latest events of one job or of all, oldest first."""
         early = "1" if before is None else f"events.id < {before:d}"
         condition = f"{_of(job)} AND {early} AND kind = ? ORDER BY events.id DESC LIMIT ?"
         return self._events(condition, [kind, limit])[::-1]
@@ -179,7 +179,7 @@ class Journal:
         return [event.entry() for event in stored]
 
     def state(self, job: Job) -> JobState:
-        """As the job's runner last told it."""
+        """The job's state, as the job's runner last told it."""
         return JobState().replay(self.outline(job, values=True))
 
     def event(self, job: Job, event_id: int) -> StoredEvent:
@@ -241,7 +241,7 @@ class Journal:
         return {unpack(self._db, pair)[0] for (pair,) in rows}
 
     def record(self, job_id: str, kind: RecordKind, key: str = "") -> Any:
-        """None if there is none."""
+        """The record, or None if there is none."""
         rows = self._query(
             "SELECT records.data FROM jobs JOIN records ON job = number "
             "WHERE id = ? AND kind = ? AND key = ?",
@@ -256,12 +256,14 @@ class Journal:
         return bool(self._query(insert, [job.number, gate, json.dumps(answer)]))
 
     def answer_if_open(self, job: Job, gate: str, answer: dict[str, Any]) -> bool:
-        """Also False if the gate is gone, as it is once a rejection has had its effect."""
+        """Leave an answer. Also False if the gate is gone, as it is once a rejection has had its
+        effect."""
         with self._transaction():
             return bool(self.record(job.id, "gate", gate)) and self.leave_answer(job, gate, answer)
 
     def leave_message(self, job: Job, message: dict[str, Any]) -> str:
-        """For one of the job's agents. Returns its key: messages are numbered from 0."""
+        """Leave a message for one of the job's agents. Returns its key: messages are numbered from
+        0."""
         ((key,),) = self._query(
             "INSERT INTO records SELECT ?1, 'message', CAST(count(*) AS TEXT), ?2 "
             "FROM records WHERE job = ?1 AND kind = 'message' RETURNING key",
@@ -270,12 +272,12 @@ class Journal:
         return str(key)
 
     def mark_failed_steps_retried(self, job: Job) -> None:
-        """To the steps at which it failed. Only for its owner."""
+        """Give another try to the steps at which it failed. Only for its owner."""
         change = "UPDATE OR REPLACE records SET kind = 'resumed' WHERE job = ? AND kind = 'fatal'"
         self._query(change, [job.number])
 
     def mark_interrupted(self, job: Job) -> None:
-        """Only for its owner."""
+        """Mark the job as interrupted. Only for its owner."""
         self._query("UPDATE jobs SET status = 'interrupted' WHERE number = ?", [job.number])
 
     def request_stop(self, job: Job) -> None:

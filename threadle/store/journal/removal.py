@@ -13,12 +13,12 @@ _BATCH = 200
 
 class JobRemoval(Journal):
     def drop_streams(self, job: Job) -> None:
-        """Of a job that is about to be deleted. It needs no room on the disk."""
+        """Remove the streams of a job that is about to be deleted. It needs no room on the disk."""
         for stream in self.folder(job.id).glob("*/std*"):
             stream.unlink()
 
     def delete(self, job: Job) -> None:
-        """It is gone at once; `compact` removes what it held."""
+        """Delete a job. It is gone at once; `compact` removes what it held."""
         self._query("DELETE FROM jobs WHERE number = ?", [job.number])
 
     def compact(self) -> None:
