@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 from threadle.agents.contract import AgentEvent, AgentRequest, Said
 from threadle.agents.user import Asked, Decision, UserMessage
 from threadle.graph.node_type import Access
+from threadle.process.program import SandboxNeeds
 
 
 class Launch(NamedTuple):
@@ -104,6 +105,10 @@ class StreamParser(abc.ABC):
         """`Send` a message, and yield the message itself once the CLI has taken it in."""
         return ()
 
+    def feed_unreadable(self, line: str) -> Iterable[AgentEvent]:
+        """Take a line of stdout that is no JSON object, or that `feed` could not read."""
+        return [Said("raw", line)]
+
     def feed_stderr(self, line: str) -> Iterable[AgentEvent]:
         return [Said("stderr", line)]
 
@@ -140,6 +145,8 @@ class Cli(Protocol):
     async def prepare(self, request: AgentRequest) -> None: ...
 
     def launch(self, request: AgentRequest) -> Launch: ...
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds | None: ...
 
     def parser(self, request: AgentRequest) -> StreamParser: ...
 
