@@ -101,7 +101,8 @@ async def _start(
     for remark in launch.remarks:
         emit(Said("meta", remark))
     env, stdin = {**launch.env, **request.env}, launch.stdin.encode(errors="replace")
-    cli = Program([program, *launch.args], request.directory, env, stdin, inherits_env=False)
+    argv = [*launch.runs_under, program, *launch.args]
+    cli = Program(argv, request.directory, env, stdin, inherits_env=False)
     if request.sandboxed and (needs := provider.sandbox_needs(request)):
         cli = cli._replace(needs=needs._replace(readable=[*needs.readable, process.folder]))
     await process.start(cli, request.job_id, terms=terms, keep_stdin_open=launch.keeps_stdin_open)

@@ -26,6 +26,8 @@ class Launch(NamedTuple):
     """Texts by name, put into the call's folder before it starts."""
     keeps_stdin_open: bool = False
     """So that the parser can `Send` more."""
+    runs_under: Sequence[str] = ()
+    """A command to start in the program's place. It gets the program and `args` as arguments."""
 
 
 class Send(NamedTuple):
