@@ -328,7 +328,7 @@ class _Stream:
             self._dialogue.advance(self._stdout.taken)
             for line in self._stdout.read(final=final):
                 if not (line.startswith("{") and self._ask(self._feed, line)):
-                    self._report([Said("raw", line)])
+                    self._ask(self.parser.feed_unreadable, line)
                 self._dialogue.advance(self._stdout.taken)
             self._dialogue.advance(self._stdout.taken)
             for line in self._stderr.read(final=final):
