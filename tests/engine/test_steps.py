@@ -249,7 +249,7 @@ def test_a_graph_of_wired_nodes_can_be_a_sub_workflow(run_steps, flow, scripted)
     flow.prompt("p", "Hi {{param:who}}").agent("a", "p").output("out", "a").save("old.json")
     call = step("call", "group", graphFile="old.json", with_={"who": "{{ name }}"})
     result = run_steps(saved(workflow(work("name", "Bo"), call, output="{{ call }}!")))
-    assert result.outputs["output"] == "<Hi Bo>!"
+    assert result.outputs == {"output": "<Hi Bo>!"}
 
 
 def test_a_model_comes_from_a_param_or_from_an_earlier_step(run_steps, scripted):
@@ -406,3 +406,28 @@ def test_the_example_in_the_manual_gives_what_it_says(run):
     page = (Path(__file__).parents[2] / "docs/graphs.md").read_text().partition("\n## Steps\n")[2]
     example, _, rest = page.partition("```json")[2].partition("```")
     assert f"Its output is `{run(json.loads(example)).outputs['output']}`" in rest
+
+
+def test_a_resume_repeats_a_step_that_reads_what_another_wrote_to_scratch(
+    run_steps, resume, worker
+):
+    def document(text, passes):
+        write, read = work("write", text + "{{ job.scratch }}"), work("read", "{{ job.scratch }}")
+        return workflow(write, work("other"), read, work("end", passes=passes))
+
+    failed = run_steps(saved(document("A", "false")))
+    worker.calls.clear()
+    saved(document("B", "true"))
+    resume(failed)
+    assert [path for path, _ in worker.calls] == ["write", "read", "end"]
+
+
+def test_a_resume_keeps_that_an_optional_block_ran_out_of_time(run_steps, resume, worker):
+    worker.before = lambda step: trio.sleep_forever() if step.node.id == "slow" else None
+    late = block("b", work("slow"), timeoutMs=5, optional=True)
+    failed = run_steps(
+        workflow(late, work("next", "{{ b is failed }}"), work("end", passes="error"))
+    )
+    worker.before = lambda step: None
+    resume(failed)
+    assert worker.texts == ["true", "end", "end"]

@@ -31,6 +31,8 @@ class Carried(NamedTuple):
     lines: tuple[Line, ...] = ()
     edits: frozenset[int] = frozenset()
     """A hash for each time that an earlier step may have edited the project itself."""
+    scratch_edits: frozenset[int] = frozenset()
+    """Likewise for the job's scratch folder."""
     unknown: bool = False
     """In a forecast: a step that may edit would run."""
 
@@ -54,8 +56,9 @@ class Carried(NamedTuple):
             said.add(about)
         return inputs
 
-    def digest(self, kinds: Kinds) -> str:
-        return digest(_files_digest(self.lines, kinds), sum(self.edits))
+    def digest(self, kinds: Kinds, *, with_scratch: bool = False) -> str:
+        in_scratch = sum(self.scratch_edits) if with_scratch else 0
+        return digest(_files_digest(self.lines, kinds), sum(self.edits), in_scratch)
 
     def after(
         self, source: str, attachments: Mapping[str, Any], answer: str | None, kinds: Kinds
@@ -83,6 +86,7 @@ def joined(parts: Sequence[Carried]) -> Carried:
     return Carried(
         tuple({id(line): line for part in parts for line in part.lines}.values()),
         frozenset().union(*(part.edits for part in parts)),
+        frozenset().union(*(part.scratch_edits for part in parts)),
         any(part.unknown for part in parts),
     )
 

@@ -80,7 +80,7 @@ async def run_node(
             NodeState(node.id, "error", why, tally.attempts, tally.reused, took, value)
         )
     else:
-        took, is_output = _ms_since(started), node.type.is_output
+        took, is_output = _ms_since(started), node.type.is_output and not node.in_sub_workflow
         run.nodes.set_state(
             NodeState(
                 node.id, "success", None, tally.attempts, tally.reused, took, value, is_output

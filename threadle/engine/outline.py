@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from threadle.engine.plan import PlannedNode
-from threadle.engine.script import MAX_PARALLEL, MAX_ROUNDS, Script, Use
+from threadle.engine.script import Script, Use, count_problem
 from threadle.errors import Problem, Refused
 from threadle.graph import templates
 from threadle.graph.evaluation import check_syntax
@@ -348,13 +348,6 @@ class Outline:
 def item_name(block: PlannedNode) -> str | None:
     flow = block.node.flow
     return (flow.as_ or "item") if flow and flow.for_ else None
-
-
-def count_problem(key: str, count: object) -> str | None:
-    most = MAX_ROUNDS if key == "repeat" else MAX_PARALLEL
-    if type(count) is int and 1 <= count <= most:
-        return None
-    return f"must be a whole number from 1 to {most:,}, not {str(count)[:40]!r}"
 
 
 def _flow_has(block: PlannedNode, key: str) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, Self
 
 from threadle.engine.carried import Carried
+from threadle.engine.script import count_problem
 from threadle.errors import StepError
 from threadle.graph import templates
 from threadle.graph.evaluation import Absent, as_text, described, evaluate, field_of
@@ -85,6 +87,15 @@ class Scope:
 
     def evaluate(self, text: str) -> Any:
         return typed(templates.split(text), self.value_of)
+
+    def count(self, key: str, written: int | str) -> int:
+        """The number of a `repeat` or a `parallel`."""
+        count = self.evaluate(written) if isinstance(written, str) else written
+        if isinstance(count, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*", count):
+            count = int(count)
+        if why := count_problem(key, count):
+            raise StepError(f'"{key}" {why}', retry=False)
+        return int(count)
 
     def printed_in(self, expression: Expression) -> list[ProgramOutput]:
         found: list[ProgramOutput] = []

@@ -19,6 +19,13 @@ MAX_ROUNDS = 1000
 MAX_PARALLEL = 1000
 
 
+def count_problem(key: str, count: object) -> str | None:
+    most = MAX_ROUNDS if key == "repeat" else MAX_PARALLEL
+    if type(count) is int and 1 <= count <= most:
+        return None
+    return f"must be a whole number from 1 to {most:,}, not {str(count)[:40]!r}"
+
+
 class Use(NamedTuple):
     """One reference in a template."""
 

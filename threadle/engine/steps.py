@@ -56,7 +56,7 @@ async def run_step(
     given = Given(
         filled,
         lambda text: typed(templates.split(text, markers), value_of),
-        digest(counted, handed.digest(kinds), sessions),
+        digest(counted, handed.digest(kinds, with_scratch=_names_scratch(node)), sessions),
         named,
         scope.parallel,
         tuple(dict.fromkeys(out for each in script.expressions for out in scope.printed_in(each))),
@@ -130,14 +130,23 @@ def result_of(
     kinds, attachments = run.app.registry.all(AttachmentKind), value.attachments or {}
     answer = value.text if report is None and (node.agent or node.type.picks) else None
     carried = handed.after(node.id + scope.label, attachments, answer, kinds)
-    if node.may_edit and handed.is_left_alone(attachments, kinds):
+    in_project = node.may_edit and handed.is_left_alone(attachments, kinds)
+    in_scratch = node.costly and _names_scratch(node) and (node.may_edit or not node.agent)
+    if in_project or in_scratch:
         item = ITEM_SCOPE.get()
         which = (node.id, scope.rounds, item and item.identity, run.digester.settings(node))
-        edit = digest(which, given, value.text, value.session and value.session.id)
-        carried = carried._replace(edits=carried.edits | {int(edit, 16)})
+        edit = {int(digest(which, given, value.text, value.session and value.session.id), 16)}
+        carried = carried._replace(
+            edits=carried.edits | edit if in_project else carried.edits,
+            scratch_edits=carried.scratch_edits | edit if in_scratch else carried.scratch_edits,
+        )
     if report is not None:
         return Result("failed", carried, value, report, failure, stops)
     return Result("passed", carried, value, _data(run, node, value))
+
+
+def _names_scratch(node: PlannedNode) -> bool:
+    return any(use.reference.path == ("job", "scratch") for use in node.script.uses)
 
 
 def _in_own_templates(node: PlannedNode) -> Iterator[Expression]:
