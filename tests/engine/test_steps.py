@@ -431,3 +431,16 @@ def test_a_resume_keeps_that_an_optional_block_ran_out_of_time(run_steps, resume
     worker.before = lambda step: None
     resume(failed)
     assert worker.texts == ["true", "end", "end"]
+
+
+def test_one_wrong_expression_hides_no_other_in_the_same_text(problems):
+    found = problems(workflow(work("a", "{{ 1 | nope }} {{ b }} {{ ? }}")))
+    assert sorted(problem.offset for problem in found) == [7, 18, 26]
+
+
+def test_a_dry_run_fails_for_a_param_but_not_for_a_made_up_result(run_steps):
+    def ending(condition):
+        steps = work("t", returns=TRIAGE), step("stop", "fail", message="no", if_=condition)
+        return run_steps(workflow(*steps, params=[{"name": "x"}]), dry_run=True).status
+
+    assert (ending("t.bug"), ending("params.x == ''")) == ("done", "failed")

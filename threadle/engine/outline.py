@@ -249,11 +249,13 @@ class Outline:
     ) -> list[Expression]:
         found = []
         for at, text in templates.texts_in(value, path):
-            with self.reporting(node, at):
-                for piece in templates.split(text, markers):
-                    if isinstance(piece, Expression):
-                        self._note(node, site, at, piece)
-                        found.append(piece)
+            pieces, problems = templates.parse(text, markers)
+            for why in problems:
+                self.report(node, at, why)
+            for piece in pieces:
+                if isinstance(piece, Expression):
+                    self._note(node, site, at, piece)
+                    found.append(piece)
         return found
 
     def _note(self, node: PlannedNode | None, site: Site, path: str, whole: Expression) -> None:

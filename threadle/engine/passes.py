@@ -21,6 +21,7 @@ from threadle.engine.scope import Failure, Result, Scope, Unknown
 from threadle.engine.steps import given_to_wired, giving, result_of, run_step
 from threadle.errors import StepError
 from threadle.graph.values import BLANK_LINE, Value
+from threadle.shortening import last_part, one_line
 from threadle.store.events import NodeState
 
 RunBlock = Callable[[Run, PlannedNode, Scope], Awaitable[tuple[Outcome, Result]]]
@@ -94,15 +95,19 @@ class _Pass(Scheduler):
                 outcome = Skipped(node.id)
                 run.nodes.set_state(NodeState(node.id, "error", str(error)))
         if result.failure:
-            result = self._after_failure(node, result, result.failure)
+            result = self._after_failure(node, outcome, result, result.failure)
         scope.results[node.id] = result._replace(stops=True) if stopped else result
         return outcome
 
-    def _after_failure(self, node: PlannedNode, result: Result, failure: Failure) -> Result:
+    def _after_failure(
+        self, node: PlannedNode, outcome: Outcome, result: Result, failure: Failure
+    ) -> Result:
         run, script = self._run, node.script
         if node.node.continue_on_error:
-            if node.members or failure.ends_round:
-                run.log(f"⤼ {node.title} failed, and is optional — continuing", node.id)
+            # The error of a node's own attempt is in the log already.
+            if not (isinstance(outcome, Skipped) and outcome.error):
+                why = one_line(last_part(failure.report, 200), 200)
+                run.log(f"⤼ {node.title} failed, and is optional — continuing: {why}", node.id)
             return result._replace(failure=None, stops=False)
         if not (script.contained or (failure.ends_round and script.in_repeat)):
             run.halt(str(failure))
@@ -127,6 +132,10 @@ class _Pass(Scheduler):
             if flow.if_ is not None and not scope.holds("if", flow.if_):
                 run.log(f"∅ {node.title} skipped — its condition is false", node.id)
                 return self._idle(node, Result("skipped", handed))
+            only_fails = node.type.failure_ports and not (node.costly or node.type.asks_user)
+            if run.plan.inert and only_fails and _is_decided_by_steps(node):
+                run.log(f"∅ {node.title} skipped — a dry run's results are made up", node.id)
+                return self._idle(node, Result("skipped", handed))
             if node.members:
                 return await self._run_block(run, node, scope.replace(start=handed))
             outcome, result = await run_step(run, node, scope, handed, inputs, rounds)
@@ -149,6 +158,13 @@ class _Pass(Scheduler):
 
     def _idle_members(self, node: PlannedNode, result: Result) -> None:
         idle_members(self._run, node, self._scope, result)
+
+
+def _is_decided_by_steps(node: PlannedNode | None) -> bool:
+    if node is None:
+        return False
+    names_one = any(use.target for use in node.script.uses if use.path == "flow.if")
+    return names_one or _is_decided_by_steps(node.frame)
 
 
 def idle(node: PlannedNode, result: Result) -> tuple[Skipped, NodeState]:

@@ -25,15 +25,20 @@ def split(text: str, markers: tuple[str, ...] = ()) -> list[str | Expression]:
 
     A marker, such as `input` for `{{input}}`, stays in the plain text.
     """
-    return list(_split(text, markers)) if "{{" in text else [text] if text else []
+    pieces, problems = parse(text, markers) if "{{" in text else ([text] if text else [], [])
+    if problems:
+        raise Refused(*problems)
+    return list(pieces)
 
 
 @functools.lru_cache(_TEXTS_KEPT)
-def _split(text: str, markers: tuple[str, ...]) -> list[str | Expression]:
+def parse(text: str, markers: tuple[str, ...]) -> tuple[list[str | Expression], list[Problem]]:
+    """As `split`, but it reads on past what is wrong, and returns that too."""
+    problems: list[Problem] = []
     pieces: list[str | Expression] = []
     kept = ("$", *(f"{{{{{marker}}}}}" for marker in markers))
     done = at = 0
-    while opening := _OPENING.search(text, at):
+    while (opening := _OPENING.search(text, at)) and len(problems) < Refused.MOST_SHOWN:
         start, at = opening.span()
         if text.startswith(kept, start):
             continue
@@ -45,12 +50,12 @@ def _split(text: str, markers: tuple[str, ...]) -> list[str | Expression]:
                 expression = read(text, start, in_braces=True)
             except Refused as refusal:
                 why = Problem(refusal.problems[0])
-                if not why.startswith("there is no"):
-                    refuse(f"{why}. {ESCAPE}", why.offset or start)
-                raise
+                is_slip = why.startswith("there is no")
+                problems.append(why if is_slip else Problem(f"{why}. {ESCAPE}", offset=why.offset))
+                continue
         pieces += [text[done:start], expression]
         done = at = start + len(expression.text)
-    return [piece for piece in (*pieces, text[done:]) if piece]
+    return [piece for piece in (*pieces, text[done:]) if piece], problems
 
 
 @functools.lru_cache(_TEXTS_KEPT)

@@ -88,5 +88,6 @@ def _verdict(
     if state.code == "would run":
         return "run", explanations.get(state.node, "every new run calls its agents")
     if state.code == "input unknown":
-        return "maybe", f'depends on what "{state.cause}" gives'
+        cause = f'"{state.cause}"' if state.cause else "an earlier step"
+        return "maybe", f"depends on what {cause} gives"
     return "skip", state.reason or "no items"
