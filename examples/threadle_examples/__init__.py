@@ -23,7 +23,7 @@ _RECIPES = {
     ),
     "repo-brief": ("Brief a newcomer on architecture, build and risks.", _AGENT),
     "best-of-n": ("Answer a task in three ways, and merge the answers.", _AGENT),
-    "test-triage": ("Diagnose up to eight test failures.", f"{_AGENT}, test output"),
+    "test-triage": ("Diagnose each test failure, in one session.", f"{_AGENT}, test output"),
     "second-opinion": ("Have a fresh agent check a session's work.", f"{_AGENT}, {_SESSION}"),
     "handover-brief": (
         "Turn a session into a brief for whoever takes over.",
@@ -32,6 +32,12 @@ _RECIPES = {
     "fix-until-green": ("Fix in a worktree until the tests pass, then apply.", _REPOSITORY),
     "race-and-pick": ("Three agents try a task; you pick the diff to apply.", _REPOSITORY),
     "migrate-files": ("Edit and test each of many files, onto a branch.", _REPOSITORY),
+    "task-list": ("Do a list of tasks, each with a fresh agent and a commit.", _REPOSITORY),
+    "focused-review": (
+        "Review a diff with the specialists that it calls for.",
+        f"{_AGENT}, a git repository",
+    ),
+    "interview-to-spec": ("Answer an agent's questions, and get a spec.", _AGENT),
 }
 
 _TEMPLATES = {
@@ -88,7 +94,7 @@ def threadle_catalog() -> Iterable[CatalogEntry]:
 
     here = Path(__file__).parent
     for name, (summary, needs) in _RECIPES.items():
-        yield CatalogEntry(name, "recipe", here / f"recipes/{name}.json", summary, needs=needs)
+        yield CatalogEntry(name, "recipe", here / f"recipes/{name}.yaml", summary, needs=needs)
     for level, templates in _TEMPLATES.items():
         for name, (summary, needs) in templates.items():
             path = here / f"workflows/{name}.json"

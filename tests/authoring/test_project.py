@@ -76,13 +76,23 @@ def skill_examples(main, write):
 
 
 def test_the_skills_examples_do_what_it_says(main, skill_examples, scripted):
+    subprocess.run(["git", "init", "-q"], check=True)
     for path in skill_examples:
-        assert not path.endswith(".json") or main("check", path, "--strict").code == 0
-    assert main("run", "review", "--dry-run", "--approve-all", "--json").json["outputs"]
-    assert "give-up" in main("run", "fix", "--dry-run", "--approve-all", "--json").json["error"]
-    answers = iter(["did", "VERDICT: FAIL", "did again", "VERDICT: PASS"])
-    scripted.script = lambda request, emit: next(answers)
-    assert main("run", "fix", "--accept-imported", "--print").out == "VERDICT: PASS\n"
+        assert path.endswith(".md") or main("check", path, "--strict").code == 0
+    for name in ("review", "fix"):
+        assert main("run", name, "--dry-run", "--approve-all", "--json").json["outputs"]
+
+    def script(request, emit):
+        if request.access == "edit":
+            Path(request.directory, request.prompt.split()[5]).write_text("x")
+        return '["one", "two"]' if request.output_schema else "summed up"
+
+    scripted.script = script
+    subprocess.run(["git", "config", "user.name", "Tester"], check=True)
+    subprocess.run(["git", "config", "user.email", "tester@example.com"], check=True)
+    ran = main("run", "fix", "--accept-imported", "--param", "test=ls one", "--print")
+    assert ran.out == "summed up\n"
+    assert shell("git log --branches --format=%s").stdout.split() == ["two", "one"]
 
 
 def shell(script):

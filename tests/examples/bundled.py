@@ -1,7 +1,7 @@
 """The bundled graphs, as the tests see them."""
 
-import json
-
+from threadle import App
+from threadle.actions.formats import read_workflow
 from threadle_examples import threadle_catalog
 
 ENTRIES = {entry.id: entry for entry in threadle_catalog()}
@@ -34,13 +34,15 @@ ON_A_REPOSITORY = {
     "fix-until-green": (1, ["result"]),
     "race-and-pick": (3, ["result", "tests"]),
     "migrate-files": (1, ["result"]),
+    "task-list": (1, ["result"]),
+    "focused-review": (3, ["review"]),
 }
-WITH_NEEDS = WITH_AGENTS | WITH_CONTEXT | ON_A_REPOSITORY
+WITH_NEEDS = WITH_AGENTS | WITH_CONTEXT | ON_A_REPOSITORY | {"interview-to-spec": (2, ["spec"])}
 
 
 def document(name, **changes):
     """The graph's JSON, with `changes[node id]` merged into that node's data."""
-    graph = json.loads(ENTRIES[name].path.read_bytes())
+    graph = read_workflow(App(), ENTRIES[name].path).document
     nodes = {node["id"]: node for node in graph["nodes"]}
     for node, data in changes.items():
         nodes[node]["data"].update(data)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from itertools import combinations
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from tests.examples.bundled import ENTRIES, WITH_NEEDS, document
 DOCS = Path(__file__).parents[2] / "docs/examples.md"
 CARD = {"width": 260, "height": 140}
 each_graph = pytest.mark.parametrize("name", ENTRIES)
+each_template = pytest.mark.parametrize("name", [n for n in ENTRIES if ENTRIES[n].level])
+each_recipe = pytest.mark.parametrize("name", [n for n in ENTRIES if ENTRIES[n].kind == "recipe"])
 
 
 def box(node):
@@ -21,7 +24,8 @@ def box(node):
 
 
 def test_every_file_is_in_the_catalog():
-    files = Path(threadle_examples.__file__).parent.glob("*/*.json")
+    folder = Path(threadle_examples.__file__).parent
+    files = [*folder.glob("*/*.json"), *folder.glob("*/*.yaml")]
     assert set(files) == {entry.path for entry in ENTRIES.values()}
 
 
@@ -40,12 +44,27 @@ def test_the_commands_list_them(cli):
         "fix-until-green": ["task", "test"],
         "race-and-pick": ["task", "test"],
         "migrate-files": ["task", "files", "test", "branch"],
+        "task-list": ["tasks", "test", "branch"],
+        "focused-review": ["range"],
+        "interview-to-spec": ["idea", "questions"],
     }
     assert rows["plan-implement-review"]["name"] == "Starter workflow"
     assert {name for name, row in rows.items() if row["needs"]} == set(WITH_NEEDS)
 
 
-@each_graph
+@each_recipe
+def test_a_recipe_explains_itself_and_passes_a_strict_check(cli, name):
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert ENTRIES[name].path.read_text().startswith("# ")
+    assert all(param["description"] for param in document(name)["params"])
+    assert (ran := cli("check", name, "--strict")).code == 0, ran.out
+
+
+def test_fix_until_green_is_short():
+    assert len(ENTRIES["fix-until-green"].path.read_text().splitlines()) <= 35
+
+
+@each_template
 def test_the_file_has_all_that_the_format_asks_for(name):
     graph = document(name)
     assert graph["$schema"] == "threadle/graph@1"
@@ -61,7 +80,7 @@ def test_the_file_has_all_that_the_format_asks_for(name):
     assert set(used) == {param["name"] for param in params}
 
 
-@each_graph
+@each_template
 def test_cards_run_left_to_right_and_overlap_only_their_frame(name):
     graph = document(name)
     nodes = {node["id"]: node for node in graph["nodes"]}

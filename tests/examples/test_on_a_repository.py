@@ -66,7 +66,7 @@ def test_a_recipe_asks_for_what_it_has_no_default_for(run, scripted, project):
 
 def test_an_unattended_race_passes_over_an_agent_that_changed_nothing(run, scripted, project):
     def script(request, emit):
-        if request.step == "agent-2":
+        if request.step == "agent in race item 2":
             Path(request.directory, "answer.txt").write_text("written")
         return "done"
 
@@ -144,8 +144,8 @@ def test_the_three_on_the_real_clis(cli, real_cli, mock_model, threadle_home):
 
     raced = run("race-and-pick", "--approve-all", task="[[write:won.txt]]", test="cat won.txt")
     assert (raced.code, repo.read("won.txt")) == (0, WRITTEN), raced.err
-    assert [raced.json["nodes"][f"test-{n}"]["status"] for n in "123"] == ["success"] * 3
-    agents = re.findall(r"▸ Agent \d: ([\w-]+)", raced.err)
+    assert [item["status"] for item in raced.json["items"]["race"]] == ["success"] * 3
+    agents = re.findall(r"▸ agent: ([\w-]+)", raced.err)
     assert sorted(agents) == ["claude-code", "codex", "opencode"]
 
     moved = run(

@@ -79,7 +79,7 @@ def test_a_panel_asks_three_ways_and_synthesizes(run, scripted, answers, gates, 
     assert all(f"<{param}>\nthe parser\n</{param}>" in asked[member] for member in panel)
     assert len({asked[member] for member in panel}) == 3
     assert all(f"[{member}]" in asked["synthesis"] for member in panel)
-    assert [gate.node for gate in gates] == ["sign-off"]
+    assert [gate.node for gate in gates] == ["sign_off"]
     assert list(result.outputs.values()) == [LONG]
 
 
@@ -94,7 +94,7 @@ def test_best_of_n_tells_the_synthesis_the_task(run, scripted):
 )
 def test_a_recipe_parks_a_short_result(run, gates, name, least):
     run(name, on_gate=gates)
-    assert [gate.node for gate in gates] == ["length-check", "sign-off"]
+    assert [gate.node for gate in gates] == ["length_check", "sign_off"]
     assert gates[0].parked.endswith(f"< min {least}")
 
 
@@ -104,7 +104,9 @@ def test_triage_takes_every_block_in_one_session(run, scripted):
     for block, prompt in zip(blocks, scripted.prompts, strict=True):
         assert f"<failure>\n{block}\n</failure>" in prompt
     assert [request.session for request in scripted.requests] == [None, *["session-1"] * 8]
-    assert result.outputs["triage"] == SEPARATOR.join(f"[diagnose item {n}]" for n in range(1, 10))
+    assert result.outputs["triage"] == SEPARATOR.join(
+        f"[diagnose in each item {n}]" for n in range(1, 10)
+    )
 
 
 def test_one_shot_gives_the_answer(run, scripted):

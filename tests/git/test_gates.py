@@ -28,16 +28,16 @@ def test_a_race_on_a_terminal(repo, terminal, real_cli):
     real_cli("claude-code"), real_cli("codex")
     params = ("--param", "task=[[write:won.txt]]", "--param", "test=cat won.txt")
     screen = terminal("race-and-pick", *params)
-    screen.expect("candidate 1: Agent 1's work (claude-code)")
+    screen.expect("candidate 1: test [auto] (claude-code)")
     screen.expect("+written by the mock model")
-    screen.expect("Agent 1 (claude-code) reports")
+    screen.expect("agent [auto] (claude-code) reports")
     screen.expect("`cat won.txt` passed")
-    screen.expect("candidate 2: Agent 2's work (codex)")
+    screen.expect("candidate 2: test [auto-2] (codex)")
     screen.expect(" spent. pick [1-3]", then="4\n")
     assert "won.txt" not in repo.files
     screen.expect("pick [1-3]", then="2\n")
     assert (screen.exit_code(), "won.txt" in repo.files) == (0, True)
-    assert "approved: Agent 2's work (codex)" in screen.text
+    assert "approved: test [auto-2] (codex)" in screen.text
 
 
 def test_a_comment_on_a_candidate_on_a_terminal(repo, race, terminal):
