@@ -1,4 +1,4 @@
-"""New files that git ignores. Tests in the worktree find them, but the user never gets them."""
+"""What a step makes in a worktree and the user never gets: ignored files, and dropped edits."""
 
 from __future__ import annotations
 
@@ -24,3 +24,14 @@ async def made_by_agents(step: Step, worktree: Worktree, before: list[str]) -> l
     arrived = step.attachments
     reports = each_attached(arrived[REPORT]) if REPORT in arrived else []
     return sorted({*new, *(name for each in reports for name in each["ignored"])} & present)
+
+
+async def name_dropped_changes(step: Step, worktree: Worktree) -> None:
+    """For a step's program that has not said whether it edits."""
+    if step.agent or step.node.flow is None or "edits" in step.node.data:
+        return
+    if names := sorted({name for name in await worktree.strayed() if not _NO_LOSS.search(name)}):
+        step.log(
+            f"⚠ {step.title} changed {listed(names)}, and that is dropped. To keep it, give the "
+            "step `edits: true`."
+        )

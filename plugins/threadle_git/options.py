@@ -21,6 +21,8 @@ class Isolation:
 
 
 def prepare(option: Isolation, setup: Setup) -> None:
+    if option.edits:
+        setup.edits()
     if option.isolation == "worktree":
         from threadle_git.preflight import check_worktrees
 

@@ -175,6 +175,17 @@ class Worktree:
     async def ignored(self) -> list[str]:
         return await self._own(self._repository.store.git).ignored()
 
+    async def strayed(self) -> list[str]:
+        """The files that differ from the state that it holds. A new folder is one name."""
+        which = (
+            "--modified",
+            "--others",
+            "--exclude-standard",
+            "--directory",
+            "--no-empty-directory",
+        )
+        return await self._own(self._repository.store.git).names("ls-files", "-z", *which)
+
     def drop_bytecode(self, changed: list[ChangedFile]) -> None:
         """Python and pytest would miss an edit that keeps a file's size and its second."""
         for source in (self.path / file.path for file in changed if file.path.endswith(".py")):

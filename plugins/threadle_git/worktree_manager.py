@@ -18,7 +18,7 @@ from threadle_git.dependencies import Dependencies
 from threadle_git.git import listed
 from threadle_git.installed import Installed
 from threadle_git.ledger import Ledger, Work
-from threadle_git.left_out import made_by_agents
+from threadle_git.left_out import made_by_agents, name_dropped_changes
 from threadle_git.package_edits import undo_package_edits
 from threadle_git.pool import Pool, Slot
 from threadle_git.position import note_position, position_of
@@ -80,9 +80,16 @@ class WorktreeManager:
             return await self._work(step, proceed, handed, edits, earlier, start, state, insist)
         except Exception as raised:
             error = as_step_error(raised)
-            if handed is None and isinstance(error, StepError):
-                error.attachments = {KEY: start.to_json()}
+            if isinstance(error, StepError) and (left := self._after_failure(step, handed, start)):
+                error.attachments = {KEY: left.to_json()}
             raise error from None
+
+    def _after_failure(self, step: Step, handed: Changes | None, start: Changes) -> Changes | None:
+        """What goes on in place of what the node was handed."""
+        if step.node.flow is None:
+            return None if handed else start
+        work = self._works.get(step.key.fingerprint)
+        return work.result if work and step.node.data.get("edits") else None
 
     async def _work(
         self,
@@ -159,7 +166,10 @@ class WorktreeManager:
                 self._ledger.note_built(slot.number, slot.holds)
         if value is None:
             return None
-        attachments = {**(value.attachments or {}), **report, KEY: result.to_json()}
+        # A step that keeps no edits passes on what it got, which may be no worktree.
+        passed = result if edits or step.node.flow is None else handed
+        attachments = {**(value.attachments or {}), **report}
+        attachments |= {KEY: passed.to_json()} if passed else {}
         return value._replace(attachments=attachments)
 
     def _goes_on(self, step: Step, repository: Repository, earlier: Work) -> bool:
@@ -215,6 +225,7 @@ class WorktreeManager:
 
     async def _collect(self, step: Step, worktree: Worktree, work: Work) -> Changes:
         if not work.edits:
+            await name_dropped_changes(step, worktree)
             return work.start
         result = await worktree.collect(work.start, work.result)
         changed = await (await self._repository()).changed_files(work.start.tree, result.tree)
@@ -236,9 +247,9 @@ class WorktreeManager:
                 self._look = (began, await present_files(repository, step.app.home))
                 note_position(self._ledger, self._look[1].tree, position)
         tree, staged = self._look[1]
-        return Changes(
-            str(repository.store.folder), tree, tree, by=step.key.identity, staged=staged
-        )
+        # Steps that start from equal files get equal states, and so find each other's builds.
+        by = step.key.identity if step.node.flow is None else ""
+        return Changes(str(repository.store.folder), tree, tree, by=by, staged=staged)
 
     async def _repository(self) -> Repository:
         if self._opened is None:
