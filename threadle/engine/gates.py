@@ -288,7 +288,7 @@ async def first_answer(run: Run, key: str, gate: Gate, poll_s: float = math.inf)
         run.wakeup.ring()
 
     async with trio.open_nursery() as nursery:
-        if run.gatekeeper:
+        if run.gatekeeper is not None:
             nursery.start_soon(ask, run.gatekeeper)
         while (answer := stored_answer(run, key)) is None:
             await run.wakeup.wait(poll_s)
