@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 
 @hookimpl
-def threadle_providers(app: App) -> list[Provider]:
+def threadle_providers(app: App | None) -> list[Provider]:
+    from threadle import App
     from threadle_openai.provider import OpenAiCompatible
 
-    return [OpenAiCompatible(app)]
+    return [OpenAiCompatible(app or App())]
 
 
 @hookimpl
