@@ -83,3 +83,19 @@ def test_a_resume_after_a_refused_gate_pays_nothing(run, path, scripted, threadl
     threadle.resume(refused.job_id, app=threadle_app, approve_all=True)
     assert not scripted.requests
     assert Path("b").read_text() == "12"
+
+
+def test_in_the_project_a_resume_repeats_what_follows_a_changed_editing_program(
+    run, path, scripted, threadle_app
+):
+    def write(word, end):
+        fix = f"fix: {{shell: echo {word} > file, edits: true}}"
+        path.write_text(
+            f"name: P\nsteps:\n  {fix}\n  look: {{agent: look}}\n  end: {{run: '{end}'}}"
+        )
+
+    write("one", "false")
+    failed = run(path)
+    write("two", "true")
+    threadle.resume(failed.job_id, app=threadle_app)
+    assert scripted.prompts == ["look", "look"]
