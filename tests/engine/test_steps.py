@@ -444,3 +444,8 @@ def test_a_dry_run_fails_for_a_param_but_not_for_a_made_up_result(run_steps):
         return run_steps(workflow(*steps, params=[{"name": "x"}]), dry_run=True).status
 
     assert (ending("t.bug"), ending("params.x == ''")) == ("done", "failed")
+
+
+def test_too_many_steps_are_refused(problems, monkeypatch):
+    monkeypatch.setattr("threadle.graph.model.MAX_NODES_WITH_STEPS", 2)
+    assert "may have 2" in problems(workflow(work("a"), work("b"), work("c")))[0]

@@ -18,6 +18,7 @@ SCHEMA = "threadle/graph@1"
 SAVED_VERSION = 1
 MAX_NODES = 200_000
 MAX_EDGES = 1_000_000
+MAX_NODES_WITH_STEPS = 50_000
 NAME = r"[a-zA-Z0-9_-]{1,64}"
 """The shape of a graph's id and of a param's name."""
 
@@ -249,6 +250,8 @@ def graph_from(document: Any) -> Graph:
 def _inconsistencies(graph: Graph) -> Iterator[str]:
     if not graph.name.strip():
         yield "name: must not be empty"
+    if len(graph.nodes) > MAX_NODES_WITH_STEPS and any(node.flow for node in graph.nodes):
+        yield f'nodes: a graph with steps may have {MAX_NODES_WITH_STEPS:,}; use a "for" block'
     yield from _repeats("nodes", "id", [node.id for node in graph.nodes])
     yield from _repeats("edges", "id", [edge.id for edge in graph.edges])
     yield from _repeats("params", "name", [param.name for param in graph.params])
