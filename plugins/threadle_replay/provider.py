@@ -103,7 +103,8 @@ class ReplayProvider(Provider):
 
         # The folder holds a call that has ended, so the provider reads it and starts nothing.
         return await provider.call(
-            attrs.evolve(request, session=call.continued, access=call.access), hear
+            attrs.evolve(request, session=call.continued, access=call.access, may_ask=call.may_ask),
+            hear,
         )
 
     def _find(self, request: AgentRequest) -> tuple[int, RecordedCall]:

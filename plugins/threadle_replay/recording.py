@@ -55,6 +55,8 @@ class RecordedCall:
     answer: str | None = None
     error: str | None = None
     access: Access | None = None
+    may_ask: bool = False
+    """A CLI that may ask can have another interface, and so print other streams."""
     session: str | None = None
     continued: str | None = None
     usage: list[RecordedUsage] = attrs.field(factory=list)
@@ -120,6 +122,7 @@ def write_recording(app: App, job_id: str, folder: Path) -> tuple[list[dict[str,
             | {"session": call.session, "continued": call.continued, "usage": usage}
             | {"tools": call.tools, "denials": denials, "files": files}
             | ({"messages": call.messages} if call.messages else {})
+            | ({"mayAsk": True} if call.may_ask else {})
         )
     listing = json.dumps({"$schema": SCHEMA, "calls": listed}, indent=2) + "\n"
     (folder / LISTING).write_bytes(_blank(listing.encode(), blanked))

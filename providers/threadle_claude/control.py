@@ -12,7 +12,7 @@ from threadle import AgentRequest, Decision, Denied, Permission, Question, Send,
 from threadle.agents.cli_contract import ParserEvent, Withdrawn
 from threadle.agents.tool_rules import ToolRule
 from threadle.agents.user import Asked, edit_scope
-from threadle.sdk.providers.previews import edit_preview
+from threadle.sdk.providers.previews import edit_preview, question_of
 
 _QUESTIONS = "AskUserQuestion"
 
@@ -76,11 +76,7 @@ class Control:
         return Send({**user_line(message.text), "uuid": name})
 
     def _question(self, name: str, number: int) -> Question:
-        question = self._inputs[name]["questions"][number]
-        options = question.get("options") or ()
-        meanings = [f"{o['label']}: {o['description']}" for o in options if o.get("description")]
-        text = "\n\n".join(filter(None, [question["question"], "\n".join(meanings)]))
-        return Question(f"{name}/{number}", text, [str(option["label"]) for option in options])
+        return question_of(f"{name}/{number}", self._inputs[name]["questions"][number])
 
     def _permission(self, name: str, tool: str, arguments: dict[str, Any]) -> Permission:
         asked = Permission(name, *denial(tool, arguments))

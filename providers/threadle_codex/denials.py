@@ -19,7 +19,8 @@ def denial(call: dict[str, Any], output: Any) -> Denied | None:
     command = str(call.get("input") or call.get("arguments"))
     with contextlib.suppress(ValueError, LookupError, TypeError):
         command = str(json.loads(command)["cmd"])
-    if "*** Begin Patch" in command and "patch rejected" in text:
+    # One that was rejected "by user" went to a gate, and has been reported from there.
+    if "*** Begin Patch" in command and re.search("patch rejected(?! by user)", text):
         files = re.findall(r"^\*\*\* \w+ File: (.*)", command, re.MULTILINE)
         return Denied("apply_patch", ", ".join(files), is_edit=True)
     # A command that only prints a file is merely showing such words.

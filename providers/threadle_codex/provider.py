@@ -20,12 +20,19 @@ from threadle import (
 from threadle.agents.contract import AgentEvent
 from threadle.graph.node_type import Access
 from threadle.sdk.providers.strict_schemas import is_strict
+from threadle_codex.app_server import AppServerStream, opening_lines
 from threadle_codex.mentions import mention_flags
 from threadle_codex.project_config import project_flags
 from threadle_codex.rollouts import sessions_dir
 from threadle_codex.stream import CodexStream
 
 _DEFAULT_AGENTS = (None, "codex", "default", "agent")
+_TWO_WAY = (
+    "--config=features.default_mode_request_user_input=true",
+    # Otherwise a message cuts off the response under way, whose cost is then never reported.
+    "--config=features.instant_interrupt=false",
+    "--config=suppress_unstable_features_warning=true",
+)
 _SANDBOXES = {
     # A user's "allow" rule runs its command outside the sandbox.
     "read": ("-s", "read-only", "--ignore-rules"),
@@ -63,6 +70,17 @@ class Codex(CliProvider):
             )
 
     def launch(self, request: AgentRequest) -> Launch:
+        config = [
+            *project_flags(request.directory),
+            *mention_flags(request.prompt, request.directory),
+        ]
+        remarks = _remarks(request.access, request.allowed_tools)
+        if request.may_ask:
+            stdin = opening_lines(
+                request, _SANDBOXES[request.access][1] if request.access else None
+            )
+            args = ["app-server", *config, *_TWO_WAY]
+            return Launch(args, stdin, os.environ, remarks, keeps_stdin_open=True)
         args = ["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"]
         # Without --cd, a resumed thread works where it began.
         args += ["--cd", request.directory, *(_SANDBOXES[request.access] if request.access else ())]
@@ -70,19 +88,17 @@ class Codex(CliProvider):
             args += ["--add-dir", request.scratch]
         if request.model:
             args += ["--model", request.model]
-        args += project_flags(request.directory)
-        args += mention_flags(request.prompt, request.directory)
+        args += config
         files = {}
         if request.output_schema and is_strict(request.output_schema):
             files["schema.json"] = json.dumps(request.output_schema)
             args += ["--output-schema", f"{request.folder}/schema.json"]
         if request.session:
             args += ["fork" if request.fork else "resume", request.session]
-        remarks = _remarks(request.access, request.allowed_tools)
         return Launch([*args, "-"], request.prompt, os.environ, remarks, files)
 
     def parser(self, request: AgentRequest) -> CodexStream:
-        return CodexStream(request)
+        return AppServerStream(request) if request.may_ask else CodexStream(request)
 
     def read_store(self, request: AgentRequest, parser: CodexStream) -> Iterable[AgentEvent]:
         if not parser.thread:

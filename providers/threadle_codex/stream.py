@@ -22,6 +22,7 @@ from threadle import (
     no_answer,
     spent_so_far,
 )
+from threadle.agents.cli_contract import ParserEvent
 from threadle.agents.contract import AgentEvent
 from threadle_codex.denials import denial
 from threadle_codex.rollouts import Rollouts, sessions_of
@@ -79,7 +80,7 @@ class CodexStream(StreamParser):
     def finished(self) -> bool:
         return self.answered and self._total is not None
 
-    def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
+    def feed(self, record: dict[str, Any]) -> Iterator[ParserEvent]:
         match record:
             case {"type": "thread.started", "thread_id": str(thread)}:
                 self.thread = thread

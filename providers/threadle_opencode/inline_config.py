@@ -16,7 +16,7 @@ _CALL_FOLDER = "THREADLE_CALL_FOLDER"
 
 
 def call_environment(
-    agent: str | None, rules: Rules, project: Json | None, folder: str
+    agent: str | None, rules: Rules, project: Json | None, folder: str, may_ask: bool
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The variables, and the files for `folder`. `project` replaces the project's own config."""
     texts = _move_texts_to_files(project or {})
@@ -37,6 +37,9 @@ def call_environment(
             agents.setdefault(agent, {})
         for scope in [config, *agents.values()]:
             scope["permission"] = _ending_with(scope.get("permission"), rules)
+    if not may_ask:
+        # `opencode run` sees to this only in sessions that it has begun, and would wait for ever.
+        config["permission"] = _ending_with(config.get("permission"), {"question*": {"*": "deny"}})
     env = {**os.environ, _INLINE_CONFIG: json.dumps(config)}
     if project is not None:
         env |= {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", _CALL_FOLDER: str(Path(folder).absolute())}

@@ -29,12 +29,16 @@ _SAME_NAME = ("Glob", "Grep", "Read", "Skill", "Task", "WebFetch", "WebSearch")
 
 
 def permission_rules(
-    access: Access | None, allowed: Sequence[ToolRule], scratch: str | None = None
+    access: Access | None,
+    allowed: Sequence[ToolRule],
+    scratch: str | None = None,
+    may_ask: bool = False,
 ) -> tuple[Rules, list[str]]:
     """The rules, and remarks on what they cannot express."""
     if access == "full":
         return {}, []
-    rules = _limits(access) if access else {}
+    closed = "ask" if may_ask else "deny"
+    rules = _limits(access, closed) if access else {}
     remarks = []
     for rule in allowed:
         if rule.is_edit and access == "read":
@@ -61,23 +65,27 @@ def permission_rules(
         shell = rules["bash*"]
         commands = [pattern for pattern, action in shell.items() if action == "allow"]
         # An allowed command must not become a way to write any file; `2>&1` alone is harmless.
-        shell["*>*"] = "deny"
+        shell["*>*"] = closed
         shell |= {f"{command.removesuffix(' *')} *2>&1": "allow" for command in commands}
-        shell |= {"*>*>*": "deny", "git *--output*": "deny"}
+        shell |= {"*>*>*": closed, "git *--output*": closed}
     return rules, remarks
 
 
-def _limits(access: Access) -> Rules:
+def _limits(access: Access, closed: str) -> Rules:
+    """`closed` is the action for what the access does not cover."""
     rules = {
         # MCP tools are named server_tool. This also bars paths outside the project.
-        "*_*": dict(_DENY),
-        "webfetch*": dict(_DENY),
-        "websearch*": dict(_DENY),
-        "bash*": _DENY | {str(rule.pattern): "allow" for rule in READ_ONLY_GIT},
+        "*_*": {"*": closed},
+        "webfetch*": {"*": closed},
+        "websearch*": {"*": closed},
+        "bash*": {"*": closed} | {str(rule.pattern): "allow" for rule in READ_ONLY_GIT},
     }
+    if closed == "ask":
+        # They match the first rule, and would let the agent change its own mode.
+        rules |= {"plan_enter*": dict(_DENY), "plan_exit*": dict(_DENY)}
     if access == "edit":
         # `--auto` would approve opencode's own question about these files.
-        rules["read*"] = {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
+        rules["read*"] = {"*.env": closed, "*.env.*": closed, "*.env.example": "allow"}
     else:
         # A subagent has rules of its own. An edit is asked for, not denied, under "ask":
         # a denied tool is hidden, and the model would answer as if it had nothing to do.

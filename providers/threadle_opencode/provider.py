@@ -28,10 +28,13 @@ from threadle_opencode import project_files, store
 from threadle_opencode.harmless_config import HarmlessConfig
 from threadle_opencode.inline_config import call_environment
 from threadle_opencode.permissions import Rules, permission_rules
+from threadle_opencode.relayed import RELAY, RelayedStream, first_line
 from threadle_opencode.step_limit import step_limit, user_folder
 from threadle_opencode.stream import OpencodeStream, StartCollided
 
 _RESTARTS = 4
+# Only at this level does the log show that a request has been sent.
+_LOGGING = ("--print-logs", "--log-level", "INFO")
 _DEFAULT_AGENTS = (None, "default")
 _BUILTIN_AGENTS = ("build", "plan")
 _INTERNAL_AGENTS = ("compaction", "summary", "title")
@@ -127,10 +130,18 @@ class Opencode(CliProvider):
         if Path(directory).resolve() != Path(request.directory).resolve():
             remarks.append(f"opencode continues this session where it began, in {directory}")
         title = "".join(filter(str.isprintable, request.title)).lstrip("- ") or "threadle"
-        args = ["run", "--format", "json", "--dir", directory, "--title", title]
-        # Only at this level does the log show that a request has been sent.
-        args += ["--print-logs", "--log-level", "INFO"]
-        if agent := self._agent(request):
+        agent = self._agent(request)
+        project = None if self._trusts(request, directory) else _harmless_config(directory)
+        if project and project.left_out:
+            remarks.append(self.left_out_remark(project.left_out, directory))
+        config = project.config if project else None
+        env, files = call_environment(agent, rules, config, request.folder, request.may_ask)
+        if request.may_ask:
+            stdin = first_line(request, directory, title, agent)
+            args = ["serve", *_LOGGING]
+            return Launch(args, stdin, env, remarks, files, keeps_stdin_open=True, runs_under=RELAY)
+        args = ["run", "--format", "json", "--dir", directory, "--title", title, *_LOGGING]
+        if agent:
             args += ["--agent", agent]
         if request.model:
             args += ["--model", request.model]
@@ -138,16 +149,13 @@ class Opencode(CliProvider):
             args += ["--session", request.session, *(["--fork"] if request.fork else [])]
         if self.access(request) in ("edit", "full"):
             args.append("--auto")
-        project = None if self._trusts(request, directory) else _harmless_config(directory)
-        if project and project.left_out:
-            remarks.append(self.left_out_remark(project.left_out, directory))
-        config = project.config if project else None
-        env, files = call_environment(agent, rules, config, request.folder)
         return Launch(args, request.prompt, env, remarks, files)
 
     def parser(self, request: AgentRequest) -> OpencodeStream:
         project = _harmless_config(_directory(request))
         limit = step_limit(self._agent(request), project.config if project else {})
+        if request.may_ask:
+            return RelayedStream(request, limit, self.access(request))
         return OpencodeStream(request, limit)
 
     def read_store(self, request: AgentRequest, parser: OpencodeStream) -> Iterable[AgentEvent]:
@@ -219,7 +227,7 @@ class Opencode(CliProvider):
 
     def _rules(self, request: AgentRequest) -> tuple[Rules, list[str]]:
         allowed = [ToolRule.parse(rule) for rule in request.allowed_tools]
-        return permission_rules(self.access(request), allowed, request.scratch)
+        return permission_rules(self.access(request), allowed, request.scratch, request.may_ask)
 
 
 def _directory(request: AgentRequest) -> str:

@@ -14,6 +14,7 @@ from threadle import AgentRequest, SandboxNeeds
 from threadle.graph.json_file import parse_jsonc_object
 from threadle_opencode import project_files, store
 from threadle_opencode.harmless_config import Json, merged
+from threadle_opencode.relayed import RELAY
 from threadle_opencode.step_limit import user_folder
 
 _INSTRUCTIONS = (
@@ -45,6 +46,7 @@ def sandbox_needs(request: AgentRequest) -> SandboxNeeds:
     named = re.findall(r"\{file:([^{}]+)\}", text)
     return SandboxNeeds(
         readable=[
+            Path(RELAY[-1]),
             *(folder / each for each in _INSTRUCTIONS),
             *(folder / Path(name).expanduser() for name in named),
         ],

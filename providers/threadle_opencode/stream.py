@@ -25,6 +25,7 @@ from threadle import (
     no_answer,
     spent_so_far,
 )
+from threadle.agents.cli_contract import ParserEvent
 from threadle.agents.contract import AgentEvent
 
 LONGEST_BACKOFF_S = 70.0
@@ -34,6 +35,8 @@ _EDIT_TOOLS = ("apply_patch", "edit", "multiedit", "patch", "write")
 _BROKE_OFF = r"(?i)timed? ?out|ECONNRESET|socket|terminated"
 _CONTEXT_FULL = r"(?i)too long|context"
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_ANSWERED = "with the following feedback"
+"""Marks a refusal that was the answer to a gate, and has been reported as such."""
 
 
 class StartCollided(StepError):
@@ -78,7 +81,7 @@ class OpencodeStream(StreamParser):
         # An agent with one step is meant to answer with no tools.
         return 1 < (self._step_limit or 0) <= len(self._texts)
 
-    def feed(self, record: dict[str, Any]) -> Iterator[AgentEvent]:
+    def feed(self, record: dict[str, Any]) -> Iterator[ParserEvent]:
         if session := record.get("sessionID"):
             self.session = self.session or session
             yield SessionKnown(session)
@@ -281,6 +284,6 @@ def _denials(tool: str, state: dict[str, Any]) -> Iterator[Denied]:
         wanted = arguments.get("tool")
         if wanted in (*_EDIT_TOOLS, "task", "webfetch") and "unavailable" in detail:
             yield Denied(wanted, "the tool is turned off", wanted in _EDIT_TOOLS)
-    elif str(state.get("error")).startswith(_REFUSALS):
+    elif (error := str(state.get("error"))).startswith(_REFUSALS) and _ANSWERED not in error[:100]:
         named = arguments.get("command") or arguments.get("filePath") or detail
         yield Denied(tool, named, tool in _EDIT_TOOLS)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.test_terminal import terminal  # noqa: F401 (a fixture)
 from tests.graphs import wait_for
-from tests.providers.test_two_way import PROVIDERS
+from tests.providers.test_two_way import PROVIDERS, asking_to_run
 from tests.web.conftest import serve  # noqa: F401 (a fixture)
 from threadle.process.file_backed import FileBackedProcess
 from threadle.process.tree import has_processes
@@ -27,7 +27,8 @@ def nothing_is_left(cli, threadle_home):
 
 @pytest.fixture
 def workflow(flow, real_cli):
-    def make(provider, prompt=f"[[shell:{COMMAND}]]", **data):
+    def make(provider, prompt=None, **data):
+        prompt = prompt or asking_to_run(provider, COMMAND)
         model = real_cli(provider).model
         flow.prompt("p", prompt).agent("a", "p", provider=provider, model=model, **data)
         return flow.output("out", "a")
@@ -41,7 +42,8 @@ def waiting_job(cli):
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_a_request_outlives_a_killed_runner(cli, workflow, mock_model, threadle_home, provider):
-    runner = cli.start("run", workflow(provider).save(), "--ask")
+    graph = workflow(provider, access="edit" if provider == "opencode" else None).save()
+    runner = cli.start("run", graph, "--ask")
     job = waiting_job(cli)["id"]
     runner.kill()
     runner.wait()
@@ -51,6 +53,8 @@ def test_a_request_outlives_a_killed_runner(cli, workflow, mock_model, threadle_
     result = cli("resume", job, "--json").json
     assert (result["status"], result["denials"], result["spend"]["calls"]) == ("done", [], 1)
     assert (Path("effects").read_text(), len(mock_model.requests)) == ("once\n", 2)
+    cli("record", job, "tape")
+    assert cli("run", graph, "--replay", "tape", "--json").json["outputs"] == result["outputs"]
 
 
 @pytest.mark.parametrize("provider", ["claude-code", "codex", "opencode"])

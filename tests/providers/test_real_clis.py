@@ -1,5 +1,6 @@
 """What must hold on each of the real CLIs."""
 
+import functools
 import json
 import os
 import re
@@ -29,10 +30,20 @@ def cli(request, real_cli):
 
 
 @pytest.fixture
-def call(cli):
-    return lambda *prompt, **fields: Call(PROVIDERS[cli.provider], cli.project, *prompt, **fields)
+def may_ask():
+    return False
 
 
+@pytest.fixture
+def call(cli, may_ask):
+    return functools.partial(Call, PROVIDERS[cli.provider], cli.project, may_ask=may_ask)
+
+
+# A CLI that may ask is started in another way.
+both_ways = pytest.mark.parametrize("may_ask", [False, True], ids=["alone", "may-ask"])
+
+
+@both_ways
 async def test_each_turn_of_a_session_is_charged_once(cli, call, mock_model, tmp_path):
     first = await call("/context [[shell:git status]]", model=cli.model).run()
     assert first.answer.startswith(echo(first.request.prompt))
@@ -62,6 +73,7 @@ async def test_a_long_answer_outlives_a_stop_on_its_own_cost(call):
     assert big.output_tokens == 20
 
 
+@both_ways
 async def test_subagents_are_waited_for_and_charged(cli, call, mock_model):
     task = {"description": "help", "prompt": "child"}
     spawn = {
@@ -125,6 +137,7 @@ async def test_allowed_tools_grant_one_command_and_no_other(cli, call, access):
     assert done.denials == [("bash", False)]
 
 
+@both_ways
 async def test_a_stop_leaves_no_process_and_reports_the_cost(cli, call):
     write(cli.project / "linger", "(setsid sleep 61 &)\nsleep 62\n")
     stopped = call("[[shell:sh linger]]", access="edit", allowed_tools=("Bash(sh linger)",))
@@ -135,6 +148,7 @@ async def test_a_stop_leaves_no_process_and_reports_the_cost(cli, call):
     assert stopped.usage is None if cli.provider == "opencode" else stopped.usage[0].input == 100
 
 
+@both_ways
 async def test_a_bad_key_is_free_and_not_retried(call):
     refused = call("[[http:401]]")
     assert not (await refused.fails("Sign in with")).retry
@@ -147,6 +161,7 @@ async def test_an_unknown_model_is_free_and_not_retried(call):
     assert refused.usage == ()
 
 
+@both_ways
 async def test_an_unknown_session_costs_nothing(call, mock_model):
     for session in ("01a2d54f-0000-7000-8000-000000000000", "nonsense"):
         refused = call(session=session)
@@ -176,6 +191,7 @@ async def test_a_cut_stream_fails_and_is_not_free(call, mock_model):
     assert len(mock_model.requests) < 20
 
 
+@both_ways
 async def test_a_usage_limit_gives_its_reset_time(cli, call, mock_model, monkeypatch):
     resets_at = int(time.time()) + 7200
     if cli.provider == "claude-code":

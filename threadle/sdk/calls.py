@@ -17,6 +17,7 @@ class AgentCall(NamedTuple):
     provider: str
     model: str | None
     access: Access | None
+    may_ask: bool
     prompt: str
     """The prompt, as the node gave it."""
     messages: list[str]
@@ -45,6 +46,7 @@ def agent_calls(app: App, job_id: str) -> list[AgentCall]:
             provider=record.provider,
             model=record.request.model,
             access=record.request.access,
+            may_ask=record.request.may_ask,
             prompt=given_prompt(record),
             messages=list(record.messages),
             ended=record.state in ("done", "failed"),
