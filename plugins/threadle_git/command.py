@@ -2,6 +2,7 @@ import contextlib
 import sys
 from urllib.parse import quote
 
+import attrs
 import trio
 
 from threadle import JSON, Command, argument, flag
@@ -29,7 +30,7 @@ class Diff(Command):
             query = {"node": node} if node else {}
             diffs = self.server().call(f"GET /api/jobs/{quote(job, safe='')}/diff", **query)
         else:
-            diffs = trio.run(job_diff, self.app, job, WhichNode(node))
+            diffs = [*map(attrs.asdict, trio.run(job_diff, self.app, job, WhichNode(node)))]
         if self.option("json"):
             self.out.json(diffs)
             return
