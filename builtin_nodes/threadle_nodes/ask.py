@@ -31,7 +31,7 @@ def prepare(config: AskConfig, setup: Setup) -> AskConfig:
     if "{{" not in f"{choices}{default}" and (why := _problem(list(choices), default)):
         raise Refused(Problem.at("data.default", why))
     if default is None and setup.options.approve_all and not setup.is_rehearsal:
-        setup.warn("it has no default, so it waits for an answer even with --approve-all")
+        setup.warn("it has no default, so it waits for an answer even if all gates are approved")
     return config
 
 

@@ -30,7 +30,8 @@ class Diff(Command):
             query = {"node": node} if node else {}
             diffs = self.server().call(f"GET /api/jobs/{quote(job, safe='')}/diff", **query)
         else:
-            diffs = [*map(attrs.asdict, trio.run(job_diff, self.app, job, WhichNode(node)))]
+            found = trio.run(job_diff, self.app, job, WhichNode(node))
+            diffs = [attrs.asdict(each) for each in found]
         if self.option("json"):
             self.out.json(diffs)
             return

@@ -37,3 +37,10 @@ def test_through_the_server(cli, server, steps):
     assert server.gate(job)["question"] == "Go small?"
     server.answer(job)
     assert server.outputs(job) == {"output": "Cheap"}
+
+
+def test_outside_a_loop_a_comment_is_a_refusal(cli, server, steps):
+    job = cli("run", steps("ok: {approve: Go?}"), "--detach", "--port", server.port, "--json").json
+    server.gate(job["jobId"])
+    assert cli("reject", job["jobId"], "--comment", "Not now", "--port", server.port).code == 0
+    assert server.when(job["jobId"], "failed", live=False)["error"].endswith("gate: Not now")

@@ -88,9 +88,12 @@ def test_a_gate_shows_the_answer_the_diff_and_the_test(run, steps, repo, user):
 
 
 def test_a_gate_with_nothing_above_it_still_asks(run, steps, user, scripted):
-    user.answers = [Answer(False, "A comment, outside a loop")]
+    user.answers = [Answer(False, "Not now")]
     result = run(steps("ok: {approve: Begin?}\nwork: {agent: Go}"), on_gate=user)
-    assert (result.error, scripted.requests) == ('node "ok": rejected at approval gate', [])
+    assert (result.error, scripted.requests) == (
+        'node "ok": rejected at approval gate: Not now',
+        [],
+    )
 
 
 def test_in_a_loop_a_comment_is_feedback_and_a_plain_refusal_ends_the_run(

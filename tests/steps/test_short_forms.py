@@ -1,5 +1,6 @@
 import jsonschema
 import pytest
+import trio
 
 from threadle import Refused
 from threadle.graph.durations import duration_of, seconds_in
@@ -68,3 +69,25 @@ def test_durations(written, seconds, usual):
 def test_what_is_no_duration(written):
     with pytest.raises(ValueError, match="such as 90s"):
         seconds_in(written)
+
+
+def test_any_step_takes_the_common_keys(cli, steps, repo):
+    common = "label: L, retry: 1, timeout: 10m, isolation: worktree"
+    path = steps(
+        f"""
+        a: {{text: x, {common}}}
+        b: {{ask: "{{{{ a }}}}?", {common}}}
+        c: {{fail: No, if: b == "no", {common}}}
+        d: {{shell: touch new, edits: true, {common}}}
+        e: {{approve: Good?, {common}}}
+        f: {{apply: {{}}, {common}}}
+        """
+    )
+    assert (ran := cli("check", path, "--strict")).code == 0, ran.out
+
+
+def test_a_question_has_its_time_limit(run, steps):
+    async def silent(gate):
+        await trio.sleep_forever()
+
+    assert "time limit" in run(steps("a: {ask: Why?, timeout: 20ms}"), on_gate=silent).error

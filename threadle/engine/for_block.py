@@ -14,6 +14,7 @@ from threadle.engine.passes import failed_with, together
 from threadle.engine.plan import PlannedNode
 from threadle.engine.run import Halted, Run
 from threadle.engine.scope import Failure, Result, Scope
+from threadle.engine.script import MAX_PARALLEL
 from threadle.errors import StepError
 from threadle.graph import templates
 from threadle.graph.evaluation import as_text, described
@@ -45,7 +46,9 @@ class ForBlock:
         if len(elements) > MAX_ITEMS:
             why = f'"for" has {len(elements):,} items; the limit is {MAX_ITEMS:,}. Use | batch(N).'
             raise StepError(why, retry=False)
-        width = 0 if flow.parallel is None else outer.count("parallel", flow.parallel)
+        # Twice the slots keep them busy while some items wait for a worktree or at a gate.
+        parallel = min(2 * run.plan.ply, MAX_PARALLEL) if flow.parallel == "auto" else flow.parallel
+        width = 0 if parallel is None else outer.count("parallel", parallel)
         items = name_items(run, node, [as_text(each) for each in elements])
         run.log(f"∀ {node.title}: {len(items)} item(s){', parallel' * bool(width)}", node.id)
         results: dict[ItemScope, Result] = {}

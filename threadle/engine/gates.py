@@ -113,7 +113,9 @@ async def pass_gate(
     elif takes_comment and answer.text and answer.text.strip():
         step.log(f"↩ {gate.title} sent back with a comment")
     else:
-        raise _refused(step, key, "rejected at approval gate")
+        comment = (answer.text or "").strip()
+        reason = f": {comment}" if question and comment else ""
+        raise _refused(step, key, f"rejected at approval gate{reason}")
     return answer
 
 

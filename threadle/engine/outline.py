@@ -158,6 +158,8 @@ class Outline:
                 why = f'a sub-workflow takes no "{key}". Put it into a block that has it.'
             elif key == "with" and "params" not in flow:
                 why = 'only a sub-workflow takes "with"'
+            elif (key, flow[key]) == ("parallel", "auto"):
+                pass
             elif key in ("repeat", "parallel") and "{{" not in str(flow[key]):
                 why = count_problem(key, flow[key])
             if why:

@@ -211,7 +211,9 @@ def stray_keys(
             if key not in on_node:
                 yield Stray("node", key, "", node, own)
         for key in node.data:
-            if key not in own and key not in _UNREAD_DATA:
+            # Any step may say it, though one that touches no files has no use for it.
+            is_common = key == "isolation" and node.flow is not None
+            if key not in own and key not in _UNREAD_DATA and not is_common:
                 yield Stray("data", key, "data", node, own)
         if isinstance(ref := node.data.get("ref"), dict):
             for key in ref:

@@ -18,7 +18,7 @@ steps:
   each:
     for: params.files | lines | map("trim") | list
     as: file
-    parallel: 4
+    parallel: auto
     steps:
       before: {run: "{{ params.test }} {{ file }}", optional: true, label: Test as it stands}
       rounds:

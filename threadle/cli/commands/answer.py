@@ -29,7 +29,8 @@ class Reject(Command):
         answer = Answer(approved, text, pick and int(pick) - 1, for_job)
         job_id = self.argument("job")
         gate = choose_gate(self.jobs_client.job(job_id), self.argument("node"))
-        if text and not approved and not gate["takesComment"]:
+        # An `approve` step takes it as the reason for the refusal.
+        if text and not approved and not (gate["takesComment"] or gate.get("question")):
             raise UsageError(
                 f"{gate['title']} takes no comment: it is in no repeat, and its rejected port is "
                 "not wired"
