@@ -19,7 +19,9 @@ from threadle import (
     Value,
     config,
 )
+from threadle.graph.node_type import Effort, McpServer
 from threadle.graph.values import SEPARATOR
+from threadle.sdk.services import McpServers
 from threadle_nodes.results import SHAPE_FIELDS, SHAPE_IS_FIXED, check_shape, schema_of
 
 _Access = Literal["read", "ask", "edit", "full"]
@@ -32,6 +34,8 @@ _ACCESS_OF: dict[str, _Access] = {
     "workspace-write": "edit",
     "danger-full-access": "full",
 }
+_MOST_SYSTEM_BYTES = 50_000
+"""Codex takes it as one argument, which has a limit."""
 _FIRST = {"prompt": 0, "prompt-convert": 1}
 
 
@@ -54,6 +58,12 @@ class AgentConfig:
     """Look only, change the project's files, or do anything with no sandbox."""
     allowed_tools: list[str] = attrs.field(factory=list)
     """Rules such as Bash(pytest:*) or WebFetch."""
+    effort: Effort | None = None
+    """How hard the model thinks."""
+    system: str | None = None
+    """Instructions that are added to the CLI's own system prompt."""
+    mcp_servers: list[str] = attrs.field(factory=list)
+    """MCP servers whose tools it may use, by name."""
     timeout_ms: Annotated[int, Above(0)] | None = None
     session: str | None = None
     """The step whose conversation it continues. In a loop, that may be the step itself."""
@@ -85,6 +95,22 @@ def _access_of_modes(config: AgentConfig, setup: Setup) -> _Access | None:
     return min(own, key=get_args(_Access).index) if own else left_over
 
 
+def _mcp_servers(config: AgentConfig, setup: Setup) -> tuple[McpServer, ...]:
+    """Each with the tools that the node's rules name, or else with all."""
+    if not config.mcp_servers:
+        return ()
+    if not (servers := setup.app.registry.service(McpServers)):
+        why = f"it needs the MCP plugin.{setup.app.registry.disabled_hint}"
+        raise Refused(Problem.at("data.mcpServers", why))
+
+    def tools_of(name: str) -> list[str]:
+        rules = (rule for rule in config.allowed_tools if rule.startswith(f"mcp__{name}__"))
+        return [tool for rule in rules if (tool := rule.removeprefix(f"mcp__{name}__")) != "*"]
+
+    names = dict.fromkeys(config.mcp_servers)
+    return tuple(servers.declare(setup, name, tools_of(name)) for name in names)
+
+
 def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
     check_shape(config)
     if config.prompt is not None:
@@ -96,13 +122,21 @@ def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
             Problem.at("data.session", 'only a step can name another; give it "flow": {}')
         )
     access = config.access or _access_of_modes(config, setup)
+    if config.system and len(config.system.encode(errors="replace")) > _MOST_SYSTEM_BYTES:
+        why = f"it is over {_MOST_SYSTEM_BYTES:,} bytes; move most of it into the prompt"
+        raise Refused(Problem.at("data.system", why))
+    servers = _mcp_servers(config, setup)
+    granted = [f"mcp__{server.name}" for server in servers if server.tools is None]
     setup.use_agent(
         AgentSpec(
             provider=config.ref.provider,
             name=config.ref.name or None,
             model=config.model or None,
             access=access,
-            allowed_tools=tuple(config.allowed_tools),
+            allowed_tools=(*config.allowed_tools, *granted),
+            effort=config.effort,
+            system=config.system or None,
+            mcp_servers=servers,
             timeout_ms=config.timeout_ms,
             empty_workspace=config.ignore_local_markdown,
         )
@@ -175,9 +209,10 @@ NODE_TYPE = NodeType(
     templates=("prompt",),
     verbatim={
         **dict.fromkeys(
-            ("access", "allowedTools", "permissionMode", "sandbox"),
+            ("access", "allowedTools", "mcpServers", "permissionMode", "sandbox"),
             "What an agent may do must be plain before the run. Write it out.",
         ),
+        "system": "A model trusts its system prompt most, so put the text into the prompt instead.",
         **SHAPE_IS_FIXED,
     },
     returns=schema_of,
@@ -193,6 +228,9 @@ NODE_TYPE = NodeType(
         "Agents",
         card=("ref.provider", "model", "access"),
         advanced=(
+            "effort",
+            "system",
+            "mcpServers",
             "permissionMode",
             "sandbox",
             "ignoreLocalMarkdown",
@@ -221,6 +259,9 @@ NODE_TYPE = NodeType(
                 "model": "model",
                 "access": "access",
                 "tools": "allowedTools",
+                "effort": "effort",
+                "system": "system",
+                "mcpServers": "mcpServers",
                 "session": "session",
                 "edits": "edits",
                 **SHAPE_FIELDS,

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from threadle import BackupSection, CatalogEntry, CommandEntry, SettingsSection, hookimpl
+from threadle import BackupSection, CatalogEntry, CommandEntry, Service, SettingsSection, hookimpl
 
 if TYPE_CHECKING:
-    from threadle import NodeType, Route
+    from threadle import NodeType, Route, Setup
+    from threadle.graph.node_type import McpServer
 
 # id: (summary, level, needs)
 _TEMPLATES = {
@@ -24,6 +25,20 @@ def threadle_node_types() -> Iterable[NodeType]:
     from threadle_mcp.node_type import MCP_TOOL
 
     return [MCP_TOOL]
+
+
+@hookimpl
+def threadle_services() -> Iterable[Service]:
+    from threadle.sdk.services import McpServers
+
+    return [Service(McpServers, _Servers())]
+
+
+class _Servers:
+    def declare(self, setup: Setup, name: str, tools: Sequence[str]) -> McpServer:
+        from threadle_mcp.for_agents import server_for_agent
+
+        return server_for_agent(setup, name, tools)
 
 
 @hookimpl

@@ -41,6 +41,7 @@ def _steady(prompt: str) -> str:
 class ReplayProvider(Provider):
     id = "replay"
     reports_dollars = True
+    supports = frozenset({"system"})  # So that a prompt stays as it was recorded.
 
     def __init__(self, folder: Path, app: App) -> None:
         self._folder = folder

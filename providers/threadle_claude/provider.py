@@ -24,6 +24,7 @@ from threadle.sdk.providers.agent_files import markdown_below
 from threadle_claude.billing import billed
 from threadle_claude.control import user_line
 from threadle_claude.home import config_dir, settings_in_force
+from threadle_claude.mcp_config import mcp_config
 from threadle_claude.permissions import allows_skills, permission_flags
 from threadle_claude.project_config import ProjectConfig, config_folders, documents
 from threadle_claude.schemas import schema_flags
@@ -62,6 +63,7 @@ class ClaudeCode(CliProvider):
     read_only_agents = frozenset({"Plan", "Explore"})
     reports_dollars = True
     can_fork = True
+    supports = frozenset({"effort", "system", "mcp_servers"})
 
     def check(self, request: AgentRequest) -> Iterable[str]:
         yield from super().check(request)
@@ -125,8 +127,18 @@ class ClaudeCode(CliProvider):
         remarks = [f"billing: {payer}"]
         if project:
             remarks.append(self.left_out_remark(project.left_out, request.directory))
+        files = {}
+        if request.effort:
+            args += ["--effort", request.effort]
+        if request.system:
+            files["system.md"] = request.system.encode(errors="replace").decode()
+            args += ["--append-system-prompt-file", f"{request.folder}/system.md"]
+        if request.mcp_servers:
+            files["mcp.json"], secrets = mcp_config(request.mcp_servers)
+            args += ["--mcp-config", f"{request.folder}/mcp.json"]
+            env = {**env, **secrets}
         prompt = json.dumps(user_line(request.prompt), ensure_ascii=False)
-        return Launch(args, f"{prompt}\n", env, remarks, keeps_stdin_open=True)
+        return Launch(args, f"{prompt}\n", env, remarks, files, keeps_stdin_open=True)
 
     def _trusts(self, request: AgentRequest) -> bool:
         return (

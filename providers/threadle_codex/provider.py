@@ -22,6 +22,7 @@ from threadle.graph.node_type import Access
 from threadle.sdk.providers.strict_schemas import is_strict
 from threadle_codex.app_server import AppServerStream, opening_lines
 from threadle_codex.mentions import mention_flags
+from threadle_codex.options import option_flags
 from threadle_codex.project_config import project_flags
 from threadle_codex.rollouts import sessions_dir
 from threadle_codex.stream import CodexStream
@@ -52,9 +53,12 @@ class Codex(CliProvider):
     help_args = ("exec", "--help")
     needed_flags = "--json --skip-git-repo-check -c --cd -s --ignore-rules --model --output-schema"
     can_fork = True
+    supports = frozenset({"effort", "system", "mcp_servers"})
 
     def check(self, request: AgentRequest) -> Iterable[str]:
         yield from super().check(request)
+        for server in (each for each in request.mcp_servers if each.transport == "sse"):
+            yield f'Codex cannot reach the MCP server "{server.name}" over SSE. Use HTTP.'
         if request.agent not in _DEFAULT_AGENTS:
             yield (
                 f'Codex has no agents, so it cannot be "{request.agent}". '
@@ -74,13 +78,17 @@ class Codex(CliProvider):
             *project_flags(request.directory),
             *mention_flags(request.prompt, request.directory),
         ]
-        remarks = _remarks(request.access, request.allowed_tools)
+        options, secrets = option_flags(request)
+        config, env = [*config, *options], {**os.environ, **secrets}
+        served = tuple(f"mcp__{server.name}" for server in request.mcp_servers)
+        rules = tuple(rule for rule in request.allowed_tools if not rule.startswith(served))
+        remarks = _remarks(request.access, rules)
         if request.may_ask:
             stdin = opening_lines(
                 request, _SANDBOXES[request.access][1] if request.access else None
             )
             args = ["app-server", *config, *_TWO_WAY]
-            return Launch(args, stdin, os.environ, remarks, keeps_stdin_open=True)
+            return Launch(args, stdin, env, remarks, keeps_stdin_open=True)
         args = ["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"]
         # Without --cd, a resumed thread works where it began.
         args += ["--cd", request.directory, *(_SANDBOXES[request.access] if request.access else ())]
@@ -95,7 +103,7 @@ class Codex(CliProvider):
             args += ["--output-schema", f"{request.folder}/schema.json"]
         if request.session:
             args += ["fork" if request.fork else "resume", request.session]
-        return Launch([*args, "-"], request.prompt, os.environ, remarks, files)
+        return Launch([*args, "-"], request.prompt, env, remarks, files)
 
     def parser(self, request: AgentRequest) -> CodexStream:
         return AppServerStream(request) if request.may_ask else CodexStream(request)

@@ -32,6 +32,7 @@ class OpenAiCompatible(Provider):
     has_tools = False
     meters_live = False
     default_access = "read"
+    supports = frozenset({"effort", "system"})
 
     def __init__(self, app: App) -> None:
         self._app = app
@@ -74,7 +75,14 @@ class OpenAiCompatible(Provider):
         # A lone surrogate has no UTF-8 form, and servers refuse its JSON escape.
         question = {"role": "user", "content": request.prompt.encode(errors="replace").decode()}
         reply = Reply(model, emit)
-        await server.chat([*earlier, question], reply, request.output_schema, request.silence_s)
+        system = (request.system or "").encode(errors="replace").decode()
+        messages = [
+            *([{"role": "system", "content": system}] if system else ()),
+            *earlier,
+            question,
+        ]
+        effort = "xhigh" if request.effort == "max" else request.effort
+        await server.chat(messages, reply, request.output_schema, request.silence_s, effort)
         answer = reply.finish()
         turn = [question, {"role": "assistant", "content": answer}]
         emit(SessionKnown(self._conversations.add(request.session, turn)))

@@ -45,7 +45,12 @@ class Server:
             raise StepError(f"{response.url} lists no models. {_CHECK_URL}", retry=False) from None
 
     async def chat(
-        self, messages: list[Message], reply: Reply, schema: Json | None, silence_s: float
+        self,
+        messages: list[Message],
+        reply: Reply,
+        schema: Json | None,
+        silence_s: float,
+        effort: str | None = None,
     ) -> None:
         body: Json = {
             "model": reply.model,
@@ -53,6 +58,8 @@ class Server:
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        if effort:
+            body["reasoning_effort"] = effort
         if schema is not None:
             shape = {"name": "answer", "schema": schema, "strict": is_strict(schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
@@ -65,7 +72,7 @@ class Server:
         except NotAccepted as refusal:
             if schema is not None and refusal.status in (400, 422):
                 # Not every server takes every schema. The prompt has it too, and the node checks.
-                await self.chat(messages, reply, None, silence_s)
+                await self.chat(messages, reply, None, silence_s, effort)
                 return
             reply.never_began()
             raise _as_a_limit(refusal) or refusal from None

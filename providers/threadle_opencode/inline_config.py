@@ -7,7 +7,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from threadle import StepError
+from threadle import AgentRequest, StepError
+from threadle.sdk.providers.mcp_servers import wrapped_command
 from threadle_opencode.harmless_config import AGENT_TEXTS, Json, merged
 from threadle_opencode.permissions import Rules
 
@@ -16,9 +17,9 @@ _CALL_FOLDER = "THREADLE_CALL_FOLDER"
 
 
 def call_environment(
-    agent: str | None, rules: Rules, project: Json | None, folder: str, may_ask: bool
+    request: AgentRequest, agent: str | None, rules: Rules, project: Json | None
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The variables, and the files for `folder`. `project` replaces the project's own config."""
+    """The variables, and the files for the call. `project` replaces the project's own config."""
     texts = _move_texts_to_files(project or {})
     users = _users_config()
     config = merged(project or {}, users)
@@ -37,13 +38,34 @@ def call_environment(
             agents.setdefault(agent, {})
         for scope in [config, *agents.values()]:
             scope["permission"] = _ending_with(scope.get("permission"), rules)
-    if not may_ask:
+    if not request.may_ask:
         # `opencode run` sees to this only in sessions that it has begun, and would wait for ever.
         config["permission"] = _ending_with(config.get("permission"), {"question*": {"*": "deny"}})
-    env = {**os.environ, _INLINE_CONFIG: json.dumps(config)}
+    if request.system:
+        texts["system.md"] = request.system.encode(errors="replace").decode()
+        path = str(Path(request.folder, "system.md").absolute())
+        config["instructions"] = [*config.get("instructions", ()), path]
+    secrets = _add_servers(config, request)
+    env = {**os.environ, **secrets, _INLINE_CONFIG: json.dumps(config)}
     if project is not None:
-        env |= {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", _CALL_FOLDER: str(Path(folder).absolute())}
+        env |= {
+            "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+            _CALL_FOLDER: str(Path(request.folder).absolute()),
+        }
     return env, texts
+
+
+def _add_servers(config: Json, request: AgentRequest) -> dict[str, str]:
+    """Returns the variables that they need."""
+    env: dict[str, str] = {}
+    for server in request.mcp_servers:
+        entry: Json = {"type": "remote", "url": server.url, "headers": dict(server.headers)}
+        if server.transport == "stdio":
+            command, variables = wrapped_command(server, f"THREADLE_MCP_{len(env)}")
+            entry = {"type": "local", "command": command}
+            env |= variables
+        config.setdefault("mcp", {})[server.name] = {**entry, "enabled": True}
+    return env
 
 
 def _users_config() -> Json:

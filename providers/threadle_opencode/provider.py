@@ -55,6 +55,7 @@ class Opencode(CliProvider):
     read_only_agents = frozenset({"plan"})
     reports_dollars = True
     can_fork = True
+    supports = frozenset({"effort", "system", "mcp_servers"})
     sessions_can_move = False
 
     def check(self, request: AgentRequest) -> Iterable[str]:
@@ -135,7 +136,7 @@ class Opencode(CliProvider):
         if project and project.left_out:
             remarks.append(self.left_out_remark(project.left_out, directory))
         config = project.config if project else None
-        env, files = call_environment(agent, rules, config, request.folder, request.may_ask)
+        env, files = call_environment(request, agent, rules, config)
         if request.may_ask:
             stdin = first_line(request, directory, title, agent)
             args = ["serve", *_LOGGING]
@@ -145,6 +146,8 @@ class Opencode(CliProvider):
             args += ["--agent", agent]
         if request.model:
             args += ["--model", request.model]
+        if request.effort:
+            args += ["--variant", request.effort]
         if request.session:
             args += ["--session", request.session, *(["--fork"] if request.fork else [])]
         if self.access(request) in ("edit", "full"):

@@ -27,6 +27,8 @@ def first_line(request: AgentRequest, directory: str, title: str, agent: str | N
     prompt: Json = {"parts": [{"type": "text", "text": text}]}
     if agent:
         prompt["agent"] = agent
+    if request.effort:
+        prompt["variant"] = request.effort
     if request.model:
         vendor, _, model = request.model.partition("/")
         prompt["model"] = {"providerID": vendor, "modelID": model}

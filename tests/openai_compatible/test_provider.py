@@ -185,3 +185,15 @@ def test_spent_credit_is_not_tried_again(ask, server):
 def test_a_run_with_a_ceiling_says_how_far_it_holds(ask, heard, ceiling):
     assert ask(max_spend=ceiling, on_event=heard).status == "done"
     assert any("only between its calls" in line for line in heard.lines) == bool(ceiling)
+
+
+def test_effort_and_system(flow, server, configure):
+    server.answer("hello")
+    flow.prompt("p", "hi").agent("a", "p", provider=ID, model="m", effort="low", system="Be brief.")
+    threadle.run(flow.document)
+    (body,) = server.bodies
+    assert body["reasoning_effort"] == "low"
+    assert [tuple(each.values()) for each in body["messages"]] == [
+        ("system", "Be brief."),
+        ("user", "hi"),
+    ]

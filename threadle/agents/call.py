@@ -200,6 +200,8 @@ class Call:
 
     async def _in_time(self, provider: Provider, request: AgentRequest, timeout_s: float) -> str:
         answer = None
+        if request.system and "system" not in provider.supports:
+            request = attrs.evolve(request, prompt=request.system + BLANK_LINE + request.prompt)
         with self._scope, talking_to(self.user):
             answer = await self.launch(provider, request, self._hear)
         if answer is None and self._is_interrupted:

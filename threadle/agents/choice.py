@@ -76,6 +76,9 @@ class _Chooser:
             spec.empty_workspace,
             self._preflight.links.get(node),
             node in self._preflight.sandboxed and not spec.empty_workspace,
+            effort=spec.effort,
+            system=spec.system,
+            mcp_servers=spec.mcp_servers,
         )
         if choice.link:
             self._check_link(node, spec, choice.link)
@@ -83,6 +86,8 @@ class _Chooser:
             return choice
         if provider and not provider.has_tools and spec.provider == AUTO:
             self._warn(f"{provider.id} has no tools: it sees each prompt, but not the project")
+        if provider and spec.effort and "effort" not in provider.supports:
+            self._warn(f"{provider.id} has no setting for effort, and uses its own")
         if provider and not provider.meters_live and self._has_a_ceiling:
             late = "reports its spend only when a call ends"
             self._warn(f"{provider.id} {late}, so the ceiling holds only between its calls")
@@ -207,6 +212,13 @@ class _Chooser:
                 "no model is set. Choose one for the node or for the run (in a terminal: --model), "
                 f"or in the settings (in a terminal: `threadle config models.{provider.id} "
                 "MODEL`). `default` is the CLI's own choice."
+            )
+        if choice.mcp_servers and "mcp_servers" not in provider.supports:
+            problems.append(f"{provider.id} cannot be given mcpServers. Choose another provider.")
+        elif choice.mcp_servers and not launcher.is_local:
+            problems.append(
+                "its mcpServers are set up for this machine, and may hold keys, so they are not "
+                "sent to a worker. Set them up in the agent CLI there instead."
             )
         checked = self._check(provider, choice)
         return [

@@ -71,6 +71,11 @@ class Provider(abc.ABC):
     """False if it reports spend only when a call ends."""
     has_tools: ClassVar[bool] = True
     """False for a plain model, which sees only the prompt."""
+    supports: ClassVar[frozenset[str]] = frozenset()
+    """Which of a request's `effort`, `system` and `mcp_servers` it honours.
+
+    Otherwise an effort draws a warning, `system` goes before the prompt, and servers are refused.
+    """
     can_fork: ClassVar[bool] = False
     sessions_can_move: ClassVar[bool] = True
     """False if a session goes on only in the folder where it began."""

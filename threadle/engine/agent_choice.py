@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from threadle.graph.node_type import Access
+from threadle.graph.node_type import Access, Effort, McpServer
 from threadle.graph.values import Session
 from threadle.process.confinement import is_confined
 from threadle.store.calls import AgentRequest
@@ -40,11 +40,14 @@ class AgentChoice(NamedTuple):
     sandboxed: bool = False
     """The agent is in a sandbox for certain. Otherwise it still is if it is handed the files of a
     sandbox."""
+    effort: Effort | None = None
+    system: str | None = None
+    mcp_servers: tuple[McpServer, ...] = ()
 
     def __str__(self) -> str:
         agent = f", agent {self.name}" if self.name else ""
         tools = f", may use {', '.join(self.allowed_tools)}" if self.allowed_tools else ""
-        model = self.model or DEFAULT
+        model = (self.model or DEFAULT) + (f", effort {self.effort}" if self.effort else "")
         link = f", {self.link}" if self.link else ""
         return f"{self.provider}{agent}, model {model}, access {self.effective_access}{tools}{link}"
 
@@ -62,6 +65,9 @@ class AgentChoice(NamedTuple):
             access=self.access,
             allowed_tools=self.allowed_tools,
             silence_s=self.silence_s,
+            effort=self.effort,
+            system=self.system,
+            mcp_servers=self.mcp_servers,
             sandboxed=self.sandboxed or is_confined(),
             **fields,  # type: ignore[arg-type]
         )

@@ -24,6 +24,23 @@ full  no permission checks and no sandbox
 """
 
 
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+
+class McpServer(NamedTuple):
+    """A server that an agent is given. Its `env`, `url` and `headers` may hold keys."""
+
+    name: str
+    transport: Literal["stdio", "http", "sse"]
+    argv: tuple[str, ...] = ()
+    cwd: str = "/"
+    env: tuple[tuple[str, str], ...] = ()
+    url: str = ""
+    headers: tuple[tuple[str, str], ...] = ()
+    tools: tuple[str, ...] | None = None
+    """Those that are granted; None for all. The request's `allowed_tools` has rules for them."""
+
+
 class AgentSpec(NamedTuple):
     """The agent that a node asks for. The run's flags and the settings have their say later."""
 
@@ -34,6 +51,9 @@ class AgentSpec(NamedTuple):
     allowed_tools: tuple[str, ...] = ()
     timeout_ms: int | None = None
     empty_workspace: bool = False
+    effort: Effort | None = None
+    system: str | None = None
+    mcp_servers: tuple[McpServer, ...] = ()
 
 
 class Port(NamedTuple):

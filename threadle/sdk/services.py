@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from threadle.cli.command import Command
+    from threadle.engine.setup import Setup
+    from threadle.graph.node_type import McpServer
 
 
 class ProjectStates(Protocol):
@@ -33,3 +35,8 @@ class Backups(Protocol):
 class Canvas(Protocol):
     def locate(self) -> str:
         """Where its built files are. If there are none, raises a `ThreadleError` with the fix."""
+
+
+class McpServers(Protocol):
+    def declare(self, setup: Setup, name: str, tools: Sequence[str]) -> McpServer:
+        """The server for a node's agent, with these tools or else all. Raises `Refused`."""

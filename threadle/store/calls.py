@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import attrs
 
-from threadle.graph.node_type import Access
+from threadle.graph.node_type import Access, Effort, McpServer
 from threadle.store.events import Spend
 
 
@@ -33,6 +33,11 @@ class AgentRequest:
     access: Access | None = None
     allowed_tools: tuple[str, ...] = ()
     """Rules in Claude Code's form, such as `Bash(npm test:*)` or `WebFetch`."""
+    effort: Effort | None = None
+    system: str | None = None
+    """To add to the CLI's own system prompt."""
+    mcp_servers: tuple[McpServer, ...] = attrs.field(default=(), repr=False)
+    """To add to the CLI's own. They are not stored, since they may hold keys."""
     scratch: str | None = None
     """The job's own folder for files. The agent may read it, and write it if it may edit."""
     sandboxed: bool = False
@@ -177,7 +182,7 @@ class CallRecord:
 
     def to_json(self) -> dict[str, Any]:
         request = attrs.asdict(self.request, recurse=False)
-        del request["settings"]
+        del request["settings"], request["mcp_servers"]
         optional = ((key, getattr(self, name)) for name, key in _STORED_IF_SET.items())
         return {
             **{name: getattr(self, name) for name in _STORED_AS_IS},

@@ -27,20 +27,25 @@ def prepare(config: ToolConfig, setup: Setup) -> Prepared:
         raise Refused(
             f"it has no tool. Choose its `tool` (in a terminal: `threadle mcp tools {name}`)."
         )
-    what = f'calls the tool "{tool}" of the MCP server "{name}"'
+    server = declared_server(setup, name, f'calls the tool "{tool}" of the MCP server "{name}"')
+    if not server.usable.allows(tool):
+        raise Refused(Missing(f'{server.source} does not allow the tool "{tool}" of "{name}"'))
+    return Prepared(config, server)
+
+
+def declared_server(setup: Setup, name: str, what: str) -> Server:
+    """`what` says how the node uses it, for the user who confirms the graph."""
     try:
         server = setup.shared(Servers, lambda: _servers(setup)).named(name)
-        definition = server.usable
+        runs = server.runs
     except (NotFound, Refused) as error:
         setup.executes(what)
         why = error.args[0] if isinstance(error, NotFound) else Missing(str(error))
         raise Refused(why) from None
-    setup.executes(f"{what}: {server.runs}", stranger=server.untrusted)
-    if not definition.allows(tool):
-        raise Refused(Missing(f'{server.source} does not allow the tool "{tool}" of "{name}"'))
+    setup.executes(f"{what}: {runs}", stranger=server.untrusted)
     if server.replaces:
         setup.warn(f'"{name}" is the server in {server.source}, not yours in {server.replaces}')
-    return Prepared(config, server)
+    return server
 
 
 def _servers(setup: Setup) -> Servers:
