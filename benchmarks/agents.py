@@ -9,10 +9,12 @@ import subprocess
 import time
 from pathlib import Path
 
+from benchmarks.acp import bare_call
 from benchmarks.measure import Sample, in_turn, ms, row, sample, threadle
 from benchmarks.shapes import Builder
-from threadle import AgentRequest, CliProvider, Registry
+from threadle import AgentRequest, App, CliProvider
 from threadle.testing.real_clis import PROGRAMS
+from threadle_acp.provider import AcpProvider
 
 CALLS = 5
 
@@ -42,7 +44,7 @@ def agent_chain(provider: str, calls: int) -> Path:
 
 def bare(provider: str, calls: int) -> Sample:
     """The CLI alone, with the very arguments that threadle gives it."""
-    cli, seconds = Registry().providers[provider], 0.0
+    cli, seconds = App().registry.providers[provider], 0.0
     assert isinstance(cli, CliProvider)
     for _ in range(calls):
         request = AgentRequest(
@@ -53,6 +55,9 @@ def bare(provider: str, calls: int) -> Sample:
             started=0,
             access="edit",
         )
+        if isinstance(cli, AcpProvider):
+            seconds += bare_call(cli, request)
+            continue
         launch = cli.launch(request)
         seconds += sample([cli.program(), *launch.args], launch.stdin, env=launch.env).seconds
     return Sample(seconds, 0, "")
@@ -125,7 +130,7 @@ def main() -> None:
     for provider, program in PROGRAMS.items():
         if not shutil.which(program):
             raise SystemExit(f"{program} is missing: run scripts/install-agent-clis")
-        slow = provider == "opencode"
+        slow = provider in ("opencode", "gemini")
         for calls in (1,) if slow else (1, CALLS):
             call_overhead(provider, calls, 9 if slow or calls > 1 else 21)
     resume()

@@ -46,6 +46,8 @@ def real_cli(mock_model, monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
         for name, value in scratch_environment(root, mock_model.url, path).items():
             monkeypatch.setenv(name, value)
+        # Copilot would unpack 230 MB into each test's home.
+        monkeypatch.setenv("COPILOT_PKG_CACHE_HOME", str(INSTALLED.parent / "acp/unpacked"))
         subprocess.run(["git", "init", "-q", "-b", "main", project], check=True)
 
     def use(provider, oldest=False):

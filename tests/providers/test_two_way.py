@@ -14,7 +14,7 @@ from threadle.agents.user import NOBODY_ANSWERS, talking_to
 from threadle.testing.mock_model import WRITTEN, Reply
 from threadle.testing.scripted import ScriptedUser
 
-PROVIDERS = ["claude-code", "codex", "opencode"]
+PROVIDERS = ["claude-code", "codex", "opencode", "gemini", "copilot"]
 ALLOW = Decision(True, by_user=True)
 DENY = Decision(False, "not on a Tuesday", by_user=True)
 OPTIONS = [{"label": name, "description": f"all in {name}"} for name in ("Red", "Blue")]
@@ -75,6 +75,7 @@ async def test_a_refused_edit_fails_only_a_call_that_changes_nothing(make, secon
     assert files(make.project) == ["b.txt"] * second.allowed
 
 
+@pytest.mark.parametrize("make", QUESTION_TOOLS, indirect=True)
 async def test_a_question_takes_any_text(make, mock_model):
     tool = QUESTION_TOOLS[make.provider]
     mock_model.script = lambda request: None if request.tool_results else Reply(tool=tool)

@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.readers.reading import read
+from threadle_acp.copilot.reader import CopilotReader
+from threadle_acp.gemini.reader import GeminiReader
 from threadle_claude.reader import ClaudeReader
 from threadle_codex.reader import CodexReader
 from threadle_cursor.reader import CursorReader
@@ -253,5 +255,56 @@ class CursorChat(Database):
         list(self.steps(text))
 
 
-JSONL = [Claude, Codex, CursorTranscript]
+class Gemini(Store):
+    def __init__(self, session="0123abcd-1"):
+        super().__init__()
+        self.session, self.reader = session, GeminiReader()
+        project = Path.home() / ".gemini/tmp/work"
+        self.path = project / f"chats/session-2025-06-15T12-00-{session[:8]}.jsonl"
+        append(project / ".project_root", b"/work")
+        context = self.row("user", [{"text": "<session_context>It is Sunday."}])
+        append(self.path, {"sessionId": session, "startTime": self.iso(), "kind": "main"}, context)
+
+    def row(self, kind, content, **more):
+        head = {"id": f"m{next(self.serials)}", "timestamp": self.iso()}
+        return {**head, "type": kind, "content": content, **more}
+
+    def turn(self, text):
+        used = {"tokens": {"input": 100, "output": 15, "thoughts": 5}, "model": "gemini-x"}
+        call = {"id": f"c{next(self.serials)}", "name": "read_file", "args": {"file_path": "a"}}
+        result = [{"functionResponse": {"id": call["id"], "response": {"output": "content"}}}]
+        asked = self.row("user", [{"text": text}])
+        first = self.row("gemini", "", thoughts=[{"subject": "hm"}], **used)
+        append(
+            self.path,
+            *(asked, {"$set": {"lastUpdated": self.iso()}}),
+            *(first | {"toolCalls": calls} for calls in ([], [call], [call | {"result": result}])),
+            *(self.row("user", result), self.row("gemini", f"re: {text}", **used)),
+        )
+
+
+class Copilot(Store):
+    def __init__(self, session="s1"):
+        super().__init__()
+        self.session, self.reader = session, CopilotReader()
+        self.path = Path.home() / f".copilot/session-state/{session}/events.jsonl"
+        self.add("session.start", context={"cwd": "/work"})
+
+    def add(self, kind, **data):
+        head = {"id": f"e{next(self.serials)}", "timestamp": self.iso()}
+        append(self.path, {"type": kind, "data": data, **head})
+
+    def turn(self, text):
+        usage = {"model": "claude-x", "inputTokens": 100, "outputTokens": 20}
+        call = {"toolCallId": f"c{next(self.serials)}", "name": "view", "arguments": {"path": "a"}}
+        self.add("user.message", content=text)
+        self.add("session.usage_record", usage=usage)
+        self.add("assistant.message", content="", reasoningText="hm", toolRequests=[call])
+        done = {"toolCallId": call["toolCallId"], "success": True, "result": {"content": "content"}}
+        self.add("tool.execution_complete", **done)
+        self.add("session.usage_record", usage=usage)
+        self.add("assistant.message", content=f"re: {text}")
+
+
+JSONL = [Claude, Codex, CursorTranscript, Gemini, Copilot]
 DATABASES = [Opencode, CursorChat]

@@ -11,7 +11,14 @@ from pathlib import Path
 import pytest
 
 from tests.readers.reading import Follower, as_stored, contents, read
-from tests.readers.stores import DATABASES, JSONL, Claude, Codex, CursorChat, Opencode, append
+from tests.readers.stores import (
+    DATABASES,
+    JSONL,
+    CursorChat,
+    CursorTranscript,
+    Opencode,
+    append,
+)
 from threadle import ThreadleError
 
 pytestmark = pytest.mark.slow
@@ -47,7 +54,7 @@ def test_a_conversation_is_read_in_order_and_left_unchanged(kind):
             ("assistant", "text"),
         ]
         assert found.facts.directory == "/work"
-    assert found.output == (80 if kind in (Claude, Codex, Opencode) else 0)
+    assert found.output == (0 if kind in (CursorTranscript, CursorChat) else 80)
     assert not found.flaws
     assert contents(Path.home()) == before
     (source,) = store.reader.sources()

@@ -103,7 +103,7 @@ class CliProvider(Provider):
     async def version(self) -> str | None:
         # A version manager's shim may print a line of its own first.
         found = re.findall(r"^.*?(\d+\.\d[\w.-]*)", await self.ask("--version"), re.M)
-        return found[-1] if found else None
+        return found[-1].rstrip(".") if found else None
 
     async def outdated(self, home: Path) -> str | None:
         """Why the installed version is refused, with the fix. A pass is cached in `home`."""

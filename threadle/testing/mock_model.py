@@ -1,7 +1,8 @@
 """A model API on loopback, so that the real agent CLIs can run offline and for free.
 
-It speaks Anthropic Messages (Claude Code, opencode) and OpenAI Responses (Codex). It answers
-`mock reply to: <the prompt's tail>`, unless its `script` or a marker in the prompt says otherwise:
+It speaks Anthropic Messages (Claude Code, opencode, Copilot), OpenAI Responses (Codex) and Gemini's
+API. It answers `mock reply to: <the prompt's tail>`, unless its `script` or a marker in the prompt
+says otherwise:
 
     [[write:PATH]]        write `WRITTEN` to PATH with the CLI's own tool
     [[shell:COMMAND]]     run COMMAND with the CLI's own shell tool
@@ -33,13 +34,20 @@ Json = dict[str, Any]
 WRITTEN = "written by the mock model\n"
 _TAIL = 200
 _MARKER = re.compile(r"\[\[(\w+)(?::(.*?))?\]\](?!\])", re.DOTALL)
-# The CLIs put these in the user's turn themselves.
-_NOT_PROMPTS = ("<system-reminder>", "<environment_context>", "<turn_aborted>", "# AGENTS.md")
+# The CLIs and their providers put these in the user's turn themselves.
+_NOT_PROMPTS: tuple[str, ...] = (
+    "<system-reminder>",
+    "<environment_context>",
+    "<turn_aborted>",
+    "# AGENTS.md",
+)
+_NOT_PROMPTS += ("<session_context>", "This was denied:")
+_DATE = re.compile(r"\A<current_datetime>.*</current_datetime>")
 _ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error"}
 
 
 class Tokens(NamedTuple):
-    """What a response reports. The OpenAI route has no cache writes."""
+    """What a response reports. Only the Anthropic route has cache writes."""
 
     input: int = 100
     output: int = 20
@@ -48,7 +56,7 @@ class Tokens(NamedTuple):
 
 
 class Request(NamedTuple):
-    api: Literal["anthropic", "openai"]
+    api: Literal["anthropic", "openai", "gemini"]
     model: str
     prompt: str
     """The last text from the user, without outer whitespace."""
@@ -151,9 +159,18 @@ def _tool_call(request: Request, kind: str, argument: str) -> tuple[str, Json]:
         patch = f"*** Begin Patch\n*** Add File: {argument}\n+{WRITTEN}*** End Patch"
         command = argument if kind == "shell" else f"apply_patch <<'END'\n{patch}\nEND"
         return "exec_command", {"cmd": command}
+    if request.api == "gemini":
+        if kind == "shell":
+            return "run_shell_command", {"command": argument}
+        return "write_file", {"file_path": argument, "content": WRITTEN}
+    if kind == "write" and "create" in request.tools:
+        return "create", {"path": argument, "file_text": WRITTEN}
     is_claude = "opencode" not in request.headers.get("user-agent", "")
     if kind == "shell":
-        return "Bash" if is_claude else "bash", {"command": argument, "description": "a test"}
+        return "Bash" if is_claude and "bash" not in request.tools else "bash", {
+            "command": argument,
+            "description": "a test",
+        }
     if is_claude:
         return "Write", {"file_path": argument, "content": WRITTEN}
     return "write", {"filePath": argument, "content": WRITTEN}
@@ -176,7 +193,7 @@ def _read_request(route: str, headers: Mapping[str, str], body: Json) -> Request
         elif turn.get("role") == "user":
             content = turn["content"]
             for block in [{"text": content}] if isinstance(content, str) else content:
-                text = block.get("text", "").strip()
+                text = _DATE.sub("", block.get("text", "")).strip()
                 if block.get("type") == "tool_result":
                     results.append(_text_of(block.get("content")))
                 elif text and not text.startswith(_NOT_PROMPTS):
@@ -190,6 +207,36 @@ def _read_request(route: str, headers: Mapping[str, str], body: Json) -> Request
         headers=headers,
         body=body,
     )
+
+
+def _read_gemini(model: str, headers: Mapping[str, str], body: Json) -> Request:
+    prompt = ""
+    results: list[str] = []
+    for part in (p for turn in body["contents"] if turn["role"] == "user" for p in turn["parts"]):
+        if "functionResponse" in part:
+            results.append("\n".join(map(str, part["functionResponse"]["response"].values())))
+        elif (text := part.get("text", "").strip()) and not text.startswith(_NOT_PROMPTS):
+            prompt, results = text, []
+    tools = [f["name"] for t in body.get("tools", ()) for f in t.get("functionDeclarations", ())]
+    return Request("gemini", model, prompt, results, tools, headers, body)
+
+
+def _gemini(serial: int, model: str, reply: Reply, tokens: Tokens) -> tuple[Json, list[Json]]:
+    """The whole response, and the events that stream it."""
+    parts: list[Json] = [{"text": reply.text}] if reply.text else []
+    if reply.tool:
+        parts.append({"functionCall": {"name": reply.tool[0], "args": reply.tool[1]}})
+    reason = {None: "STOP", "refusal": "SAFETY"}.get(reply.stop_reason, "MAX_TOKENS")
+    usage = {
+        "promptTokenCount": tokens.input + tokens.cache_read,
+        "cachedContentTokenCount": tokens.cache_read,
+        "candidatesTokenCount": tokens.output,
+        "totalTokenCount": tokens.input + tokens.cache_read + tokens.output,
+    }
+    head = {"responseId": f"resp_{serial}", "modelVersion": model}
+    content = {"content": {"role": "model", "parts": parts}}
+    whole = {**head, "candidates": [{**content, "finishReason": reason}], "usageMetadata": usage}
+    return whole, [whole] if reply.ending == "whole" else [{**head, "candidates": [content]}]
 
 
 def _anthropic(serial: int, model: str, reply: Reply, tokens: Tokens) -> tuple[Json, list[Json]]:
@@ -287,20 +334,26 @@ class _Handler(BaseHTTPRequestHandler):
         route = self.path.partition("?")[0].rpartition("/")[2]
         if route == "count_tokens":
             return self._send_json(200, {"input_tokens": model.tokens.input}, {})
-        if route not in ("messages", "responses"):
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        named, _, method = route.partition(":")
+        if method in ("generateContent", "streamGenerateContent"):
+            request = _read_gemini(named, headers, body)
+        elif route in ("messages", "responses"):
+            request = _read_request(route, headers, body)
+        else:
             return self.do_GET()
-        request = _read_request(route, {k.lower(): v for k, v in self.headers.items()}, body)
         reply = model._reply(request)
         model._closing.wait(reply.delay_s)
         if reply.status != 200:
             return self._send_error(reply)
-        speak = _anthropic if request.api == "anthropic" else _openai
+        speak = {"anthropic": _anthropic, "openai": _openai, "gemini": _gemini}[request.api]
         serial = next(self.server.serials)
         whole, events = speak(serial, request.model, reply, reply.tokens or model.tokens)
-        if body.get("stream"):
+        if body.get("stream") or method == "streamGenerateContent":
             self._send_head(200, {"content-type": "text/event-stream", **reply.headers})
             for event in events[: {"whole": None, "cut": 3, "hang": 1}[reply.ending]]:
-                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         elif reply.ending == "whole":
             self._send_json(200, whole, reply.headers)
         if reply.ending == "hang":

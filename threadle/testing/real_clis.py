@@ -5,13 +5,21 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-PROGRAMS = {"claude-code": "claude", "opencode": "opencode", "codex": "codex"}
+PROGRAMS = {
+    "claude-code": "claude",
+    "opencode": "opencode",
+    "codex": "codex",
+    "gemini": "gemini",
+    "copilot": "copilot",
+}
 """The CLI of each provider that can be pointed at a mock model."""
 
 MODELS = {
     "claude-code": "claude-sonnet-4-5",
     "opencode": "anthropic/claude-sonnet-4-5",
     "codex": "mock-model",
+    "gemini": "gemini-2.5-pro",
+    "copilot": "claude-sonnet-4-5",
 }
 """A model that each of them accepts here."""
 
@@ -28,6 +36,13 @@ _NO_CALLS_HOME = (
     "OPENCODE_DISABLE_MODELS_FETCH",
     "OPENCODE_DISABLE_SHARE",
 )
+
+_GEMINI_SETTINGS = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 1},
+    "model": {"name": MODELS["gemini"]},
+    "privacy": {"usageStatisticsEnabled": False},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+}
 
 _CODEX_CONFIG = """\
 model = "{model}"
@@ -81,7 +96,7 @@ def scratch_environment(root: Path, url: str, path: str) -> dict[str, str]:
         "XDG_STATE_HOME": home / ".local/state",
         "XDG_RUNTIME_DIR": root / "run",
     }
-    for folder in [*folders.values(), home / ".config/opencode"]:
+    for folder in [*folders.values(), home / ".config/opencode", home / ".gemini"]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     opencode = {
         "model": MODELS["opencode"],
@@ -90,6 +105,7 @@ def scratch_environment(root: Path, url: str, path: str) -> dict[str, str]:
     }
     (home / ".config/opencode/opencode.json").write_text(json.dumps(opencode))
     (home / ".codex/config.toml").write_text(_CODEX_CONFIG.format(model=MODELS["codex"], url=url))
+    (home / ".gemini/settings.json").write_text(json.dumps(_GEMINI_SETTINGS))
     return {
         "PATH": path,
         "LANG": "C.UTF-8",
@@ -97,6 +113,13 @@ def scratch_environment(root: Path, url: str, path: str) -> dict[str, str]:
         "ANTHROPIC_BASE_URL": url,
         "ANTHROPIC_API_KEY": "dummy",
         "MOCK_MODEL_KEY": "dummy",
+        "GEMINI_API_KEY": "dummy",
+        "GOOGLE_GEMINI_BASE_URL": url,
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_PROVIDER_BASE_URL": url,
+        "COPILOT_PROVIDER_API_KEY": "dummy",
+        "COPILOT_MODEL": MODELS["copilot"],
         "CLAUDE_CODE_MAX_RETRIES": "0",
         "AWS_EC2_METADATA_DISABLED": "true",
         "npm_config_offline": "true",

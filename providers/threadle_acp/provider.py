@@ -1,0 +1,67 @@
+"""What all providers that speak the Agent Client Protocol share."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from threadle import AgentRequest, CliProvider, Launch
+from threadle.agents.folder_trust import foreign_folders, how_to_trust, is_trusted_folder
+from threadle.errors import Missing
+
+if TYPE_CHECKING:
+    from threadle_acp.stream import AcpStream
+
+
+class AcpProvider(CliProvider):
+    sessions_can_move = False
+    config_names: ClassVar[Sequence[str]]
+    """The files and folders of a project from which it may start programs, or be redirected."""
+    login: ClassVar[str]
+    """The command that signs in."""
+    has_agents: ClassVar[bool] = False
+
+    def check(self, request: AgentRequest) -> Iterable[str]:
+        yield from super().check(request)
+        if self.named_agent(request) and not self.has_agents:
+            yield (
+                f'{self.id} has no agents, so it cannot be "{request.agent}". '
+                'Use the agent "default", and put the role in the prompt.'
+            )
+        if unstoppable := self.unstoppable_config(request):
+            yield Missing(
+                f"{unstoppable[0]} may start programs. {self.id} would run them whatever the "
+                f"node's access, and cannot be told not to. {how_to_trust(request.directory)} "
+                "Otherwise choose another provider."
+            )
+
+    def named_agent(self, request: AgentRequest) -> str | None:
+        return None if request.agent in (self.id, "default", "agent") else request.agent
+
+    def is_trusted(self, request: AgentRequest) -> bool:
+        return request.access == "full" or is_trusted_folder(request.directory, request.settings)
+
+    def untrusted_config(self, request: AgentRequest) -> list[Path]:
+        folders = () if self.is_trusted(request) else foreign_folders(request.directory)
+        places = (folder / name for folder in folders for name in self.config_names)
+        return list(filter(os.path.lexists, places))
+
+    def unstoppable_config(self, request: AgentRequest) -> list[Path]:
+        """What it would load from a folder that the user has not trusted."""
+        return self.untrusted_config(request)
+
+    def parser(self, request: AgentRequest) -> AcpStream:
+        from threadle_acp.stream import AcpStream
+
+        return AcpStream(request, self.id, self.login, self.config_names)
+
+    def launch_with(
+        self, args: Sequence[str], env: Mapping[str, str], files: Mapping[str, str] | None = None
+    ) -> Launch:
+        from threadle_acp.session import INITIALIZE
+
+        first = f"{json.dumps(INITIALIZE)}\n"
+        return Launch(args, first, env, files=files or {}, keeps_stdin_open=True)
