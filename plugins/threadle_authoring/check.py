@@ -10,6 +10,7 @@ import trio
 from threadle import NodeType
 from threadle.actions import trust
 from threadle.actions.agent_clis import outdated_clis
+from threadle.actions.formats import located
 from threadle.actions.running import plan_for
 from threadle.actions.target import Target
 from threadle.actions.targets import NoSuchTarget, TargetName, linked, target_as_written
@@ -30,7 +31,7 @@ class Finding(NamedTuple):
     message: str
     node: str | None = None
     place: str | None = None
-    """In the file as it is written, such as `nodes[2].data.ms`."""
+    """In the file as it is written, such as `nodes[2].data.ms` or `fix.yaml:12:5`."""
     loose: bool = False
     """A wire is missing."""
 
@@ -89,6 +90,7 @@ class _Places:
         nodes, edges = (written.nodes, written.edges) if written else ([], [])
         self._nodes = {node.id: index for index, node in enumerate(nodes)}
         self._edges = {(e.source, e.target, e.source_handle): n for n, e in enumerate(edges)}
+        self._source = whole and whole.source
         self._holder = {node.id: node.sub_of for node in (whole.nodes if whole else nodes)}
 
     def finding(self, level: Level, remark: Remark) -> Finding:
@@ -97,6 +99,12 @@ class _Places:
         if edge := remark.edge:
             index = self._edges.get((edge.source, edge.target, edge.source_handle))
             place = None if index is None else f"edges[{index}]"
+        if self._source and level != "missing":
+            about = Problem(problem, path=place) if place else problem
+            about.node = None if place else about.node
+            (problem,) = map(Problem, located(self._source, [about]))
+        if at := problem.location:
+            return Finding(level, problem, node, ":".join(map(str, at[:3])), remark.is_loose)
         if place is None:
             place = problem.path if node is None else self._of_node(node, problem.path)
         return Finding(level, remark.message, node, place, remark.is_loose)

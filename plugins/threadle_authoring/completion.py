@@ -21,8 +21,10 @@ def completed(graph: Graph, node_types: Mapping[str, NodeType]) -> Document:
     for node, record in zip(graph.nodes, document["nodes"], strict=True):
         data = {"type": node.type, **_set_only(node.data)}
         if node.id in sizes:
-            data = {"type": node.type, "label": node.id, "size": sizes[node.id], **data}
-        if (kind := node_types.get(node.type)) and kind.complete:
+            label = {} if node.flow else {"label": node.id}
+            data = {"type": node.type, **label, "size": sizes[node.id], **data}
+        # No older reader takes a step, and more fields would cost it its short form.
+        if (kind := node_types.get(node.type)) and kind.complete and not node.flow:
             # A muted node need not be valid.
             with contextlib.suppress(Refused):
                 structure(data, kind.config)

@@ -130,6 +130,7 @@ def _no_ceiling(plan: Plan, live: list[PlannedNode]) -> Iterator[Remark]:
         first = next((node for node in agents if node.loop), agents[0])
         what = "calls an agent in a loop" if first.loop else "calls an agent"
         fix = "Set one under Params on the canvas, or as `settings.spendTripwireUsd` in the file."
+        fix = "Set `budget` at the top of the file." if plan.graph.source else fix
         yield _about(first, f"it {what}, and the graph has no spend ceiling. {fix}")
 
 

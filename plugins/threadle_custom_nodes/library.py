@@ -29,13 +29,16 @@ class Library:
         taken = holder and holder is not node and f'the id "{node.id}" is taken by {holder.path}'
         return node.problem or taken or None
 
-    def find(self, name: str) -> NodeFolder:
+    def get(self, name: str) -> NodeFolder | None:
         """Valid or not, by its id or else by its folder's name."""
         node_id = clean_id(name)
         others = (node for node in self.nodes if name == node.path.name or node_id == node.id != "")
-        if found := self.holder(node_id) or next(others, None):
+        return self.holder(node_id) or next(others, None)
+
+    def find(self, name: str) -> NodeFolder:
+        if found := self.get(name):
             return found
-        meant = suggest(node_id, [node.id for node in self.nodes])
+        meant = suggest(clean_id(name), [node.id for node in self.nodes])
         raise Refused(
             Missing(
                 f'custom node "{name}" is not installed or is disabled{meant} Choose another, '

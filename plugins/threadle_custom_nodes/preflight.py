@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from threadle import App, Port, Setup
+from threadle import App, NodeType, Port, Problem, Refused, Setup, suggest
 from threadle.engine.plan import UntrustedCode
 from threadle_custom_nodes.class_fields import known_manifest
 from threadle_custom_nodes.content import code_and_loose_files, whole_digest
@@ -32,6 +32,10 @@ class Prepared(NamedTuple):
 def prepare(name: str, params: Mapping[str, object], setup: Setup) -> Prepared:
     app = setup.app
     library = setup.shared(Library, lambda: Library(app, setup.options.directory))
+    if setup.node.flow and not library.get(name):
+        hint = suggest(name, app.registry.all(NodeType))
+        if hint != ".":
+            raise Refused(Problem.at("data.ref.name", f'there is no node type "{name}"{hint}'))
     found = setup.shared((Prepared, name), lambda: _look_at(app, library.runnable(name)))
     node, manifest = found.node, found.manifest
     what = f'runs the custom node "{node.id}": {found.launch.shown} in {node.path}'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from threadle import WorkflowFormat, hookimpl
@@ -24,6 +25,15 @@ def _dump(app: App, document: dict[str, Any], previous: bytes | None) -> bytes:
     return write(app, document).encode()
 
 
+def _schema(app: App) -> dict[str, Any]:
+    from threadle_yaml.schema import workflow_schema
+
+    return workflow_schema(app)
+
+
 @hookimpl
 def threadle_formats() -> Iterable[WorkflowFormat]:
-    return [WorkflowFormat("yaml", (".yaml", ".yml"), _load, _dump)]
+    starter = Path(__file__).with_name("starter.yaml")
+    return [
+        WorkflowFormat("yaml", (".yaml", ".yml"), _load, _dump, schema=_schema, starter=starter)
+    ]

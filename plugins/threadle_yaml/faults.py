@@ -10,13 +10,18 @@ from threadle.structuring import suggest
 from threadle_yaml.locations import YamlSource
 from threadle_yaml.tree import Entry, Fault, Item, Mapping, Scalar
 
-_MOST = 1000
+_MOST = 200
 
 
 class Faults:
     def __init__(self, source: YamlSource, found: list[Fault]) -> None:
         self._source = source
         self._found = found
+
+    @property
+    def is_full(self) -> bool:
+        """No more will be shown, so looking for a near word would only cost time."""
+        return len(self._found) >= _MOST
 
     def add(self, item: Item, why: str) -> None:
         self._found.append(Fault(item.start, why))

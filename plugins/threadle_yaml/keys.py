@@ -39,10 +39,12 @@ BLOCK = {
     "parallel": Key("flow.parallel", int | str, "How many items run side by side."),
 }
 SUBWORKFLOW = {"with": Key("flow.with", dict[str, str], "The params of the other workflow.")}
-WIRED = {"frame": Key("subOf", str, "The id of the wired frame that it is in.")}
+INLINE = ("params", "steps", "output")
+"""The keys of a sub-workflow that is written out in its step."""
+IN_FRAME = {"frame": Key("subOf", str, "The id of the wired frame that it is in.")}
 TIMEOUT = "timeoutMs"
 """In the data of a type that has it, and otherwise in `flow`."""
-STEP = ANY_STEP | INPUT | BLOCK | SUBWORKFLOW | WIRED
+STEP = ANY_STEP | INPUT | BLOCK | SUBWORKFLOW | IN_FRAME
 
 
 def put(record: dict[str, Any], path: str, value: Any) -> None:

@@ -47,6 +47,9 @@ class YamlSource:
     def steps(self) -> dict[str, Entry]:
         return {node: each.entry for node, each in self.written.items()}
 
+    def line_of(self, item: Item) -> int:
+        return bisect.bisect_right(self._line_starts, item.start)
+
     def problem(self, offset: int, why: str, node: str | None = None) -> Problem:
         return Problem(why, node=node).located(self._at(offset, node or ""))
 
@@ -66,8 +69,10 @@ class YamlSource:
         elif parts[0] == "edges":
             parts = ["wires", *parts[1:]]
         elif parts[0] == "params" and len(parts) > 1 and isinstance(parts[1], int):
-            declared = self.root.entries["params"].value
-            parts[1] = list(declared.entries)[parts[1]] if isinstance(declared, Mapping) else 0
+            declared = entry.value if (entry := self.root.entries.get("params")) else None
+            names = list(declared.entries) if isinstance(declared, Mapping) else []
+            # Linking adds those of a wired frame's sub-workflow.
+            parts[1] = names[parts[1]] if parts[1] < len(names) else ""
         found = self._find(self.root.entries, parts, offset)
         return None if found is None else self._at(found, _path(parts))
 
@@ -78,6 +83,8 @@ class YamlSource:
         parts: Parts
         if path.endswith(f".{keys.TIMEOUT}") and "timeout" in written.entries:
             parts = ["timeout"]
+        elif path.startswith("flow.output"):
+            parts = ["workflow", *_parts(path)[1:]]
         elif path.startswith("data."):
             parts = _parts(written.step_path(path))
         else:

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
 from typing import Any
 
+from threadle.actions.formats import shown_path
 from threadle.app import App
 from threadle.errors import Refused
 from threadle.graph.model import Document, Edge
 from threadle.graph.source import Loaded, WorkflowFile
-from threadle.graph.value_types import compact_json
 from threadle_yaml import keys
 from threadle_yaml.faults import Faults
 from threadle_yaml.locations import YamlSource
+from threadle_yaml.params import read_params
 from threadle_yaml.scalars import plain
 from threadle_yaml.steps import StepReader
 from threadle_yaml.tree import Entry, Mapping, NotYaml, Scalar, Sequence, decode, parse_past_faults
 from threadle_yaml.wires import edge_of
 
 MAX_BYTES = 32 << 20
-PARAM_KEYS = ("type", "default", "description", "required")
 _EXAMPLE = 'It needs "steps:", and below that each step by its id, as in "hello: {run: echo hi}".'
 
 
 def read_file(app: App, file: WorkflowFile) -> Loaded:
-    shown = os.path.abspath(file.path).removeprefix(f"{Path.cwd()}/")  # noqa: PTH100 (keeps links)
+    shown = shown_path(file.path)
     if len(file.content) > MAX_BYTES:
         raise Refused(f"{shown} is over {MAX_BYTES >> 20} MiB. Split it into several files.")
     try:
@@ -49,8 +47,7 @@ def read(app: App, text: str, file: str, name: str) -> Loaded:
     if not isinstance(source.root, Mapping):
         faults.add(source.root, f"this is no workflow. {_EXAMPLE}")
         raise Refused(*faults.problems())
-    nodes: list[Document] = []
-    document = _workflow(StepReader(app, source, faults, nodes), faults, source.root)
+    document = _workflow(StepReader(app, source, faults), faults, source.root)
     return Loaded({"name": name, **document}, source, faults.problems())
 
 
@@ -67,37 +64,13 @@ def _workflow(reader: StepReader, faults: Faults, root: Mapping) -> Document:
     for name, key in keys.TOP.items():
         if name in top:
             keys.put(document, key.path, plain(top[name].value, key.type))
-    if params := faults.entries_of(top.get("params"), "names to params"):
-        document["params"] = [_param(faults, entry) for entry in params.values()]
+    if params := read_params(faults, top.get("params")):
+        document["params"] = params
     reader.read(top.get("steps"), top.get("defaults"))
     document |= {"nodes": reader.nodes, "edges": _edges(faults, top.get("wires"))}
     if "output" in top:
         document["output"] = plain(top["output"].value, keys.OUTPUT.type)
     return document
-
-
-def _param(faults: Faults, entry: Entry) -> Document:
-    param: Document = {"name": entry.key.text}
-    given = {"default": entry}
-    if isinstance(entry.value, Mapping):
-        faults.only(given := entry.value.entries, PARAM_KEYS, "a param")
-    for key, expected in (("type", str), ("description", str), ("required", bool)):
-        if key in given:
-            param[key] = plain(given[key].value, expected)
-    default = given["default"].value if "default" in given else None
-    if isinstance(default, Scalar):
-        value = plain(default, bool if param.get("type") == "bool" else str)
-        if default.text or default.style:
-            param["default"] = compact_json(value) if isinstance(value, bool) else default.text
-    elif default:
-        param = {
-            **param,
-            "type": param.get("type", "json"),
-            "default": compact_json(plain(default)),
-        }
-    if "default" not in param:
-        param.setdefault("required", True)
-    return param
 
 
 def _edges(faults: Faults, entry: Entry | None) -> list[Document]:

@@ -34,6 +34,8 @@ def explain(text: str, error: Any) -> tuple[int, str]:
         offset = len(text.encode()[: error.position].decode(errors="ignore"))
         return offset, f"remove the invisible character U+{error.character:04X}."
     context, opening = error.context or "", (error.context_mark or mark).index
+    if "nesting" in error.problem:
+        return mark.index, "this is nested over a thousand levels deep. Flatten it."
     if "escape" in error.problem or "hexdecimal" in error.problem:
         return mark.index, r"in double quotes, write a backslash as \\. Or use single quotes."
     if "quoted scalar" in context:

@@ -13,7 +13,7 @@ import yaml
 
 from threadle_yaml.syntax_errors import explain
 
-MAX_NESTING = 64
+MAX_NESTING = 80
 MAX_ALIASED = 4 << 20
 """What all aliases may stand for together, in characters. Each value counts for `_WEIGHT` more."""
 _WEIGHT = 16
@@ -89,7 +89,9 @@ def parse_past_faults(text: str) -> tuple[Item, list[Fault]]:
     try:
         return parser.document(), parser.faults
     except yaml.YAMLError as error:
-        raise NotYaml(*parser.faults, Fault(*explain(text, error))) from None
+        last = Fault(*explain(text, error))
+        earlier = (fault for fault in parser.faults if fault.offset != last.offset)
+        raise NotYaml(*earlier, last) from None
 
 
 class _Anchor(NamedTuple):

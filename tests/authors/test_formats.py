@@ -51,6 +51,15 @@ def test_a_file_with_several_workflows_runs_the_one_that_is_named(app, folder):
     assert runs[0].graph_id != runs[1].graph_id
 
 
+def test_a_link_may_name_an_entry(app, folder, flow):
+    for name in "ab":
+        flow.add(name, "group", graphFile=f"two.notes:{name}")
+    assert threadle.run(flow.save(folder / "both.json"), app=app).outputs == {
+        "a/out": "2",
+        "b/out": "3",
+    }
+
+
 def test_a_resume_reads_the_same_entry_again(app, folder):
     job = threadle.run(f"{folder}/two.notes:b", app=app).job_id
     (folder / "two.notes").write_text("a=2\nb=4")

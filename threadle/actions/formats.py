@@ -39,6 +39,18 @@ def workflow_suffixes(app: App) -> list[str]:
     return [".json", *(suffix for each in formats for suffix in each.suffixes)]
 
 
+def split_entry(app: App, name: str) -> tuple[Path, str | None]:
+    """`FILE:NAME` in its parts, if that format's files have entries."""
+    file, _, entry = name.rpartition(":")
+    form = format_of(app, Path(file)) if file and entry else None
+    return (Path(file), entry) if form and form.entries else (Path(name), None)
+
+
+def shown_path(path: Path) -> str:
+    """From the current directory if it is in there, as an editor's links to errors need it."""
+    return str(path.absolute()).removeprefix(f"{Path.cwd()}/")
+
+
 def read_workflow(app: App, path: Path, entry: str | None = None) -> Graph:
     return parse_workflow(app, WorkflowFile(path, read_graph_bytes(path), entry))
 

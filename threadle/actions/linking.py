@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadle.actions.extensions import CatalogEntry
-from threadle.actions.formats import located, read_workflow
+from threadle.actions.formats import located, read_workflow, shown_path, split_entry
+from threadle.actions.linked_source import LinkedSource, TextFile
 from threadle.actions.target import Pull, Target
 from threadle.app import App
 from threadle.errors import Problem, Refused
@@ -69,15 +71,16 @@ class _Linker:
         self, graph: Graph, folder: Path | None, trail: tuple[str, ...]
     ) -> tuple[Graph, int]:
         """The graph, and how deep its links go. `trail` names it and those that lead to it."""
+        source = LinkedSource(graph.source)
         try:
-            whole, depth = self._resolve(graph, folder, trail)
+            whole, depth = self._resolve(graph, folder, trail, source)
         except Refused as refusal:
             raise Refused(*located(graph.source, refusal.problems)) from None
-        whole.source = graph.source
+        whole.source = source if source.own or source.frames else None
         return whole, depth
 
     def _resolve(
-        self, graph: Graph, folder: Path | None, trail: tuple[str, ...]
+        self, graph: Graph, folder: Path | None, trail: tuple[str, ...], written: LinkedSource
     ) -> tuple[Graph, int]:
         frames = {
             node.id: node
@@ -98,13 +101,14 @@ class _Linker:
         document = graph.document
         if sources:
             graphs = {frame: source.graph for frame, source in sources.items()}
+            written.frames = {frame: each.source for frame, each in graphs.items() if each.source}
             document, warnings = refresh(graph, graphs, self._types)
             self.warnings += warnings
             graph = graph_from(document)
         nodes = []
         for node, record in zip(graph.nodes, document["nodes"], strict=True):
             try:
-                data = self._inlined(node, folder)
+                data = self._inlined(node, folder, written)
             except Refused as refusal:
                 problems += map(node.problem, refusal.problems)
                 data = node.data
@@ -119,9 +123,12 @@ class _Linker:
         if named.graph_file is not None:
             if named.graph_id:
                 raise Refused("it has both graphId and graphFile; remove one of them")
-            path = self._path("graphFile", named.graph_file, folder)
+            _, entry = split_entry(self._app, named.graph_file)
+            ending = f":{entry}" if entry else ""
+            path = self._path("graphFile", named.graph_file.removesuffix(ending), folder)
             pull = self._file_pull(frame, named.graph_file, path)
-            source = self._once(str(path), trail, pull, lambda: read_workflow(self._app, path))
+            read = functools.partial(read_workflow, self._app, path, entry)
+            source = self._once(f"{path}{ending}", trail, pull, read)
         elif not (graph_id := named.graph_id):
             return None
         elif self._app.graphs.has(graph_id):
@@ -155,7 +162,7 @@ class _Linker:
             self._sources[name] = _Source(graph, len(json.dumps(graph.document)), depth + 1)
         return self._sources[name]
 
-    def _inlined(self, node: Node, folder: Path | None) -> Document:
+    def _inlined(self, node: Node, folder: Path | None, written: LinkedSource) -> Document:
         data = node.data
         if (node_type := self._types.get(node.type)) is None:
             return data
@@ -171,6 +178,7 @@ class _Linker:
                     self._texts[path] = _read_text(path, f'"{name}"')
                 self.pulls.append(self._file_pull(node, name, path))
             self._charge(0, len(self._texts[path]))
+            written.texts[node.id, f"data.{key}"] = TextFile(shown_path(path), self._texts[path])
             return {**without(data, (file_key,)), key: self._texts[path]}
         return data
 
@@ -237,7 +245,7 @@ def _inside(name: str, why: str) -> str:
 def _at_frame(frame: Node, why: str) -> Problem:
     """A path inside the linked graph means nothing in this one."""
     if Problem(why).location:
-        return Problem(why)
+        return Problem(why, node=frame.id)
     is_own = Problem(why).path == "data.graphFile" and not Problem(why).node
     return frame.problem(why if is_own else str(why))
 

@@ -12,17 +12,13 @@ from threadle.actions.extensions import CatalogEntry
 from threadle.actions.formats import (
     PartlyRead,
     format_of,
-    in_order,
-    located,
     read_workflow,
+    split_entry,
     workflow_suffixes,
 )
 from threadle.actions.target import PROJECT_WORKFLOWS, Target, TargetKind
-from threadle.agents.on_demand import choose_agents
 from threadle.app import App
-from threadle.engine.options import RunOptions
-from threadle.engine.preflight import Preflight
-from threadle.errors import Problem, Refused
+from threadle.errors import Refused
 from threadle.graph.model import parse_graph
 from threadle.store.graphs import read_graph_bytes
 from threadle.structuring import suggest
@@ -51,7 +47,12 @@ def linked(app: App, target: Target, directory: str) -> Target:
         return target
     from threadle.actions.linking import link
 
-    return link(app, target, directory)
+    try:
+        return link(app, target, directory)
+    except Refused as refusal:
+        if target.graph.source is None:
+            raise
+        raise _wholly_refused(app, target, refusal, directory) from None
 
 
 def target_as_written(app: App, name: TargetName, directory: str = ".") -> Target:
@@ -69,19 +70,19 @@ def target_as_written(app: App, name: TargetName, directory: str = ".") -> Targe
     try:
         return _named(app, name, directory)
     except PartlyRead as partly:
-        raise Refused(*_all_problems(app, partly, directory)) from None
+        rest = Target("file", str(partly.path.resolve()), partly.graph)
+        raise _wholly_refused(app, rest, partly, directory) from None
+
+
+def _wholly_refused(app: App, target: Target, refusal: Refused, directory: str) -> Refused:
+    from threadle.actions.further_problems import with_further_problems
+
+    return Refused(*with_further_problems(app, target, refusal.problems, directory))
 
 
 def file_target(app: App, kind: TargetKind, path: Path, entry: str | None = None) -> Target:
     graph, form = read_workflow(app, path, entry), format_of(app, path)
     return Target(kind, str(path.resolve()), graph, entry=entry, format=form.id if form else None)
-
-
-def split_entry(app: App, name: str) -> tuple[Path, str | None]:
-    """`FILE:NAME` in its parts, if that format's files have entries."""
-    file, _, entry = name.rpartition(":")
-    form = format_of(app, Path(file)) if file and entry else None
-    return (Path(file), entry) if form and form.entries else (Path(name), None)
 
 
 def _named(app: App, name: str | os.PathLike[str], directory: str) -> Target:
@@ -107,21 +108,6 @@ def _named(app: App, name: str | os.PathLike[str], directory: str) -> Target:
         f'nothing to run for "{name}"{suggest(name, known)} Give a '
         "graph file, or an id from `threadle recipes`, `threadle templates` or `threadle graphs`."
     )
-
-
-def _all_problems(app: App, partly: PartlyRead, directory: str) -> list[str]:
-    """The faults of a file, with those that a run would find next in its other nodes."""
-    target = Target("file", str(partly.path.resolve()), partly.graph)
-    options = RunOptions(directory=str(Path(directory).expanduser().resolve()))
-    try:
-        graph = linked(app, target, directory).graph
-        plan = Preflight(app, graph, options).plan(lambda node: True, None, {}, choose_agents)
-        more = located(graph.source, plan.problems)
-    except Refused as refusal:
-        more = list(refusal.problems)
-    faulty = {Problem(each).node for each in partly.problems}
-    found = [each for each in map(Problem, more) if each.location and each.node not in faulty]
-    return in_order([*partly.problems, *(each for each in found if each.code != "missing")])
 
 
 class NoSuchTarget(Refused):

@@ -49,7 +49,7 @@ def resolve(
         for name in sorted(needed)
         if name not in values
     ]
-    for param in graph.params:
+    for index, param in enumerate(graph.params):
         if param.required and not values[param.name].strip():
             about = f" ({param.description})" if param.description else ""
             problems.append(ParamProblem(param.name, f"needs a value{about}", is_missing=True))
@@ -57,7 +57,10 @@ def resolve(
         try:
             canonical_text(values[param.name], param.type)
         except ValueError as error:
-            problems.append(ParamProblem(param.name, str(error), is_missing=not values[param.name]))
+            problem = ParamProblem(param.name, str(error), is_missing=not values[param.name])
+            if param.default and param.name not in given:
+                problem.path = f"params[{index}].default"
+            problems.append(problem)
     return values, problems
 
 

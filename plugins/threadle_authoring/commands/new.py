@@ -3,19 +3,17 @@ import shlex
 from threadle.cli.command import DIRECTORY, JSON, Command, argument, value
 from threadle_authoring.new_workflow import new_workflow
 
-_TEMPLATE = "one-shot-agent"
-
 
 class New(Command):
     words = (
-        argument("name", "What `threadle run` will know it by."),
-        value("from", f"TARGET: the template, recipe or graph to copy (default: {_TEMPLATE})."),
+        argument("name", "What `threadle run` will know it by. End it in .json for a JSON file."),
+        value("from", "TARGET: the template, recipe or graph to copy."),
         DIRECTORY,
         JSON,
     )
 
     def handle(self) -> None:
-        template = self.option("from") or _TEMPLATE
+        template = self.option("from")
         path, notices = new_workflow(self.app, self.argument("name"), self.directory, template)
         for notice in notices:
             self.err.line(f"· {notice}")

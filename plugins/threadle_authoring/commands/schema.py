@@ -5,7 +5,7 @@ from threadle.store.files import json_bytes
 
 class Schema(Command):
     words = (
-        argument("file", "graph (the default), or node for a node.json.", optional=True),
+        argument("file", "graph (the default), yaml, or node for a node.json.", optional=True),
         flag("json", "Has no effect: a schema is JSON."),
     )
     details = "It describes the node types and tripwire modes of the plugins installed here."

@@ -19,11 +19,11 @@ from threadle import (
     find_target,
     suggest,
 )
-from threadle.actions.formats import located
+from threadle.actions.formats import located, split_entry
 from threadle.actions.frontend import Frontend
 from threadle.actions.running import clear_to_run, plan_for
 from threadle.actions.target import Target
-from threadle.actions.targets import file_target, split_entry
+from threadle.actions.targets import file_target
 from threadle.actions.trust import mark_trusted
 from threadle.engine.plan import Plan
 from threadle.sdk.catalog import bundled_target
