@@ -2,6 +2,7 @@ import { memo } from "react";
 import { duration, tokens } from "../ui";
 import { NodeLink } from "./NodeLink";
 import { cost, StatusMark, Stopwatch, usage } from "./Status";
+import { SteerBox } from "./SteerBox";
 import { useJob } from "./state/jobs";
 import { isUnderWay, type NodeRun, tally } from "./state/reducer";
 import { useNodeRun, useNodeStatus, useWatch, useWatcher } from "./state/store";
@@ -18,6 +19,7 @@ export const NodeRunStrip = memo(({ nodeId }: { nodeId: string }) => {
   if (!node || (node.status === "idle" && !node.reason && !node.spend)) return null;
   const { status, reason, since, durationMs, attempts = 0, spend, said } = node;
   const plain = status === "idle" || reason === "bypassed";
+  const hasAgentAtWork = (status === "running" || status === "waiting") && Boolean(spend?.calls);
   return (
     <div className="run-strip">
       <div className="run-strip-line">
@@ -48,6 +50,7 @@ export const NodeRunStrip = memo(({ nodeId }: { nodeId: string }) => {
       {status === "running" && reason && <p className="run-strip-text">{reason}</p>}
       {status === "running" && !reason && said && <Said said={said} />}
       {status === "waiting" && <Waiting nodeId={nodeId} reason={reason} />}
+      {hasAgentAtWork && <SteerBox nodeId={nodeId} />}
       {status === "error" && !items && (
         <p className="run-strip-text" data-run="error">
           {reason}

@@ -4,6 +4,7 @@ import type { Job } from "../state/types";
 import { Approval } from "./Approval";
 import { Chat } from "./Chat";
 import { Decision, isDecision } from "./Decision";
+import { Permission } from "./Permission";
 import { Question } from "./Question";
 
 export default function Gates({ job }: { job: Job }) {
@@ -33,6 +34,8 @@ export default function Gates({ job }: { job: Job }) {
           {...{ job, gate }}
           sent={sent?.gate.key === gate.key ? sent.text : undefined}
         />
+      ) : gate.permission ? (
+        <Permission key={gate.key} {...{ job, gate }} />
       ) : gate.asks ? (
         <Question key={gate.key} {...{ job, gate }} />
       ) : isDecision(gate) ? (

@@ -8,6 +8,7 @@ export function Question({ job, gate }: { job: Job; gate: Gate }) {
   const [draft, setDraft] = useDraft(job, gate, "answer");
   const answer = useAnswer(job, gate);
   const canSend = !answer.isPending && (Boolean(draft?.trim()) || gate.default != null);
+  const choices = gate.choices ?? [];
   const send = (text: string | null) => answer.mutate({ approved: true, text });
   return (
     <section className="run-gate" aria-label={`Question ${gate.title}`}>
@@ -21,16 +22,16 @@ export function Question({ job, gate }: { job: Job; gate: Gate }) {
           disabled={answer.isPending}
           onClick={() => answer.mutate({ approved: false, text: null })}
         >
-          Abort
+          {gate.fromAgent ? "Leave unanswered" : "Abort"}
         </Button>
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls by keyboard */}
       <section className="run-chat" aria-label="Question" tabIndex={0}>
-        <RichText text={gate.text} mode="markdown" />
+        <RichText text={gate.text} mode={gate.fromAgent ? "text" : "markdown"} />
       </section>
-      {gate.choices?.length ? (
+      {choices.length > 0 && (
         <div className="run-candidates">
-          {gate.choices.map((choice) => (
+          {choices.map((choice) => (
             <Button
               key={choice}
               variant={choice === gate.default ? "primary" : "default"}
@@ -41,7 +42,8 @@ export function Question({ job, gate }: { job: Job; gate: Gate }) {
             </Button>
           ))}
         </div>
-      ) : (
+      )}
+      {(choices.length === 0 || gate.fromAgent) && (
         <div className="row">
           <textarea
             className="grow run-grows"

@@ -113,6 +113,9 @@ export function OptionFields(props: Form & { launch: Launch; preview?: Preview; 
               />
             </Field>
           ))}
+          <Field label="Agents wait for my permission with no time limit">
+            <input type="checkbox" onChange={({ target }) => onChange({ ask: target.checked })} />
+          </Field>
           <Field label="Approve every gate without asking">
             <input
               type="checkbox"
