@@ -109,6 +109,12 @@ from .registry import Registry as Registry
 from .registry import Service as Service
 from .registry import hookimpl as hookimpl
 from .sdk.file_changes import watch_folders as watch_folders
+from .sdk.flows.definition import Workflow as Workflow
+from .sdk.flows.definition import workflow as workflow
+from .sdk.flows.flow import Flow as Flow
+from .sdk.flows.values import Approval as Approval
+from .sdk.flows.values import Changes as Changes
+from .sdk.flows.values import Result as Result
 from .sdk.patches import Patches as Patches
 from .sdk.providers.failures import call_failure as call_failure
 from .sdk.providers.failures import no_answer as no_answer
@@ -128,6 +134,7 @@ from .store.events import Log as Log
 from .store.events import NodeState as NodeState
 from .store.events import Spend as Spend
 from .store.events import SpendChanged as SpendChanged
+from .store.events import StepAdded as StepAdded
 from .store.files import json_bytes as json_bytes
 from .store.files import locked as locked
 from .store.files import private_folder as private_folder

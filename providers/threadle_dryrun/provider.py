@@ -3,7 +3,7 @@ import json
 import trio
 
 from threadle import AgentRequest, Emit, Provider, Said, SessionKnown, Spent
-from threadle_dryrun.sample import sample_of
+from threadle.sdk.samples import sample_of
 
 _QUOTED_CHARS = 300
 

@@ -13,6 +13,7 @@ from typing import Final
 
 import trio
 
+from threadle.engine.carried import Carried
 from threadle.engine.digests import digest
 from threadle.engine.for_block import ForBlock
 from threadle.engine.for_each import all_members
@@ -36,16 +37,10 @@ OUTPUT: Final = "output"
 
 async def run_workflow(run: Run) -> None:
     plan = run.plan
-    _forget_failures_that_now_end_the_run(run)
     run.writer.record(OUTPUT, "", None)
     members = [node for node in plan.nodes if not node.frame]
-    if run.scratch:
-        run.scratch.mkdir(exist_ok=True)
-    names = {node.id: node.id for node in plan.nodes}
-    scope = Scope({"job": {"id": run.job.id, "scratch": str(run.scratch)}}, names)
-    scope = _with_params(scope, plan.graph.params, plan.params)
     try:
-        ended = await run_pass(run, members, scope, _run_block)
+        ended, scope = await run_steps(run, Carried())
         is_partial = not all(node.needed for node in members)
         output = plan.graph.document.get(OUTPUT)
         if is_partial or ended.status == "unknown":
@@ -62,6 +57,19 @@ async def run_workflow(run: Run) -> None:
     run.writer.record(OUTPUT, "", dict(run.outputs))
     for name, text in run.outputs.items():
         run.log(f"⇤ {name}: {shortened(text, 500)}", lane="stdout")
+
+
+async def run_steps(run: Run, start: Carried) -> tuple[Result, Scope]:
+    """One pass through the whole plan, from these files."""
+    plan = run.plan
+    _forget_failures_that_now_end_the_run(run)
+    if run.scratch:
+        run.scratch.mkdir(exist_ok=True)
+    names = {node.id: node.id for node in plan.nodes}
+    scope = Scope({"job": {"id": run.job.id, "scratch": str(run.scratch)}}, names)
+    scope = _with_params(scope, plan.graph.params, plan.params).replace(start=start)
+    members = [node for node in plan.nodes if not node.frame]
+    return await run_pass(run, members, scope, _run_block), scope
 
 
 def _forget_failures_that_now_end_the_run(run: Run) -> None:

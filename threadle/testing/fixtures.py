@@ -13,6 +13,7 @@ from threadle.api import run
 from threadle.app import App
 from threadle.engine.result import RunResult
 from threadle.registry import Registry
+from threadle.testing.answers import Script, agent_script, gate_script
 from threadle.testing.mock_model import MockModel
 from threadle.testing.scripted import ScriptedProvider
 
@@ -39,6 +40,21 @@ def scripted() -> ScriptedProvider:
 def threadle_app(threadle_home: Path, scripted: ScriptedProvider) -> App:
     """An app for `threadle.run(…, app=threadle_app)`. The provider `auto` is `scripted` here."""
     return App(threadle_home, Registry({"scripted": scripted}))
+
+
+@pytest.fixture
+def run_workflow(threadle_app: App, scripted: ScriptedProvider) -> Callable[..., RunResult]:
+    """`run_workflow(target, answers=…, gates=…, **arguments)` runs it with no real agent."""
+
+    def run_workflow(
+        target: TargetName, *, answers: Script = (), gates: Script | None = None, **arguments: Any
+    ) -> RunResult:
+        scripted.script = agent_script(answers)
+        gated = {"approve_all": True} if gates is None else {"on_gate": gate_script(gates)}
+        fixed: dict[str, Any] = {"app": threadle_app, "provider": scripted.id, "model": "default"}
+        return run(target, **{**fixed, **gated, **arguments})
+
+    return run_workflow
 
 
 @pytest.fixture
