@@ -9,6 +9,8 @@ import pytest
 import yaml
 
 import threadle
+from threadle_yaml.scalars import plain
+from threadle_yaml.tree import parse
 
 TWO_AGENTS = """
     steps:
@@ -108,7 +110,7 @@ def test_the_schema_takes_what_the_loader_takes(main):
     texts += [path.read_text() for path in root.glob("examples/threadle_examples/**/*.yaml")]
     texts += [main("export", "expert-guarded-fan", "-", "--format", "yaml").out]
     texts += [Path(main("new", "mine", "--json").json["path"]).read_text()]
-    assert [text for text in texts if not is_valid(yaml.safe_load(text))] == []
+    assert [text for text in texts if not is_valid(plain(parse(text)))] == []
     for step in (
         *({}, {"agnet": "x"}, {"agent": "x", "run": "y"}, {"agent": "x", "access": "write"}),
         *({"run": "x", "model": "m"}, {"steps": {"a": {"text": "x", "retry": "often"}}}),

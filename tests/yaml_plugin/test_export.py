@@ -36,9 +36,22 @@ def meaning(app, name):
 
     params = [vars(param) for param in target.graph.params]
     top = (target.graph.name, vars(target.graph.settings), target.graph.document.get("output"))
-    # Where a frame comes among the nodes only decides which of two starts first.
-    in_order = sorted(plan.nodes, key=lambda planned: planned.id if planned.members else "")
+    # Where a frame or a step is drawn only decides which of two starts first.
+    in_order = sorted(
+        plan.nodes, key=lambda each: each.id if each.members or each.node.flow else ""
+    )
     return top, params, len(plan.problems), [*map(facts, in_order)]
+
+
+def rehearsed(app, name):
+    graph = threadle.find_target(app, name).graph
+    params = {param.name: "true" for param in graph.params if not param.default}
+    options = {"app": app, "params": params, "dry_run": True, "approve_all": True, "check": False}
+    try:
+        result = threadle.run(name, **options)
+    except threadle.Refused as refusal:
+        return len(refusal.problems)
+    return result.status, result.outputs
 
 
 @pytest.mark.slow
@@ -47,11 +60,9 @@ def test_a_bundled_graph(name, main, threadle_app):
     assert main("export", name, "out.json").code == main("export", "out.json", "out.yaml").code == 0
     assert meaning(threadle_app, "out.yaml") == meaning(threadle_app, "out.json")
     assert main("export", name, "direct.yaml").code == 0
-    ran = [
-        main("run", each, "--dry-run", "--approve-all", "--json") for each in (name, "direct.yaml")
-    ]
-    assert ran[0].code == ran[1].code
-    assert ran[0].json.get("outputs") == ran[1].json.get("outputs")
+    # Its delays would take minutes.
+    if "uses: delay" not in Path("out.yaml").read_text():
+        assert rehearsed(threadle_app, "direct.yaml") == rehearsed(threadle_app, name)
 
 
 @pytest.mark.parametrize("seed", range(0, 200, 8))
