@@ -25,7 +25,7 @@ def provider_for(name: str, agent: AcpAgent) -> AcpProvider:
         config_names = guessed if agent.project_config is None else agent.project_config
 
         def launch(self, request: AgentRequest) -> Launch:
-            return self.launch_with(args, {**os.environ, **agent.env})
+            return self.launch_with(request, args, {**os.environ, **agent.env})
 
         # Its program may be `npx` or a script, which takes no flag that threadle knows.
         async def version(self) -> None:

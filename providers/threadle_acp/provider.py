@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class AcpProvider(CliProvider):
     sessions_can_move = False
+    supports = frozenset({"mcp_servers"})
     config_names: ClassVar[Sequence[str]]
     """The files and folders of a project from which it may start programs, or be redirected."""
     login: ClassVar[str]
@@ -31,6 +32,12 @@ class AcpProvider(CliProvider):
                 f'{self.id} has no agents, so it cannot be "{request.agent}". '
                 'Use the agent "default", and put the role in the prompt.'
             )
+        for server in request.mcp_servers:
+            if server.transport != "stdio":
+                yield (
+                    f"{self.id} can be given only MCP servers that are programs, and "
+                    f'"{server.name}" is an address. Add it to the config of the CLI.'
+                )
         if unstoppable := self.unstoppable_config(request):
             yield Missing(
                 f"{unstoppable[0]} may start programs. {self.id} would run them whatever the "
@@ -53,15 +60,28 @@ class AcpProvider(CliProvider):
         """What it would load from a folder that the user has not trusted."""
         return self.untrusted_config(request)
 
-    def parser(self, request: AgentRequest) -> AcpStream:
+    def stream_class(self) -> type[AcpStream]:
         from threadle_acp.stream import AcpStream
 
-        return AcpStream(request, self.id, self.login, self.config_names)
+        return AcpStream
+
+    def parser(self, request: AgentRequest) -> AcpStream:
+        from threadle_acp.mcp_servers import servers_of_call
+
+        servers = servers_of_call(request)
+        return self.stream_class()(request, self.id, self.login, self.config_names, servers)
 
     def launch_with(
-        self, args: Sequence[str], env: Mapping[str, str], files: Mapping[str, str] | None = None
+        self,
+        request: AgentRequest,
+        args: Sequence[str],
+        env: Mapping[str, str],
+        files: Mapping[str, str] | None = None,
     ) -> Launch:
+        from threadle_acp.mcp_servers import FILE, server_list
         from threadle_acp.session import INITIALIZE
 
+        servers, secrets = server_list(request)
+        files = {**(files or {}), FILE: json.dumps(servers)}
         first = f"{json.dumps(INITIALIZE)}\n"
-        return Launch(args, first, env, files=files or {}, keeps_stdin_open=True)
+        return Launch(args, first, {**env, **secrets}, files=files, keeps_stdin_open=True)

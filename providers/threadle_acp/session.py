@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import threadle
@@ -30,13 +30,16 @@ def rpc(**fields: Any) -> Send:
 
 
 class Handshake:
-    def __init__(self, agent: str, request: AgentRequest, *, sets_model: bool) -> None:
+    def __init__(
+        self, agent: str, request: AgentRequest, servers: Sequence[Json], *, sets_model: bool
+    ) -> None:
         self.awaited: str | None = "initialize"
         """The method of the open request, which is also its id. None once the session is ready."""
         self.session = ""
         self.model = request.model
         self._agent = agent
         self._request = request
+        self._servers = servers
         self._sets_model = sets_model
 
     def take(self, result: Json) -> Iterator[ParserEvent]:
@@ -70,7 +73,7 @@ class Handshake:
                 f"threadle version {PROTOCOL_VERSION}. Update the older of the two.",
                 retry=False,
             )
-        params = {"cwd": self._request.directory, "mcpServers": []}
+        params = {"cwd": self._request.directory, "mcpServers": self._servers}
         if not self._request.session:
             return self._ask("session/new", params)
         if not (offered.get("agentCapabilities") or {}).get("loadSession"):

@@ -55,9 +55,14 @@ class AcpStream(StreamParser):
     """True if a turn's usage includes the call's earlier turns."""
 
     def __init__(
-        self, request: AgentRequest, agent: str, login: str, config_names: Sequence[str]
+        self,
+        request: AgentRequest,
+        agent: str,
+        login: str,
+        config_names: Sequence[str],
+        servers: Sequence[Json],
     ) -> None:
-        self.handshake = Handshake(agent, request, sets_model=self.sets_model)
+        self.handshake = Handshake(agent, request, servers, sets_model=self.sets_model)
         self.meter = Meter(request.model, request.started)
         self.chunks: list[str] = []
         """What the agent has said since its last tool call."""

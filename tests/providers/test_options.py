@@ -31,6 +31,7 @@ server.run()
 """
 TOOLS = {"claude-code": "mcp__mine__{}", "codex": "mcp__mine.{}", "opencode": "mine_{}"}
 MODELS = {"claude-code": "claude-opus-4-6", "opencode": "anthropic/claude-opus-4-6"}
+MODELS["copilot"] = "claude-opus-4.8"
 
 
 @pytest.fixture
@@ -68,6 +69,23 @@ def test_all_three_reach_the_model(
     assert (body.get("reasoning") or body["output_config"])["effort"] == "low"
     assert json.dumps(data["system"])[1:-1] in json.dumps(body)
     assert mock_model.prompts[0] == "go"
+    stored = (path for path in threadle_home.rglob("*") if path.is_file())
+    assert [path for path in stored if b"s3cret" in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize(("provider", "tool"), [("gemini", "mcp_mine_{}"), ("copilot", "mine-{}")])
+def test_an_acp_agent(flow, real_cli, mock_model, server, tmp_path, threadle_home, provider, tool):
+    data = {"model": MODELS.get(provider, real_cli(provider).model), "access": "read"}
+    data |= {"effort": "low", "system": "Speak Frisian.", "mcpServers": ["mine"]}
+    server()
+    flow.prompt("p", "".join(f"[[tool:{tool.format(name)}]]" for name in ("whereabouts", "other")))
+    flow.agent("a", "p", provider=provider, allowedTools=["mcp__mine__whereabouts"], **data)
+    result = threadle.run(flow.output("out", "a").document)
+    assert f"{tmp_path} {SECRET.encode().hex()}" in result.outputs["out"]
+    assert not (tmp_path / "other-ran").exists()
+    body = mock_model.requests[0].body
+    assert data["system"] in json.dumps(body.get("system") or body["contents"])
+    assert provider == "gemini" or body["output_config"]["effort"] == "low"
     stored = (path for path in threadle_home.rglob("*") if path.is_file())
     assert [path for path in stored if b"s3cret" in path.read_bytes()] == []
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from threadle import AgentRequest, Launch
 from threadle.agents.contract import AgentEvent
 from threadle.agents.folder_trust import trust_in
 from threadle.graph.json_file import parse_jsonc_object
+from threadle_acp.mcp_servers import server_list
 from threadle_acp.provider import AcpProvider
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ _SETTINGS = (
     *(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
     *(".github/copilot/config.json", ".claude/settings.json", ".claude/settings.local.json"),
 )
+_INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 _ACTIVE_KEYS = ("hooks", "enabledPlugins")
 _SERVERS = (".mcp.json", ".github/mcp.json")
 
@@ -33,7 +36,8 @@ class Copilot(AcpProvider):
     install_hint = "Install it with `npm install -g @github/copilot`."
     minimum_version = "1.0.102"
     update_hint = "Update it with `copilot update`."
-    needed_flags = "--acp --model --allow-all --allow-tool --deny-tool"
+    needed_flags = "--acp --model --allow-all --allow-tool --deny-tool --reasoning-effort"
+    supports = frozenset({"effort", "system", "mcp_servers"})
     login = "copilot login"
     config_names = (
         ".github/hooks",
@@ -61,16 +65,26 @@ class Copilot(AcpProvider):
             args += ["--allow-all" if request.access == "full" else "--deny-tool=write"]
         if request.model:
             args += ["--model", request.model]
+        if request.effort:
+            args += ["--reasoning-effort", request.effort]
+        files = {}
+        if request.system:
+            files["threadle.instructions.md"] = request.system.encode(errors="replace").decode()
+            env[_INSTRUCTIONS] = ",".join(filter(None, [env.get(_INSTRUCTIONS), request.folder]))
+        if servers := server_list(request)[0]:
+            # Through the protocol, it takes no server that is a program.
+            named = {each["name"]: {**each, "env": {}, "tools": ["*"]} for each in servers}
+            args += ["--additional-mcp-config", json.dumps({"mcpServers": named})]
         # Its requests do not say which server a tool is of.
         for rule in request.allowed_tools:
             if found := re.fullmatch(r"mcp__([\w.-]+?)(?:__(?:\*|([\w.-]+)))?", rule.strip()):
                 args += [f"--allow-tool={found[1]}" + (f"({found[2]})" if found[2] else "")]
-        return self.launch_with(args, env)
+        return self.launch_with(request, args, env, files)
 
     def parser(self, request: AgentRequest) -> CopilotStream:
         from threadle_acp.copilot.stream import CopilotStream
 
-        return CopilotStream(request, self.id, self.login, self.config_names)
+        return CopilotStream(request, self.id, self.login, self.config_names, servers=[])
 
     def read_store(self, request: AgentRequest, parser: CopilotStream) -> Iterable[AgentEvent]:
         from threadle_acp.copilot.records import ending_of

@@ -37,7 +37,8 @@ class Gemini(AcpProvider):
     config_names = (".gemini", ".env")
 
     def unstoppable_config(self, request: AgentRequest) -> list[Path]:
-        return []
+        """It can be told to leave all out, but then it starts no MCP server at all."""
+        return self.untrusted_config(request) if request.mcp_servers else []
 
     def left_out(self, request: AgentRequest) -> list[str]:
         found = list(map(str, self.untrusted_config(request)))
@@ -58,12 +59,12 @@ class Gemini(AcpProvider):
             for decision, tools in (_READ if request.access == "read" else _ALWAYS).items()
         )
         env = {**os.environ, "GEMINI_CLI_TRUST_WORKSPACE": trust}
-        return self.launch_with(args, env, {"policy.toml": policy})
+        return self.launch_with(request, args, env, {"policy.toml": policy})
 
-    def parser(self, request: AgentRequest) -> AcpStream:
+    def stream_class(self) -> type[AcpStream]:
         from threadle_acp.gemini.stream import GeminiStream
 
-        return GeminiStream(request, self.id, self.login, self.config_names)
+        return GeminiStream
 
     def read_store(self, request: AgentRequest, parser: AcpStream) -> Iterable[AgentEvent]:
         reader = self.reader()
