@@ -13,11 +13,11 @@ from threadle.engine.item_scope import ITEM_SCOPE, ItemScope
 from threadle.engine.items import gathered, through
 from threadle.engine.node_policy import Outcome, Skipped
 from threadle.engine.plan import PlannedNode
-from threadle.engine.result import UNFINISHED
 from threadle.engine.run import Halted, Run
 from threadle.graph.values import Value, items_of
 from threadle.shortening import first_few
 from threadle.store.events import NodeState
+from threadle.store.job_state import UNFINISHED
 
 Outcomes = dict[int, Outcome]
 """By rank."""
@@ -166,8 +166,8 @@ def _gather(
 def summary(member: PlannedNode, items: list[ItemScope], outcome: Outcome) -> NodeState:
     """One state for the member, from its state for each item."""
     states = [item.states[member.id] for item in items if member.id in item.states]
-    if pending := [s for s in states if s.reason in ("would run", "input unknown")]:
-        return max(pending, key=lambda state: state.reason == "would run")
+    if pending := [s for s in states if s.code in ("would run", "input unknown")]:
+        return max(pending, key=lambda state: state.code == "would run")
     ran = [state for state in states if state.status != "idle"]
     if not ran:
         unreached = NodeState(member.id, "idle", "not reached" if items else "no input")
