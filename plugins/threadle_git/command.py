@@ -2,7 +2,6 @@ import contextlib
 import sys
 from urllib.parse import quote
 
-import attrs
 import trio
 
 from threadle import JSON, Command, argument, flag
@@ -31,7 +30,7 @@ class Diff(Command):
             diffs = self.server().call(f"GET /api/jobs/{quote(job, safe='')}/diff", **query)
         else:
             found = trio.run(job_diff, self.app, job, WhichNode(node))
-            diffs = [attrs.asdict(each) for each in found]
+            diffs = [vars(each) for each in found]
         if self.option("json"):
             self.out.json(diffs)
             return

@@ -38,12 +38,16 @@ def test_a_projects_mcp_tool_is_listed_picked_and_tested(project, page, server, 
     expect(board.inspector.get_by_role("region", name="Output", exact=True)).to_have_text("hi hi")
 
 
-def test_a_wide_recipe_is_legible_and_asks_for_its_params(page, server):
+def test_a_wide_graph_is_legible(page, server):
+    Board(page, server, server("POST graphs/templates/plan-implement-review")["id"])
+    expect(page.locator(".ed-far")).to_be_visible()
+    assert page.locator(".ed-card strong").evaluate_all(SMALLEST_TITLE) >= 11
+
+
+def test_a_recipe_asks_for_its_params(page, server):
     page.get_by_role("button", name="Fix until green").click()
     page.wait_for_url("**/graph/*")
     board = Board(page, server, page.url.rpartition("/")[2])
-    expect(page.locator(".ed-far")).to_be_visible()
-    assert page.locator(".ed-card strong").evaluate_all(SMALLEST_TITLE) >= 11
     page.get_by_role("tab", name="Lint").click()
     page.get_by_role("button", name='note param "test" has no default').click()
     required = page.get_by_role("dialog").get_by_label("Required")
