@@ -34,15 +34,19 @@ def inline(value: Any, *, in_flow: bool = False) -> str:
         return f"[{', '.join(inline(each, in_flow=True) for each in value)}]"
     if not isinstance(value, str):
         return json.dumps(value)
+    return _inline_text(value, in_flow)
+
+
+def _inline_text(text: str, in_flow: bool) -> str:
     # Half of a surrogate pair cannot be written in YAML, even escaped.
-    value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    is_plain = not (_NOT_PLAIN.search(value) or (in_flow and re.search(r"[][{},:?]", value)))
-    if not _NEEDS_ESCAPES.search(value):
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    is_plain = not (_NOT_PLAIN.search(text) or (in_flow and re.search(r"[][{},:?]", text)))
+    if not _NEEDS_ESCAPES.search(text):
         if is_plain:
-            return value
-        if re.search(r'["\\]', value) and not re.search("['\n\t]", value):
-            return f"'{value}'"
-    quoted = json.dumps(value, ensure_ascii=False)
+            return text
+        if re.search(r'["\\]', text) and not re.search("['\n\t]", text):
+            return f"'{text}'"
+    quoted = json.dumps(text, ensure_ascii=False)
     return _NEEDS_ESCAPES.sub(lambda char: f"\\u{ord(char[0]):04x}", quoted)
 
 

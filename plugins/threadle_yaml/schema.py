@@ -77,7 +77,8 @@ def workflow_schema(app: App) -> JsonSchema:
         "additionalProperties": step,
     }
     whole = _closed(top) | {"required": ["steps"], "patternProperties": {"^x-": {}}}
-    return _as_typed({"title": "threadle workflow", **whole, "definitions": {"steps": steps}})
+    whole |= {"title": "threadle workflow", "definitions": {"steps": steps}}
+    return {key: _as_typed(each) for key, each in whole.items()}
 
 
 def _uses(app: App) -> dict[str, JsonSchema]:
