@@ -11,7 +11,16 @@ from unittest import mock
 from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import scratch_environment
 
-MODULES = ("engine", "rounds", "agents", "custom_nodes", "server", "sessions", "worktrees")
+MODULES = (
+    "engine",
+    "python_workflows",
+    "rounds",
+    "agents",
+    "custom_nodes",
+    "server",
+    "sessions",
+    "worktrees",
+)
 MODULES += ("canvas", "log_view", "transcript_view", "cluster", "everything")
 
 repository = Path(__file__).parent.parent

@@ -39,6 +39,10 @@ _RECIPES = {
     ),
     "interview-to-spec": ("Answer an agent's questions, and get a spec.", _AGENT),
 }
+_PYTHON_RECIPES = {
+    "split-and-solve": ("Split a task until its parts are small, and do each.", _REPOSITORY),
+    "bisect-and-explain": ("Find the commit that broke a test, and say why.", _REPOSITORY),
+}
 
 _TEMPLATES = {
     "beginner": {
@@ -95,6 +99,9 @@ def threadle_catalog() -> Iterable[CatalogEntry]:
     here = Path(__file__).parent
     for name, (summary, needs) in _RECIPES.items():
         yield CatalogEntry(name, "recipe", here / f"recipes/{name}.yaml", summary, needs=needs)
+    for name, (summary, needs) in _PYTHON_RECIPES.items():
+        path = here / f"recipes/{name.replace('-', '_')}.py"
+        yield CatalogEntry(name, "recipe", path, summary, needs=needs)
     for level, templates in _TEMPLATES.items():
         for name, (summary, needs) in templates.items():
             path = here / f"workflows/{name}.json"

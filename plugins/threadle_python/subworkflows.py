@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from threadle import Refused, RunOption, Step, StepError, Value
 from threadle.actions.extensions import CatalogEntry
-from threadle.actions.formats import located
+from threadle.actions.formats import located, split_entry
 from threadle.actions.target import Target
-from threadle.actions.targets import linked, split_entry, target_as_written
+from threadle.actions.targets import linked, target_as_written
 from threadle.agents.on_demand import choose_agents
 from threadle.engine.attachment_kind import AttachmentKind
 from threadle.engine.blocks import run_steps

@@ -36,6 +36,8 @@ ON_A_REPOSITORY = {
     "migrate-files": (1, ["result"]),
     "task-list": (1, ["result"]),
     "focused-review": (3, ["review"]),
+    "split-and-solve": (2, ["result"]),
+    "bisect-and-explain": (1, ["result"]),
 }
 WITH_NEEDS = WITH_AGENTS | WITH_CONTEXT | ON_A_REPOSITORY | {"interview-to-spec": (2, ["spec"])}
 

@@ -25,7 +25,7 @@ def box(node):
 
 def test_every_file_is_in_the_catalog():
     folder = Path(threadle_examples.__file__).parent
-    files = [*folder.glob("*/*.json"), *folder.glob("*/*.yaml")]
+    files = [*folder.glob("*/*.json"), *folder.glob("*/*.yaml"), *folder.glob("recipes/*.py")]
     assert set(files) == {entry.path for entry in ENTRIES.values()}
 
 
@@ -47,6 +47,8 @@ def test_the_commands_list_them(cli):
         "task-list": ["tasks", "test", "branch"],
         "focused-review": ["range"],
         "interview-to-spec": ["idea", "questions"],
+        "split-and-solve": ["task", "test", "depth"],
+        "bisect-and-explain": ["good", "test", "bad"],
     }
     assert rows["plan-implement-review"]["name"] == "Starter workflow"
     assert {name for name, row in rows.items() if row["needs"]} == set(WITH_NEEDS)

@@ -1,6 +1,8 @@
 """Workflows in files, whose code runs in a process of its own."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -10,6 +12,7 @@ import threadle
 from tests.graphs import wait_for
 from threadle import Refused
 from threadle.actions.targets import project_workflows
+from threadle.testing.node_contract import Example, NodeTypeContract
 
 pytestmark = pytest.mark.slow
 
@@ -156,8 +159,6 @@ def test_a_function_that_a_script_ran_is_resumed_from_its_file(written, cli):
     if __name__ == "__main__":
         print(os.getpid(), threadle.run(main, check=False).job_id)
     """
-    import subprocess
-    import sys
 
     pid, job = subprocess.check_output([sys.executable, written(source)], text=True).split()
     assert cli("resume", job, "--json").json["outputs"] == {"result": pid}
@@ -235,7 +236,7 @@ def test_yaml_calls_python_in_one_job_and_worktree(repo, written, run, scripted)
 
 
 def test_python_calls_python(written, run):
-    written(ASK, "inner.py")
+    written(ASK + "\n@threadle.workflow\ndef other(flow): ...", "inner.py")
 
     @threadle.workflow
     def part(flow, word):
@@ -243,7 +244,33 @@ def test_python_calls_python(written, run):
 
     @threadle.workflow
     def main(flow):
-        return flow.workflow(Path.cwd() / "inner.py", topic=flow.workflow(part, word="a"))
+        return flow.workflow(Path.cwd() / "inner.py:main", topic=flow.workflow(part, word="a"))
 
     result = run(main)
     assert result.outputs == {"result": "<<<a>>>"}, result.error
+
+
+class TestNodeType(NodeTypeContract):
+    node_type = "python-workflow"
+
+    @pytest.fixture(autouse=True)
+    def _examples(self, written, project):
+        source = """
+        @threadle.workflow
+        def quick(flow, word):
+            flow.run("true")
+            return word
+
+        @threadle.workflow
+        def slow(flow):
+            __import__("time").sleep(300)
+        """
+        file = {"file": str(project / written(source))}
+        self.examples = [Example({**file, "function": "quick", "params": {"word": "a"}}, gives="a")]
+        self.slow = Example({**file, "function": "slow"})
+
+    def test_a_dry_run_starts_no_program(self, trials, written, project):
+        """But for the workflow's own process."""
+        written("@threadle.workflow\ndef quick(flow, word): flow.run(['touch', __file__ + '.ran'])")
+        assert trials.of(self.examples[0]).run(dry_run=True).status == "done"
+        assert not (project / "work.py.ran").exists()

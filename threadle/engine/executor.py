@@ -92,7 +92,7 @@ def _announce(run: Run) -> None:
         run.log(f"⚠ {warning}")
     for notice in run.notices:
         run.log(f"▦ {notice}")
-    if plan.ply > 1:
+    if plan.ply > 1 and not plan.is_dynamic:
         run.log(f"ǁ parallelism {plan.ply}")
     if plan.ceiling is not None:
         run.log(f"$ spend ceiling ${plan.ceiling:g}")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, overload
@@ -22,6 +24,7 @@ NOT_ASYNC = (
 )
 NEEDS_FLOW = "a workflow's first argument is its flow, as in `def audit(flow: threadle.Flow):`"
 _PARAM_TYPES = {"int": "int", "float": "float", "bool": "bool", "list": "json", "dict": "json"}
+_DESCRIBED = re.compile(r"""(?:\w+\.)?Annotated\[(.*), ('(?:\\.|[^'])*'|"(?:\\.|[^"])*")\]""")
 _MOST_AT_ONCE = 32
 
 IN_THIS_PROCESS: dict[str, Workflow[..., Any]] = {}
@@ -131,6 +134,9 @@ def graph_of(
 
 
 def _param(parameter: Parameter) -> dict[str, Any]:
+    if described := _DESCRIBED.fullmatch(parameter.annotation):
+        param = _param(parameter._replace(annotation=described[1]))
+        return {**param, "description": ast.literal_eval(described[2])}
     name, annotation, has_default, default = parameter
     kind = _PARAM_TYPES.get((annotation or type(default).__name__).partition("[")[0], "text")
     if not has_default:

@@ -79,4 +79,4 @@ def rebuilt(stored: Message, text: str) -> Exception:
 
 
 def _is_users(file: str) -> bool:
-    return not file.startswith((_OURS, "<frozen "))
+    return not file.startswith((_OURS, contextlib.__file__, "<frozen "))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import types
 from pathlib import PurePath
-from typing import Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 _JSON_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _SCHEMA_KEYS = {"$ref", "$schema", "anyOf", "oneOf", "allOf", "enum", "const", "properties"}
@@ -37,6 +37,8 @@ def value_of(returns: Any, found: object) -> Any:
 
 def argument_from(text: str, hint: Any) -> Any:
     """A param's text as a value of the type. Raises `ValueError`."""
+    if get_origin(hint) is Annotated and isinstance(get_args(hint)[-1], str):
+        hint = get_args(hint)[0]
     if get_origin(hint) in (Union, types.UnionType):
         given = [each for each in get_args(hint) if each is not type(None)]
         hint = given[0] if len(given) == 1 else hint
