@@ -89,7 +89,7 @@ _TEMPLATES = {
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "Print or install the skill with which a coding agent writes workflows."
-    return [CommandEntry("skill", summary, f"{__name__}.skill:Skill")]
+    return [CommandEntry("skill", summary, f"{__name__}.skill:Skill", group="Workflows")]
 
 
 @hookimpl

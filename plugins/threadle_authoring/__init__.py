@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from threadle import App, Route
 
-_COMMANDS = (
+_WORKFLOWS = (
     ("templates", "List the bundled examples.", "catalog:Templates"),
     ("recipes", "List the bundled jobs.", "catalog:Recipes"),
     ("graphs", "List saved graphs, and the project's workflows.", "graphs:Graphs", "workflows"),
@@ -22,6 +22,8 @@ _COMMANDS = (
     ("subworkflow", "Save nodes as a sub-workflow, or use one.", "subworkflow:Subworkflow"),
     ("import", "Save a graph file as a new graph.", "import_:Import"),
     ("export", "Write a graph as a portable file.", "export:Export"),
+)
+_AGENTS = (
     ("providers", "List providers, and whether each is installed.", "inventory:Providers"),
     ("agents", "List the agents that a project can use.", "inventory:Agents"),
     ("models", "List the providers' models.", "inventory:Models"),
@@ -38,8 +40,9 @@ class _PluginScaffold:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     return [
-        CommandEntry(name, summary, f"{__name__}.commands.{target}", tuple(aliases))
-        for name, summary, target, *aliases in _COMMANDS
+        CommandEntry(name, summary, f"{__name__}.commands.{target}", tuple(aliases), group)
+        for group, commands in (("Workflows", _WORKFLOWS), ("Agents and sessions", _AGENTS))
+        for name, summary, target, *aliases in commands
     ]
 
 

@@ -44,11 +44,13 @@ def threadle_commands() -> Iterable[CommandEntry]:
             "handoff",
             "Carry a session's work on in another tool.",
             f"{__name__}.commands.handoff:Handoff",
+            group="Agents and sessions",
         ),
         CommandEntry(
             "library",
             "List, make, tag or attach context taken from sessions.",
             f"{__name__}.commands.library:LibraryCommand",
+            group="Agents and sessions",
         ),
     ]
 

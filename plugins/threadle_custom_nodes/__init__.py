@@ -42,4 +42,4 @@ def threadle_watchers() -> Iterable[Watcher]:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "List, create, test, import or remove custom nodes."
-    return [CommandEntry("nodes", summary, f"{__name__}.command:Nodes")]
+    return [CommandEntry("nodes", summary, f"{__name__}.command:Nodes", group="Workflows")]

@@ -108,7 +108,7 @@ def threadle_settings() -> Iterable[SettingsSection]:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "Show what a job has changed in its worktrees."
-    return [CommandEntry("diff", summary, "threadle_git.command:Diff")]
+    return [CommandEntry("diff", summary, "threadle_git.command:Diff", group="Jobs")]
 
 
 @hookimpl

@@ -75,7 +75,7 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     text = f"No changes to apply to {where}."
     if before != after:
         text = f"Applied to {where}:\n{await summary(repository, before, after)}"
-    step.log(f"⎇ {step.title}: {text}")
+    step.log(f"{'±' if before != after else '⎇'} {step.title}: {text}")
     # Without a worktree, what follows works in the project again.
     others = {key: each for key, each in step.attachments.items() if key not in (KEY, REPORT)}
     if branch and config.keep_worktree and states:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import trio
 
 from threadle import JSON, Command, argument, flag
-from threadle.cli.command import PORT
+from threadle.cli.command import JOB_HELP, PORT
 from threadle_git.routes import WhichNode, job_diff
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -13,7 +13,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 class Diff(Command):
     words = (
-        argument("job", "A job's id, from `threadle jobs`."),
+        argument("job", JOB_HELP),
         argument("node", "Only what this node made or passed on.", optional=True),
         flag("stat", "List the files, without the patch."),
         JSON,
@@ -24,7 +24,7 @@ class Diff(Command):
     )
 
     def handle(self) -> None:
-        job, node = self.argument("job"), self.argument("node")
+        job, node = self.job_id(self.argument("job")), self.argument("node")
         if self.names_a_server:
             query = {"node": node} if node else {}
             diffs = self.server().call(f"GET /api/jobs/{quote(job, safe='')}/diff", **query)

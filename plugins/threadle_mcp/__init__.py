@@ -44,7 +44,7 @@ class _Servers:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "Offer workflows to agents over MCP; list MCP servers and their tools."
-    return [CommandEntry("mcp", summary, f"{__name__}.command:Mcp")]
+    return [CommandEntry("mcp", summary, f"{__name__}.command:Mcp", group="Server")]
 
 
 @hookimpl

@@ -27,4 +27,4 @@ def threadle_run_options() -> Iterable[RunOption]:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "Write a job's agent streams to a folder, for --replay."
-    return [CommandEntry("record", summary, "threadle_replay.command:Record")]
+    return [CommandEntry("record", summary, "threadle_replay.command:Record", group="Jobs")]

@@ -1,19 +1,20 @@
 from pathlib import Path
 
 from threadle import Command, argument
+from threadle.cli.command import JOB_HELP
 from threadle_replay.recording import LISTING, write_recording
 
 
 class Record(Command):
     words = (
-        argument("job", "A job's id, from `threadle jobs`."),
+        argument("job", JOB_HELP),
         argument("folder", "Where to write. An earlier recording there is replaced."),
     )
     details = "threadle record JOB tests/review\nthreadle run review.json --replay tests/review"
 
     def handle(self) -> None:
         folder = Path(self.argument("folder"))
-        calls, blanked = write_recording(self.app, self.argument("job"), folder)
+        calls, blanked = write_recording(self.app, self.job_id(self.argument("job")), folder)
         rows = [
             [
                 call["step"],

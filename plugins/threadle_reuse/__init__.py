@@ -30,4 +30,4 @@ def threadle_node_options() -> Iterable[NodeOption]:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "Show what a run with --reuse would do, why, and what it cost last time."
-    return [CommandEntry("plan", summary, "threadle_reuse.plan:Plan")]
+    return [CommandEntry("plan", summary, "threadle_reuse.plan:Plan", group="Jobs")]

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     return [
-        CommandEntry(name, summary, f"{__name__}.commands.{name}:{name.title()}")
+        CommandEntry(
+            name, summary, f"{__name__}.commands.{name}:{name.title()}", group="Agents and sessions"
+        )
         for name, summary in (
             ("sessions", "List, show or forget the sessions of all agents."),
             ("search", "Find words in the sessions of all agents."),

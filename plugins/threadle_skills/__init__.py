@@ -28,4 +28,6 @@ def threadle_routes() -> Iterable[Route]:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "List, import, export or toggle your agents' skills; list their rules files."
-    return [CommandEntry("skills", summary, f"{__name__}.command:Skills")]
+    return [
+        CommandEntry("skills", summary, f"{__name__}.command:Skills", group="Agents and sessions")
+    ]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     summary = "List, add or fire what starts workflows: schedules, changed files and webhooks."
-    return [CommandEntry("triggers", summary, f"{__name__}.command:Triggers")]
+    return [CommandEntry("triggers", summary, f"{__name__}.command:Triggers", group="Server")]
 
 
 @hookimpl

@@ -40,7 +40,7 @@ class _Canvas:
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
     return [
-        CommandEntry(name, summary, f"{__name__}.commands.{target}", tuple(aliases))
+        CommandEntry(name, summary, f"{__name__}.commands.{target}", tuple(aliases), "Server")
         for name, summary, target, *aliases in _COMMANDS
     ]
 

@@ -19,6 +19,7 @@ from cleo.io.inputs.option import Option
 
 from threadle.app import App
 from threadle.cli.command_entry import CommandEntry
+from threadle.cli.job_names import job_named
 from threadle.cli.output import Output
 from threadle.errors import Refused, ThreadleError, UsageError
 from threadle.services import ServerClients
@@ -47,6 +48,7 @@ def value(name: str, description: str, *, repeats: bool = False) -> Option:
 Words = Sequence[Argument | Option]
 JSON = flag("json", "Print one JSON document on stdout.")
 DIRECTORY = value("dir", "PATH: the project directory (default: the current one).")
+JOB_HELP = "A job's id or the start of one, from `threadle jobs`; or `last`."
 PORT = value("port", "N: ask the server on this port. THREADLE_URL comes first.")
 
 
@@ -147,6 +149,10 @@ class Command(abc.ABC):
         from threadle.actions.local_jobs_client import LocalJobsClient
 
         return LocalJobsClient(self.app)
+
+    def job_id(self, name: str) -> str:
+        """The id that the user means by an id, its unique start, or `last`."""
+        return job_named(self.jobs_client, name)
 
     def show(self, rows: Sequence[dict[str, Any]], columns: dict[str, Any], what: str) -> None:
         """JSON if asked for, else a table. A column is a key of the rows, or a function of one."""

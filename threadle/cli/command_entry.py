@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    pass
+from typing import NamedTuple
 
 
 class CommandEntry(NamedTuple):
@@ -14,3 +11,5 @@ class CommandEntry(NamedTuple):
     target: str
     """The `threadle.Command` subclass, as `module:Class`."""
     aliases: tuple[str, ...] = ()
+    group: str = "Other"
+    """Its heading in `threadle help`."""

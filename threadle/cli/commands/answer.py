@@ -1,10 +1,10 @@
 from threadle.actions.jobs import choose_gate
-from threadle.cli.command import PORT, Command, Words, argument, flag, value
+from threadle.cli.command import JOB_HELP, PORT, Command, Words, argument, flag, value
 from threadle.engine.gates import Answer
 from threadle.errors import UsageError
 
 _GATE = (
-    argument("job", "A job's id, from `threadle status`."),
+    argument("job", JOB_HELP),
     argument("node", "The gate's node, if the job waits at several.", optional=True),
 )
 
@@ -27,7 +27,7 @@ class Reject(Command):
         if pick is not None and not (pick.isascii() and pick.isdigit() and int(pick)):
             raise UsageError("--pick must be a candidate's number, as `threadle status` shows")
         answer = Answer(approved, text, pick and int(pick) - 1, for_job)
-        job_id = self.argument("job")
+        job_id = self.job_id(self.argument("job"))
         gate = choose_gate(self.jobs_client.job(job_id), self.argument("node"))
         # An `approve` step takes it as the reason for the refusal.
         if text and not approved and not (gate["takesComment"] or gate.get("question")):

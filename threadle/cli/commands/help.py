@@ -5,6 +5,8 @@ from cleo.io.inputs.argument import Argument
 from threadle.cli.command import Command, argument, load_command
 from threadle.cli.command_entry import CommandEntry
 
+_FIRST_GROUPS = ("Everyday", "Jobs", "Workflows", "Agents and sessions", "Server", "Set-up")
+
 
 class Help(Command):
     words = (argument("command", "The command to explain.", optional=True),)
@@ -13,15 +15,17 @@ class Help(Command):
         if name := self.argument("command"):
             self._explain(load_command(self.app, name))
             return
-        self.out.line(
-            "threadle wires coding agents and your own code into graphs, and runs them.\n"
-        )
-        self.out.line("Usage: threadle COMMAND [flags]\n", "bold")
-        entries = sorted(
-            self.app.registry.all(CommandEntry).values(),
-            key=lambda e: not e.target.startswith("threadle."),
-        )
-        self._columns([(", ".join([entry.id, *entry.aliases]), entry.summary) for entry in entries])
+        self.out.line("threadle runs coding agents and your own code as durable workflows.\n")
+        self.out.line("Usage: threadle COMMAND [flags]", "bold")
+        groups: dict[str, list[tuple[str, str]]] = {name: [] for name in _FIRST_GROUPS}
+        entries = self.app.registry.all(CommandEntry).values()
+        for entry in sorted(entries, key=lambda each: not each.target.startswith("threadle.")):
+            row = ", ".join([entry.id, *entry.aliases]), entry.summary
+            groups.setdefault(entry.group, []).append(row)
+        for group, rows in groups.items():
+            if rows:
+                self.out.line(f"\n{group}", "bold")
+                self._columns(rows)
         self.out.line(
             "\n`threadle help COMMAND` shows its flags; `threadle --version` the version."
         )

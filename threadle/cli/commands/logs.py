@@ -1,7 +1,7 @@
 import time
 from typing import Any
 
-from threadle.cli.command import JSON, PORT, Command, Words, argument, flag
+from threadle.cli.command import JOB_HELP, JSON, PORT, Command, Words, argument, flag
 from threadle.cli.log_view import tagged
 from threadle.errors import UsageError
 from threadle.store.events import Log
@@ -16,11 +16,11 @@ def _line(row: dict[str, Any], job: str = "") -> str:
 
 
 class Attach(Command):
-    words: Words = (argument("job", "A job's id, from `threadle jobs`."), PORT, JSON)
+    words: Words = (argument("job", JOB_HELP), PORT, JSON)
     details = "Exits 0 only if the job is done. Ctrl-C leaves the job running. Times are UTC."
 
     def handle(self) -> int:
-        return self.print_log(self.argument("job"), wait=True)
+        return self.print_log(self.job_id(self.argument("job")), wait=True)
 
     def print_log(self, job_id: str, *, wait: bool) -> int:
         log = self.err if self.option("json") else self.out
@@ -41,7 +41,7 @@ class Attach(Command):
 
 class Logs(Attach):
     words = (
-        argument("job", "A job's id; without it, recent lines of all jobs.", optional=True),
+        argument("job", f"{JOB_HELP} Without it, recent lines of all jobs.", optional=True),
         flag("follow", "Go on until the job ends.", "f"),
         PORT,
         JSON,
@@ -49,8 +49,8 @@ class Logs(Attach):
     details = "Times are UTC."
 
     def handle(self) -> int:
-        if job_id := self.argument("job"):
-            return self.print_log(job_id, wait=self.option("follow"))
+        if name := self.argument("job"):
+            return self.print_log(self.job_id(name), wait=self.option("follow"))
         if self.option("follow") or self.option("json"):
             raise UsageError("--follow and --json need a job's id. `threadle jobs` lists them.")
         rows = self.jobs_client.recent_log(_RECENT_LINES)

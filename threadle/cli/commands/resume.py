@@ -1,14 +1,12 @@
 from threadle.actions.resuming import resume_job
 from threadle.cli import run_flags
-from threadle.cli.command import PORT, argument, flag, value
+from threadle.cli.command import JOB_HELP, PORT, argument, flag, value
 from threadle.cli.foreground import ForegroundCommand
-
-_JOB = "A job's id, from `threadle jobs`."
 
 
 class Resume(ForegroundCommand):
     words = (
-        argument("job", _JOB, optional=True),
+        argument("job", JOB_HELP, optional=True),
         value("dir", "PATH: the project's new place, if it has moved."),
         *run_flags.CHOICE_FLAGS,
         *run_flags.LIMIT_FLAGS,
@@ -20,7 +18,7 @@ class Resume(ForegroundCommand):
     )
 
     def handle(self) -> int:
-        job_id = self.subject("job", _JOB)
+        job_id = self.job_id(self.subject("job", JOB_HELP))
         changes = run_flags.option_fields(self)
         if self.option("detach"):
             from threadle.cli.detach import resume_detached

@@ -1,9 +1,9 @@
-from threadle.cli.command import PORT, Command, argument, value
+from threadle.cli.command import JOB_HELP, PORT, Command, argument, value
 
 
 class Steer(Command):
     words = (
-        argument("job", "A job's id, from `threadle status`."),
+        argument("job", JOB_HELP),
         argument("step", "The agent's step, if several are at work.", optional=True),
         value("text", "TEXT: the message."),
         PORT,
@@ -11,7 +11,7 @@ class Steer(Command):
     details = "An agent that cannot take a message mid-turn is interrupted, and goes on with it."
 
     def handle(self) -> None:
-        job_id = self.argument("job")
+        job_id = self.job_id(self.argument("job"))
         reply = self.jobs_client.steer(job_id, self.argument("step"), self.option("text") or "")
         if reply["kept"]:
             self.out.line(f"· the message is kept until {reply['step']} of {job_id} goes on")
