@@ -18,6 +18,7 @@ from threadle.agents.settings import AgentSettings
 from threadle.agents.versions import why_too_old
 from threadle.app import App
 from threadle.errors import ThreadleError
+from threadle.sdk.sandboxes import Sandboxes
 from threadle.sdk.services import Canvas
 from threadle.store.files import private_folder
 
@@ -40,6 +41,8 @@ async def check_setup(app: App, *, flags: bool = False) -> list[Check]:
     ]
     if canvas := app.registry.service(Canvas):
         rows.append(_tried("canvas", canvas.locate)._replace(required=False))
+    if sandboxes := app.registry.service(Sandboxes):
+        rows.append(_tried("sandbox", lambda: sandboxes.probe(app))._replace(required=False))
     providers: dict[str, Check] = {}
 
     async def ask(provider: Provider) -> None:

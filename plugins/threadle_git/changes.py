@@ -12,7 +12,7 @@ from threadle.sdk.patches import ATTACHMENT
 KEY = ATTACHMENT
 _SHORT_ID = 16
 _LISTS = ("via", "ignored", "private", "copies")
-_OPTIONAL = ("staged", "ignored", "private", "copies")
+_OPTIONAL = ("staged", "ignored", "private", "copies", "sandboxed")
 _OBJECT_ID = re.compile(r"[0-9a-f]+")
 
 
@@ -39,6 +39,8 @@ class Changes(NamedTuple):
     copies: tuple[str, ...] = ()
     """If steps have edited files from `worktreeFiles`: trees of just those, from before all
     edits and then after each."""
+    sandboxed: bool = False
+    """Whatever works on these files is confined."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:

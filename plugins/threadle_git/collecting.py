@@ -9,12 +9,14 @@ from pathlib import Path
 
 import trio
 
-from threadle_git.git import Git, ignores_case, nul_joined
+from threadle_git.git import SUBMODULE_MODE, Git, ignores_case, nul_joined
 
 _DAY_S = 86_400
 
 
-async def store_files(git: Git, index: Path, updated: Path, ignored: list[str]) -> str:
+async def store_files(
+    git: Git, index: Path, updated: Path, ignored: list[str], *, trusts_nested: bool = True
+) -> str:
     """`index` is left as it is; `updated` is written, and may take its place. The `ignored`
     files are stored too.
 
@@ -36,12 +38,21 @@ async def store_files(git: Git, index: Path, updated: Path, ignored: list[str]) 
         await trusting("update-index", "-z", "--index-info", stdin=b"\0".join([*touched, b""]))
     if ignores_case(git.cwd) and (renamed := await _renamed_in_case(git, entries)):
         await trusting("update-index", "-z", "--force-remove", "--stdin", stdin=renamed)
+    # `git add` would run `git status` in each, and with that the filters in its config.
+    nested = b"" if trusts_nested else _nested_repositories(entries)
+    if nested:
+        await trusting("update-index", "-z", "--assume-unchanged", "--stdin", stdin=nested)
     await trusting("add", "--all", "--sparse")
     if ignored:
         await trusting("update-index", "-z", "--add", "--stdin", stdin=nul_joined(ignored))
     tree = await trusting("write-tree", "--missing-ok")
     os.utime(updated, ns=(began, began))
     return tree
+
+
+def _nested_repositories(entries: list[bytes]) -> bytes:
+    links = (entry for entry in entries if entry.startswith(SUBMODULE_MODE.encode()))
+    return b"".join(entry.partition(b"\t")[2] + b"\0" for entry in links)
 
 
 async def _renamed_in_case(git: Git, entries: list[bytes]) -> bytes:

@@ -42,4 +42,5 @@ class Dependencies:
 
     def _lacks(self, name: Path) -> bool:
         target = self._tree / name
-        return target.parent.is_dir() and not os.path.lexists(target)
+        is_inside = target.parent.is_dir() and target.parent.resolve().is_relative_to(self._tree)
+        return is_inside and not os.path.lexists(target)

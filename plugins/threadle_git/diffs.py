@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import trio
 
 from threadle import App, Evidence, NotFound, Value, suggest
+from threadle.process.confinement import confining
 from threadle.store.journal.jobs import Journal
 from threadle_git.changes import Changes, in_value, newest
 from threadle_git.git import listed
@@ -72,10 +73,13 @@ async def evidence(app: App, attachment: Any) -> list[Evidence]:
     state = Changes.from_json(attachment)
     if state.tree == state.base:
         return [Evidence("text", "Changes", "No file was changed.")]
-    repository = await repository_of(app, state)
-    patch = await repository.diff(state.base, state.tree, "-p")
+    # A step may open a gate from within its sandbox, which cannot see the store.
+    with confining(None):
+        repository = await repository_of(app, state)
+        patch = await repository.diff(state.base, state.tree, "-p")
+        files = await summary(repository, state.base, state.tree)
     return [
-        Evidence("text", "Changed files", await summary(repository, state.base, state.tree)),
+        Evidence("text", "Changed files", files),
         Evidence("diff", "Changes", patch.decode(errors="replace")),
     ]
 

@@ -66,7 +66,8 @@ def _may_edit_in_a_worktree(node: Node) -> bool:
     """A block's `isolation` counts, since it holds for its steps."""
     data = node.data
     only_looks = node.flow and (data.get("access") == "read" or node.type == "command")
-    return data.get("isolation") == "worktree" and bool(data.get("edits", not only_looks))
+    is_apart = data.get("isolation") in ("worktree", "sandbox")
+    return is_apart and bool(data.get("edits", not only_looks))
 
 
 def _check_branch(git: Git, branch: str, setup: Setup) -> None:

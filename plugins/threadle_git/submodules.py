@@ -50,9 +50,16 @@ def within(folder: str, paths: Iterable[str]) -> list[str]:
     return [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
 
 
-async def has_its_first_commit(submodule: Path) -> bool:
-    """Whether a worktree's submodule is still there, at the commit that we gave it."""
-    first = submodule / FIRST_HEAD
+async def has_its_first_commit(submodule: Path, *, is_trusted: bool) -> bool:
+    """Whether a worktree's submodule is still there, at the commit that we gave it.
+
+    Git is asked only if it `is_trusted`, since a repository's config can have it run programs.
+    """
+    first, head = submodule / FIRST_HEAD, submodule / ".git/HEAD"
+    if not is_trusted:
+        return (
+            first.is_file() and head.is_file() and head.read_bytes() == first.read_bytes() + b"\n"
+        )
     return first.is_file() and first.read_text() == await Repository(submodule).commit_of("HEAD")
 
 
@@ -74,7 +81,8 @@ async def attach_submodules(repository: Repository, worktree: Path) -> None:
         if folder.resolve() != folder or not folder.is_dir():
             continue
         if not is_repository(folder) and (head := await source.commit_of("HEAD")):
-            clone = folder / ".threadle-clone"
+            if (clone := folder / ".threadle-clone").is_symlink():
+                clone.unlink()
             options = ("-q", "--shared", "--no-checkout", "--template=")
             await source.git("clone", *options, str(source.root), str(clone))
             (clone / ".git").rename(folder / ".git")

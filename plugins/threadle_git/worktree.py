@@ -28,6 +28,7 @@ from threadle_git.git import (
     listed,
 )
 from threadle_git.ignored_sources import new_ignored_sources
+from threadle_git.private_git import make_private_git
 from threadle_git.repository import NOBODY, ChangedFile, Repository
 from threadle_git.submodules import attach_submodules, has_its_first_commit, nested_among
 
@@ -44,6 +45,8 @@ class Worktree:
         self._index = self._folder / ".threadle-index"
         self._link = self._folder / ".threadle-gitdir"
         self._mark = self._folder / ".threadle-began"
+        self.sandbox = self._folder / ".threadle-sandbox"
+        """It exists if confined steps work here. Nothing that they write may run outside."""
         self.copies = Copies(repository, self.path)
 
     @property
@@ -61,9 +64,22 @@ class Worktree:
 
     def repair(self) -> None:
         """Git's records name both folders in full, and either may have been moved."""
-        if self.exists and not (self.path / ".git").is_dir():
-            (self.path / ".git").write_bytes(b"gitdir: %s\n" % bytes(self._git_dir))
-            (self._git_dir / "gitdir").write_bytes(b"%s\n" % bytes(self.path / ".git"))
+        dot_git = self.path / ".git"
+        if dot_git.is_dir() and not dot_git.is_symlink():
+            if not self.sandbox.exists():
+                return
+            remove_folder(dot_git)
+        if self.exists:
+            # A step may have made it a link.
+            dot_git.unlink(missing_ok=True)
+            dot_git.write_bytes(b"gitdir: %s\n" % bytes(self._git_dir))
+            (self._git_dir / "gitdir").write_bytes(b"%s\n" % bytes(dot_git))
+
+    def writable_in_sandbox(self) -> dict[Path, Path]:
+        """By its path inside, each folder that a confined step may change."""
+        folders = {self.path: self.path, self._git_dir: self.sandbox / "git"}
+        python = self._folder / ".threadle-python"
+        return folders | ({python: python} if python.exists() else {})
 
     async def start_over(
         self, state: Changes, head: str | None = None, *, keep_ignored: bool = False
@@ -74,16 +90,23 @@ class Worktree:
         if not head:
             nobody = repository.git.with_env(**NOBODY)
             head = await nobody("commit-tree", "-m", "threadle", await repository.empty_tree())
-        if self.exists:
+        # No cleaning removes all that a sandbox may have left, such as a `.git` in a folder.
+        if self.exists and self.sandbox.exists() == state.sandboxed:
             self.repair()
             await self._users_git("update-ref", "--no-deref", "HEAD", head)
             await self.restore(state, *([] if keep_ignored else ["-x"]))
         else:
             await self._add(head)
+            if state.sandboxed:
+                self.sandbox.mkdir()
             await self._check_out(state)
         self._mark.unlink(missing_ok=True)
         await self._fill_users_index(state)
         await attach_submodules(repository, self.path)
+        if state.sandboxed:
+            remove_folder(self.sandbox / "git")
+            remove_folder(self.sandbox / "cache")
+            await make_private_git(repository, self.sandbox / "git", head, self._git_dir / "index")
 
     async def _add(self, head: str) -> None:
         repository = self._repository
@@ -121,6 +144,9 @@ class Worktree:
         if not (await git.ask("rev-parse", "-q", "--verify", f"{tree}^{{tree}}"))[0]:
             await repository.store.copy_out(tree)
         shutil.copy2(self._index, self._git_dir / "index")
+        if state.sandboxed:
+            # The user's git would run its filters, which may be scripts in this tree.
+            git = self._own(repository.store.git).with_index(self._git_dir / "index")
         if tree != state.tree:
             await git("read-tree", "--reset", tree)
         if hidden := (await repository.hidden_files()).others:
@@ -155,7 +181,8 @@ class Worktree:
             since = self._mark.stat().st_mtime_ns
             new = await new_ignored_sources(git, since, self._repository.root)
             new = [name for name in new if not self.copies.has(name)]
-        state = start.moved_to(await store_files(git, self._index, updated, new))
+        tree = await store_files(git, self._index, updated, new, trusts_nested=self._is_trusted)
+        state = start.moved_to(tree)
         if ignored := {*so_far.ignored, *new}:
             listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
             ignored.intersection_update(await git.with_index(updated).names(*listing))
@@ -190,17 +217,22 @@ class Worktree:
         """Python and pytest would miss an edit that keeps a file's size and its second."""
         for source in (self.path / file.path for file in changed if file.path.endswith(".py")):
             for stale in (source.parent / "__pycache__").glob(f"{glob.escape(source.stem)}.*.pyc"):
-                stale.unlink(missing_ok=True)
+                if stale.parent.resolve().is_relative_to(self.path):
+                    stale.unlink(missing_ok=True)
 
     async def refuse_nested_changes(
         self, changed: list[ChangedFile], instead: str = "without isolation"
     ) -> None:
         """A state holds the files of the user's submodules, but no other repository or commit."""
         touched = await nested_among(self._repository, changed)
-        nested = [name for name in touched if not await has_its_first_commit(self.path / name)]
+        nested = [
+            name
+            for name in touched
+            if not await has_its_first_commit(self.path / name, is_trusted=self._is_trusted)
+        ]
         entries = await self._own(self._repository.store.git)("ls-files", "--stage", "-z")
         for name in re.findall(f"\0{SUBMODULE_MODE} [^\t]*\t([^\0]*)", f"\0{entries}"):
-            if await _has_changes(self.path / name):
+            if await _has_changes(self.path / name, is_trusted=self._is_trusted):
                 nested.append(name)
         if nested:
             raise StepError(
@@ -220,6 +252,10 @@ class Worktree:
                     async with self._repository.lock():
                         await self._repository.git("worktree", "remove", "-ff", str(self.path))
             remove_folder(self._folder)
+
+    @property
+    def _is_trusted(self) -> bool:
+        return not self.sandbox.exists()
 
     @property
     def _git_dir(self) -> Path:
@@ -244,8 +280,8 @@ def _is_private(path: Path) -> bool:
     return path.is_file() and not path.lstat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
-async def _has_changes(submodule: Path) -> bool:
-    if is_repository(submodule):
+async def _has_changes(submodule: Path, *, is_trusted: bool) -> bool:
+    if is_trusted and is_repository(submodule):
         return bool(await Git(submodule)("status", "--porcelain"))
     return submodule.is_dir() and any(submodule.iterdir())
 

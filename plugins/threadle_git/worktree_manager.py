@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -25,9 +26,10 @@ from threadle_git.position import note_position, position_of
 from threadle_git.present import PresentFiles, present_files
 from threadle_git.reports import REPORT, report_of
 from threadle_git.repository import Repository
+from threadle_git.sandboxed import in_sandbox, wants_sandbox
 from threadle_git.settings import WorktreeSettings
 from threadle_git.worktree import Worktree
-from threadle_git.worktree_setup import set_up_worktree
+from threadle_git.worktree_setup import copy_files, set_up
 
 Proceed = Callable[[Step], Awaitable[Value | None]]
 
@@ -74,7 +76,8 @@ class WorktreeManager:
             start, state, insist = earlier.start, earlier.result, True
         else:
             before = _item_before(step, handed) if edits or step.agent else None
-            state = start = before or handed or await self._present(step)
+            start = before or handed or await self._present(step)
+            state = start = start._replace(sandboxed=wants_sandbox(step))
             earlier, insist = None, bool(before and step.agent)
         try:
             return await self._work(step, proceed, handed, edits, earlier, start, state, insist)
@@ -140,7 +143,7 @@ class WorktreeManager:
             reports, report = bool(step.agent and edits), {}
             try:
                 ignored = await worktree.ignored() if reports else []
-                value = await proceed(step)
+                value = await self._within(step, worktree, start, partial(proceed, step))
                 result = await self._collect(step, worktree, work)
                 if step.agent:
                     await undo_package_edits(step, repository, dependencies.packages, state, result)
@@ -198,9 +201,12 @@ class WorktreeManager:
             self._ledger.note_built(slot.number, set())
             dependencies.packages.set_aside()
             await worktree.start_over(state)
-            directory.mkdir(parents=True, exist_ok=True)
-            step.log(f"⎇ {step.title} works in {directory}")
-            copied = await set_up_worktree(step, directory, self._settings)
+            _make_directory(directory)
+            step.log(f"⎇ {step.title} works in {'the sandbox ' * state.sandboxed}{directory}")
+            patterns = self._settings.worktree_files
+            copied = await copy_files(self._project, directory, worktree.path, patterns)
+            if argv := self._settings.worktree_setup:
+                await self._within(step, worktree, state, partial(set_up, step, directory, argv))
             await worktree.copies.begin(copied, state.copies)
             await dependencies.lend()
             holds, slot.is_dirty = {state}, bool(self._settings.worktree_setup)
@@ -212,7 +218,19 @@ class WorktreeManager:
     @staticmethod
     async def _restore(worktree: Worktree, directory: Path, state: Changes) -> None:
         await worktree.restore(state)
-        directory.mkdir(parents=True, exist_ok=True)
+        _make_directory(directory)
+
+    async def _within(
+        self,
+        step: Step,
+        worktree: Worktree,
+        state: Changes,
+        work: Callable[[], Awaitable[Value | None]],
+    ) -> Value | None:
+        if not state.sandboxed:
+            return await work()
+        assert self._installed is not None
+        return await in_sandbox(step, await self._repository(), worktree, self._installed, work)
 
     async def _dependencies_of(self, worktree: Worktree) -> Dependencies:
         if self._installed is None:
@@ -266,6 +284,14 @@ async def as_it_stands(worktree: Worktree, work: Work) -> Changes:
     if work.edits and worktree.has_files:
         return (await worktree.peek(work.start, work.result))._replace(by=work.fingerprint)
     return work.result
+
+
+def _make_directory(directory: Path) -> None:
+    if Path(os.path.realpath(directory)) != directory:
+        raise StepError(
+            f"a step has made {directory} a link, so no other can work in it", retry=False
+        )
+    directory.mkdir(parents=True, exist_ok=True)
 
 
 def _item_before(step: Step, handed: Changes | None) -> Changes | None:

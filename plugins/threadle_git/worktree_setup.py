@@ -12,18 +12,17 @@ import trio
 
 from threadle import Step, StepError, run_piped
 from threadle_git.git import Git, nul_joined, own_environment
-from threadle_git.settings import WorktreeSettings
 
 _SETUP_LIMIT_S = 1800
 _TAIL_BYTES = 2000
 
 
-async def set_up_worktree(step: Step, directory: Path, settings: WorktreeSettings) -> list[Path]:
-    """Returns the files and folders that were copied."""
-    project, copied = Path(step.options.directory), []
+async def copy_files(project: Path, directory: Path, tree: Path, patterns: list[str]) -> list[Path]:
+    """Returns the files and folders that were copied. `directory` is the project's in `tree`."""
+    copied = []
     names = [
         name.rstrip("/")
-        for pattern in settings.worktree_files
+        for pattern in patterns
         for name in glob.glob(pattern, root_dir=project, recursive=True, include_hidden=True)  # noqa: PTH207 (Path.glob differs from version to version)
     ]
     if names:
@@ -31,10 +30,10 @@ async def set_up_worktree(step: Step, directory: Path, settings: WorktreeSetting
             "check-ignore", "-z", "--stdin", stdin=nul_joined(names)
         )
         for name in sorted(filter(None, ignored.split("\0"))):
-            if await trio.to_thread.run_sync(_copy, project / name, directory / name):
+            # An earlier step may have left a link that leads out of the tree.
+            is_inside = Path(os.path.realpath(directory / name)).is_relative_to(tree)
+            if is_inside and await trio.to_thread.run_sync(_copy, project / name, directory / name):
                 copied.append(Path(os.path.normpath(directory / name)))
-    if settings.worktree_setup:
-        await _set_up(step, directory, settings.worktree_setup)
     return copied
 
 
@@ -50,7 +49,7 @@ def _copy(source: Path, target: Path) -> bool:
     return True
 
 
-async def _set_up(step: Step, directory: Path, argv: list[str]) -> None:
+async def set_up(step: Step, directory: Path, argv: list[str]) -> None:
     tail = bytearray()
 
     def take(chunk: bytes) -> None:

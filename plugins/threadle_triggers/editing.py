@@ -18,7 +18,7 @@ def may_edit(step: Step) -> bool:
     agent = step.agent
     if not agent or any(rule.partition("(")[0] not in _READING for rule in agent.allowed_tools):
         return True
-    is_apart = step.node.data.get("isolation") == "worktree"
+    is_apart = step.node.data.get("isolation") in ("worktree", "sandbox")
     if is_apart and step.app.settings.values.get("worktreeSetup"):
         return True
     return agent.effective_access == "full" or not (is_apart or agent.effective_access == "read")

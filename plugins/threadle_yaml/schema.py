@@ -18,7 +18,10 @@ _STEPS: JsonSchema = {"$ref": "#/definitions/steps"}
 _COMMON: dict[str, JsonSchema] = {
     "label": {"type": "string", "description": "Its name in the log. Its id otherwise."},
     "timeout": {"type": ["string", "number"], "description": "A time limit, such as 90s or 10m."},
-    "isolation": {"enum": ["worktree", "none"], "description": "Whether it works in a copy."},
+    "isolation": {
+        "enum": ["worktree", "sandbox", "none"],
+        "description": "Whether it works in a copy, and whether it is confined to that.",
+    },
     "wired": {"type": "boolean", "description": "Its wires alone say when it runs, and on what."},
 }
 _PARAM: JsonSchema = {

@@ -71,7 +71,7 @@ def result_of(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> R
         *(job.id, job.graph_id, job.status, job.data.get("error")),
         all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
         spend_of(journal.folder(job.id), job).plus(left.unrecorded()),
-        denials_of(journal.calls(job).values()),
+        denials_of(journal.calls(job).values(), journal.records(job, "denial")),
         job.data["rehearsal"],
         {frame: [entry.event for entry in each.values()] for frame, each in state.items.items()},
         journal.record(job.id, "output", "") or {},

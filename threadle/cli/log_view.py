@@ -88,7 +88,7 @@ class LogView(Frontend):
         started = self._started
         for node, tool, detail in result.denials:
             self.say(f'· denied: node "{node}" could not use {tool}: {detail}', "yellow")
-        if result.denials:
+        if any(denial.is_of_a_tool for denial in result.denials):
             self.say("· to allow a tool, add it to the node's allowedTools, or pass --allow-tool")
         for item in (item for items in result.items.values() for item in items):
             if item.status == "error":

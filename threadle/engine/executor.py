@@ -161,7 +161,7 @@ async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
         *(run.job.id, run.job.graph_id, *ending),
         all_nodes((node.id for node in run.plan.graph.nodes), run.nodes.states),
         run.meter.budget.spend,
-        denials_of(run.calls.values()),
+        denials_of(run.calls.values(), run.journal.records(run.job, "denial")),
         rehearsal=run.plan.stand_in is not None,
         items={frame: list(items.values()) for frame, items in run.nodes.items.items()},
         workflow_output=run.outputs,

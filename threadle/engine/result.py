@@ -16,6 +16,11 @@ class Denial(NamedTuple):
     tool: str
     detail: str
 
+    @property
+    def is_of_a_tool(self) -> bool:
+        """Otherwise a sandbox has refused it, and `detail` says what would allow it."""
+        return self.tool not in ("host", "path")
+
 
 class RunResult(NamedTuple):
     job_id: str
@@ -25,7 +30,7 @@ class RunResult(NamedTuple):
     nodes: dict[str, NodeState]
     spend: Spend
     denials: list[Denial]
-    """Tools that agents were refused."""
+    """Tools that agents were refused, and the hosts and paths that a sandbox has refused."""
     rehearsal: bool = False
     """A dry run or a replay: no agent was called."""
     items: Mapping[str, list[ItemState]] = {}
@@ -74,11 +79,12 @@ def all_nodes(ids: Iterable[str], states: Mapping[str, NodeState]) -> dict[str, 
     return {node: states.get(node) or NodeState(node, "idle", "not reached") for node in ids}
 
 
-def denials_of(calls: Iterable[CallRecord]) -> list[Denial]:
+def denials_of(calls: Iterable[CallRecord], stored: Mapping[str, Any]) -> list[Denial]:
+    """`stored` has the journal's records of the kind `denial`."""
     found = (
         Denial(call.node, denied.tool, denied.detail) for call in calls for denied in call.denials
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*found, *(Denial(**each) for each in stored.values())]))
 
 
 def _public(state: NodeState) -> dict[str, Any]:
