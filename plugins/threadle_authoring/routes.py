@@ -9,6 +9,7 @@ from threadle.graph.model import Document, Graph
 from threadle.graph.params import ParamProblem
 from threadle.graph.portable import without
 from threadle.sdk.editing import SHOWN_ONLY, SavedGraph, open_graph, saved_target
+from threadle.sdk.project_files import FileInProject, project_file
 from threadle_authoring import exchange, subworkflows
 from threadle_authoring.check import Finding, check_target
 
@@ -55,6 +56,13 @@ def check_graph(app: App, graph_id: str, query: InProject) -> list[GraphFinding]
     return [_for_an_editor(finding) for finding in dict.fromkeys(found)]
 
 
+def check_workflow_file(app: App, query: FileInProject) -> list[GraphFinding]:
+    """The same for one of the project's own files."""
+    directory = project_directory(app, query.project_dir)
+    found = check_target(app, project_file(app, query), directory)
+    return [_for_an_editor(finding) for finding in dict.fromkeys(found)]
+
+
 def _for_an_editor(finding: Finding) -> GraphFinding:
     if finding.level == "missing" and isinstance(finding.message, ParamProblem):
         message = f'param "{finding.message.name}" has no default, so each run asks for it'
@@ -72,5 +80,6 @@ ROUTES = [
     Route("POST /api/graphs/import", import_graph, SavedGraph, 201),
     Route("GET /api/graphs/{graph_id}/export", export_graph, Graph),
     Route("GET /api/graphs/{graph_id}/check", check_graph),
+    Route("GET /api/workflow-file/check", check_workflow_file),
     Route("POST /api/graphs/{graph_id}/subworkflows", save_subworkflow, LinkedFrame, 201),
 ]

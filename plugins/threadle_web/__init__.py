@@ -55,9 +55,18 @@ def threadle_services() -> Iterable[Service]:
 
 @hookimpl
 def threadle_routes() -> Iterable[Route]:
-    from threadle_web.routes import config_dir, graphs, inventory, jobs, machine, runs
+    from threadle_web.routes import (
+        config_dir,
+        graphs,
+        inventory,
+        jobs,
+        machine,
+        runs,
+        steps,
+        workflow_files,
+    )
 
-    modules = (runs, jobs, graphs, inventory, config_dir, machine)
+    modules = (runs, jobs, graphs, workflow_files, steps, inventory, config_dir, machine)
     return [route for module in modules for route in module.ROUTES]
 
 
@@ -70,6 +79,6 @@ def threadle_settings() -> Iterable[SettingsSection]:
 
 @hookimpl
 def threadle_watchers() -> Iterable[Watcher]:
-    from threadle_web.graph_watcher import watch_graphs
+    from threadle_web.graph_watcher import watch_graphs, watch_workflow_files
 
-    return [Watcher("graph-files", watch_graphs)]
+    return [Watcher("graph-files", watch_graphs), Watcher("workflow-files", watch_workflow_files)]

@@ -22,6 +22,7 @@ from threadle_web.failures import as_reply
 MAX_BODY_BYTES = 20 << 20
 _PAGES = (
     "/",
+    "/file",
     "/map",
     "/timeline",
     "/lineage",

@@ -1,4 +1,4 @@
-"""Tells listeners when a saved graph's file changes, whoever changed it."""
+"""Tells listeners when a saved graph or a project's workflow changes, whoever changed it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from threadle import App, private_folder, watch_folders
+from threadle import App, private_folder, project_directory, watch_folders
+from threadle.actions.targets import PROJECT_WORKFLOWS
 
 
 async def watch_graphs(app: App, publish: Callable[[str, dict[str, Any]], None]) -> None:
@@ -15,3 +16,8 @@ async def watch_graphs(app: App, publish: Callable[[str, dict[str, Any]], None])
             publish("graphs.changed", {"graphId": graph_id, "exists": app.graphs.has(graph_id)})
 
     await watch_folders([private_folder(app.graphs.folder)], changed, recursive=False)
+
+
+async def watch_workflow_files(app: App, publish: Callable[[str, dict[str, Any]], None]) -> None:
+    folder = Path(project_directory(app, None), PROJECT_WORKFLOWS)
+    await watch_folders([folder], lambda paths: publish("workflow-files.changed", {}))

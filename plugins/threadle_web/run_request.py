@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 
 from threadle import App, Between, Matches, RunOption, UsageError, config, suggest
 from threadle.actions.target import Target
+from threadle.sdk.project_files import FileInProject
 from threadle.structuring import json_keys
 
 _OPTION_NAMES = {"project_dir": "directory", "scope": "only_nodes"}
-_OF_THE_TARGET = ("graph_id", "template", "file", "replay_from_job_id")
+_OF_THE_TARGET = ("graph_id", "template", "file", "workflow_file", "replay_from_job_id")
 _KINDS = {"saved": "graphId", "bundled": "template"}
 
 
@@ -48,12 +49,14 @@ class GraphFile:
 
 @config
 class RunRequest(RunChanges):
-    """Give one of `graphId`, `template` and `file`."""
+    """Give one of `graphId`, `template`, `file` and `workflowFile`."""
 
     graph_id: str | None = None
     template: str | None = None
     """The id of a template or a recipe."""
     file: GraphFile | None = None
+    workflow_file: FileInProject | None = None
+    """One of a project's own files, which the server reads."""
     scope: list[str] | None = None
     """Run only these nodes, on earlier results."""
     from_nodes: list[str] | None = None

@@ -19,10 +19,11 @@ def _load(app: App, file: WorkflowFile) -> Loaded:
     return read_file(app, file)
 
 
-def _dump(app: App, document: dict[str, Any], previous: bytes | None) -> bytes:
+def _dump(app: App, document: dict[str, Any], previous: WorkflowFile | None) -> bytes:
+    from threadle_yaml.patching import patch
     from threadle_yaml.writing import write
 
-    return write(app, document).encode()
+    return patch(app, previous, document) if previous else write(app, document).encode()
 
 
 def _schema(app: App) -> dict[str, Any]:

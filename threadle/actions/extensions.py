@@ -34,7 +34,7 @@ class WorkflowFormat(NamedTuple):
     """The file suffixes, in lower case, with the dot."""
     load: Callable[[App, WorkflowFile], Loaded]
     """Raises `Refused`. It runs none of the file's code: the user may not have agreed to that."""
-    dump: Callable[[App, dict[str, Any], bytes | None], bytes] | None = None
+    dump: Callable[[App, dict[str, Any], WorkflowFile | None], bytes] | None = None
     """Gets a graph's document, and what the file holds now if it exists. Returns its content."""
     entries: Callable[[bytes], list[str]] | None = None
     """For files that may hold several workflows, or none: their names, for `FILE:NAME`."""

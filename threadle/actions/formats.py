@@ -90,7 +90,7 @@ def dump_workflow(app: App, path: Path, document: Document, previous: bytes | No
         return json_bytes(document)
     if form.dump is None:
         raise Refused(f"a graph cannot be written as {path.suffix}. Name a .json file.")
-    return form.dump(app, document, previous)
+    return form.dump(app, document, None if previous is None else WorkflowFile(path, previous))
 
 
 def located(source: SourceMap | None, problems: Iterable[str]) -> list[str]:

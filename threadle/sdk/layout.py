@@ -10,6 +10,7 @@ from threadle.graph.frames import frames_around, wires_of
 from threadle.graph.links import PADDING
 from threadle.graph.model import REENTER, Graph, Node, reading_order
 from threadle.graph.node_type import NodeType
+from threadle.sdk.step_layout import step_layout
 
 Point = dict[str, float]
 _STEP = {"x": 340, "y": 240}
@@ -20,6 +21,8 @@ def layout(
     graph: Graph, node_types: Mapping[str, NodeType]
 ) -> tuple[dict[str, Point], dict[str, Point]]:
     """Every node's position, and every frame's size. Wires run from left to right."""
+    if any(node.flow for node in graph.nodes):
+        return step_layout(graph, node_types)
     frames = {n.id for n in graph.nodes if n.type in node_types and node_types[n.type].is_frame}
     around = frames_around(graph, frames)
     holders = {frame for chain in around.values() for frame in chain}

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from threadle import Command, ThreadleError, UsageError, argument, flag, suggest
@@ -76,7 +77,7 @@ class Open(Command):
 
     def _path_of(self, what: str, name: str) -> str:
         if what == "workflow":
-            return f"/graph/{self._graph_id(name)}"
+            return self._file_page(name) or f"/graph/{self._graph_id(name)}"
         if what == "session":
             provider, _, session = name.partition(":")
             if not (provider and session):
@@ -84,6 +85,19 @@ class Open(Command):
             return f"/blueprint/{quote(provider, safe='')}/{quote(session)}"
         view, key = _IN_VIEWS[what]
         return f"/?{urlencode({'view': view, key: name})}"
+
+    def _file_page(self, name: str) -> str | None:
+        """For a file, or for the name of one of the project's workflows."""
+        from threadle.actions.targets import project_workflows
+
+        if self.app.graphs.has(name):
+            return None
+        is_file = os.path.isfile(name)  # noqa: PTH113 (takes any name)
+        if not (file := Path(name) if is_file else project_workflows(self.app, ".").get(name)):
+            return None
+        file = Path(os.path.normpath(file.absolute()))
+        project = Path.cwd() if file.is_relative_to(Path.cwd()) else file.parent
+        return f"/file?{urlencode({'path': file.relative_to(project), 'projectDir': project})}"
 
     def _graph_id(self, name: str) -> str:
         if self.app.graphs.has(name):

@@ -13,6 +13,7 @@ from threadle.graph.model import graph_from
 from threadle.sdk.catalog import bundled_target
 from threadle.sdk.editing import saved_target
 from threadle.sdk.forecast import forecast
+from threadle.sdk.project_files import project_file_target
 from threadle_web.messages import JobSpend
 from threadle_web.operations.preview import GateAhead, Preview, gates_ahead, preview_run
 from threadle_web.run_request import RunChanges, RunRequest, fields_of
@@ -100,14 +101,16 @@ def _asked_for(app: App, body: RunRequest) -> tuple[Target, RunOptions]:
 
 
 def _target(app: App, body: RunRequest) -> Target:
-    match body.graph_id, body.template, body.file:
-        case str(graph_id), None, None:
+    match body.graph_id, body.template, body.file, body.workflow_file:
+        case str(graph_id), None, None, None:
             return saved_target(app, graph_id)
-        case None, str(template), None:
+        case None, str(template), None, None:
             return bundled_target(app, template)
-        case None, None, file if file:
+        case None, None, file, None if file:
             return Target(file.kind, file.path, graph_from(file.graph))
-    raise UsageError("give one of graphId, template and file")
+        case None, None, None, named if named:
+            return project_file_target(app, named)
+    raise UsageError("give one of graphId, template, file and workflowFile")
 
 
 def _told(started: Started) -> JobStarted:

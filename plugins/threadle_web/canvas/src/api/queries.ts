@@ -18,6 +18,7 @@ export function refresh(...queryKey: string[]) {
 
 subscribe(({ type }) => {
   if (type === "graphs.changed" || type === "sync") refresh("graphs");
+  if (type === "workflow-files.changed" || type === "sync") refresh("workflow-files");
 });
 
 useSession.subscribe(({ signedIn }) => {

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { FileQuestion, X } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { api, unwrap, useGraphs, useServerEvents } from "../api";
+import { api, filePage, unwrap, useGraphs, useServerEvents, useWorkflowFiles } from "../api";
 import { GraphView } from "../editor/GraphView";
 import { Empty, IconButton, Loaded, Message, useTitle } from "../ui";
 import { NodeRunDetails } from "./NodeRunDetails";
@@ -71,6 +71,7 @@ export default function RunPage({ jobId }: { jobId: string }) {
 
 function Heading({ job }: { job: Job }) {
   const saved = useGraphs().data?.some(({ id }) => id === job.graphId);
+  const file = useWorkflowFiles().data?.find(({ graphId }) => graphId === job.graphId);
   const began = new Date(job.createdAt).toLocaleString("en", {
     dateStyle: "medium",
     timeStyle: "short",
@@ -83,8 +84,8 @@ function Heading({ job }: { job: Job }) {
       <span className="grow truncate muted" title={job.directory}>
         as it ran on {began} · <span className="mono">{job.id}</span>
       </span>
-      {saved && (
-        <Link className="ui-button" href={`/graph/${job.graphId}`}>
+      {(file || saved) && (
+        <Link className="ui-button" href={file ? filePage(file) : `/graph/${job.graphId}`}>
           Edit workflow
         </Link>
       )}

@@ -12,6 +12,7 @@ import { viewAt } from "./views";
 import "./shell.css";
 
 const EditorPage = lazy(() => import("../editor/EditorPage"));
+const FilePage = lazy(() => import("../editor/FilePage"));
 const RunPage = lazy(() => import("../run/RunPage"));
 const Notices = lazy(() => import("../run/Notices"));
 
@@ -30,12 +31,19 @@ export function App() {
   if (job) return <Redirect to={`/run/${encodeURIComponent(job)}`} replace />;
   return (
     <div className="shell">
-      <Navigation current={view} narrow={/^\/(graph|run)\//.test(path)} />
+      <Navigation current={view} narrow={/^\/(graph\/|run\/|file$)/.test(path)} />
       <main>
         <Boundary key={`${view?.id} ${path}`}>
           <Suspense fallback={<Loading />}>
             <Switch>
               <Route path="/graph/:id">{({ id }) => <EditorPage graphId={id} />}</Route>
+              <Route path="/file">
+                <FilePage
+                  key={String(query)}
+                  path={query.get("path") ?? ""}
+                  projectDir={query.get("projectDir") ?? undefined}
+                />
+              </Route>
               <Route path="/run/:id">{({ id }) => <RunPage jobId={id} />}</Route>
               <Route>
                 {view ? (

@@ -2,6 +2,7 @@ import { Command } from "cmdk";
 import {
   Archive,
   Blocks,
+  FileCode,
   type LucideIcon,
   Monitor,
   Moon,
@@ -16,7 +17,7 @@ import {
 import { useState } from "react";
 import { createPortal } from "react-dom";
 import { useLocation } from "wouter";
-import { changeSettings, useGraphs } from "../api";
+import { changeSettings, filePage, useGraphs, useWorkflowFiles } from "../api";
 import { matches, type Theme, toastError, useModal } from "../ui";
 import { VIEWS, viewPath } from "./views";
 
@@ -29,6 +30,7 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
   const [, navigate] = useLocation();
   const [typed, setTyped] = useState("");
   const graphs = useGraphs().data ?? [];
+  const files = useWorkflowFiles().data ?? [];
   const go = (path: string) => () => navigate(path);
   const paint = (appearance: Theme) => () => changeSettings({ appearance }).catch(toastError);
   const groups: Record<string, Entry[]> = {
@@ -39,6 +41,12 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
       ["Custom nodes", Blocks, go("/?view=settings&tab=nodes")],
       ["Backup and restore", Archive, go("/?view=settings&tab=backup")],
     ],
+    "In this project": files.map(({ name, path }) => [
+      name,
+      FileCode,
+      go(filePage({ path })),
+      path,
+    ]),
     Workflows: graphs.map(({ id, name }) => [name, Workflow, go(`/graph/${id}`), id]),
     Do: [
       ["New workflow", Plus, go("/?do=new")],

@@ -47,6 +47,7 @@ export const VIEWS = [
 /** The view that each path belongs to, by its first part. */
 const PATHS: Record<string, string> = {
   graph: "workflows",
+  file: "workflows",
   run: "runs",
   blueprint: "sessions",
   map: "sessions",

@@ -9,6 +9,7 @@ import { useEditor } from "../state/editor";
 import { Marks } from "./Marks";
 import { Ports } from "./Ports";
 import { Result } from "./Result";
+import { LinkEnds, Rules } from "./Rules";
 
 export interface Drawn {
   data: CardData;
@@ -22,6 +23,7 @@ export const Card = memo(function Card({ data, selected }: Drawn) {
   const { node, shape, inherited } = data;
   const { readOnly } = useEditor();
   const { type, title } = shape;
+  const kind = shape.kind?.key ?? type?.name;
   const widgets = shape.fields.filter(({ onCard }) => onCard);
   return (
     <div
@@ -35,12 +37,11 @@ export const Card = memo(function Card({ data, selected }: Drawn) {
           {shape.glyph}
         </span>
         <strong className="truncate">{title}</strong>
-        <span className="ed-kind">
-          {type?.name.toLowerCase() !== title.toLowerCase() && type?.name}
-        </span>
+        <span className="ed-kind">{kind?.toLowerCase() !== title.toLowerCase() && kind}</span>
         <Marks node={node} />
       </div>
       <div className="ed-body">
+        <Rules node={node} />
         <Ports {...data} />
         {widgets.map((field) => (
           <div key={field.key} className="ed-widget" data-kind={field.kind}>
@@ -48,7 +49,8 @@ export const Card = memo(function Card({ data, selected }: Drawn) {
               <RecordLines field={field} value={getIn(node.data, field.key)} />
             ) : (
               <>
-                {(field.kind !== "multiline" || widgets.length > 1) && (
+                {(field.kind !== "multiline" ||
+                  (widgets.length > 1 && field.key !== shape.kind?.text)) && (
                   <span className="truncate">{field.label}</span>
                 )}
                 <NodeControl node={node} field={field} disabled={readOnly || inherited} />
@@ -60,6 +62,7 @@ export const Card = memo(function Card({ data, selected }: Drawn) {
         {type?.isOutput && <Result node={node} shape={shape} />}
       </div>
       <NodeRunStrip nodeId={node.id} />
+      {data.linked && <LinkEnds />}
       {type?.isOutput && selected && !readOnly && !inherited && (
         <NodeResizeControl className="ed-grip" minWidth={180} minHeight={90} />
       )}

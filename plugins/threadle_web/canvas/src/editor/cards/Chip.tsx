@@ -5,6 +5,7 @@ import { sizeOf } from "../model/document";
 import { type CardData, handleId } from "../model/projection";
 import type { Side } from "../model/wiring";
 import type { Drawn } from "./Card";
+import { LinkEnds } from "./Rules";
 
 // As cards.css has them.
 const [HEAD, PORT, LINE, LINES, FOOT] = [29, 16, 24, 42, 9];
@@ -54,6 +55,7 @@ export const Chip = memo(
         {(SIGNS[status] ?? "") + shape.title.slice(0, MOST_LETTERS)}
         {handles("in")}
         {handles("out")}
+        {data.linked && <LinkEnds />}
       </div>
     );
   },

@@ -4,6 +4,7 @@ import { memo } from "react";
 import { Link } from "wouter";
 import { NodeRunStrip, useNodeStatus } from "../../run";
 import { IconButton } from "../../ui";
+import { isStep, text } from "../model/document";
 import { setData } from "../model/edits";
 import { linkOf } from "../model/frames";
 import { useEditor } from "../state/editor";
@@ -11,6 +12,7 @@ import { useIsGone } from "../state/queries";
 import { type Drawn, sameDrawing } from "./Card";
 import { Marks } from "./Marks";
 import { Ports } from "./Ports";
+import { LinkEnds, Rules } from "./Rules";
 import { tint } from "./tint";
 
 export const Frame = memo(function Frame({ data, selected }: Drawn) {
@@ -27,6 +29,7 @@ export const Frame = memo(function Frame({ data, selected }: Drawn) {
       data-status={useNodeStatus(node.id)}
       data-linked={!!link}
       data-folded={folded}
+      data-loop={!!(node.flow?.repeat || node.flow?.for)}
       style={tint(node)}
     >
       <div className="ed-head">
@@ -41,6 +44,7 @@ export const Frame = memo(function Frame({ data, selected }: Drawn) {
         )}
         {link && <span aria-hidden>{shape.glyph}</span>}
         <strong className="truncate">{shape.title}</strong>
+        <Rules node={node} />
         {switchedOn.map(({ key, label }) => (
           <span key={key} className="ed-mark">
             {label.toLowerCase()}
@@ -50,8 +54,12 @@ export const Frame = memo(function Frame({ data, selected }: Drawn) {
         <NodeRunStrip nodeId={node.id} />
         {link && <SourceLink graphId={link} title={shape.title} />}
       </div>
+      {isStep(node) && !folded && editable && !!node.data?.graphFile && (
+        <p className="ed-runs-file mono truncate">{text(node.data.graphFile)}</p>
+      )}
       <Ports {...data} />
-      {selected && editable && !folded && (
+      {data.linked && <LinkEnds />}
+      {selected && editable && !folded && !isStep(node) && (
         <NodeResizeControl className="ed-grip" minWidth={220} minHeight={100} />
       )}
     </div>

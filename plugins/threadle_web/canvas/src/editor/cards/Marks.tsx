@@ -1,5 +1,5 @@
 import { CircleAlert, TriangleAlert } from "lucide-react";
-import { aboutNode, type GraphNode } from "../model/document";
+import { aboutNode, type GraphNode, isStep } from "../model/document";
 import { type EditorState, useEditorState } from "../state/editor";
 
 /** A node's flags, and whether the check has found anything at it. */
@@ -22,7 +22,7 @@ export function Marks({ node }: { node: GraphNode }) {
       )}
       {node.continueOnError && (
         <span className="ed-mark" title="Continues on error">
-          ⤼
+          {isStep(node) ? "optional" : "⤼"}
         </span>
       )}
       {problem && (

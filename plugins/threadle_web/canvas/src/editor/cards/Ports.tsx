@@ -4,9 +4,12 @@ import type { Port } from "../model/catalog";
 import { type CardData, handleId } from "../model/projection";
 import type { Side } from "../model/wiring";
 
-export function Ports({ node, inputs, outputs }: Pick<CardData, "node" | "inputs" | "outputs">) {
+export function Ports({ node, inputs, outputs, linked }: CardData) {
   const remeasure = useUpdateNodeInternals();
-  const names = JSON.stringify([inputs, outputs].map((ports) => ports.map(({ name }) => name)));
+  const names = JSON.stringify([
+    linked,
+    [inputs, outputs].map((ports) => ports.map(({ name }) => name)),
+  ]);
   const measured = useRef(names);
   useEffect(() => {
     if (measured.current !== names) remeasure(node.id);

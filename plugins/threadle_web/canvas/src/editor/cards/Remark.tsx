@@ -5,6 +5,7 @@ import { getIn, type Size, text } from "../model/document";
 import { useEditor } from "../state/editor";
 import { type Drawn, sameDrawing } from "./Card";
 import { Ports } from "./Ports";
+import { LinkEnds } from "./Rules";
 import { tint } from "./tint";
 
 const takeFocus = (holder: HTMLElement | null) =>
@@ -44,6 +45,7 @@ export const Remark = memo(function Remark({ data, selected, width = 0, height =
       onBlur={() => setEditing(false)}
     >
       {data.inputs.length + data.outputs.length > 0 && <Ports {...data} />}
+      {data.linked && <LinkEnds />}
       {editing && field ? (
         <div ref={takeFocus}>
           <NodeControl node={node} field={field} disabled={false} />

@@ -3,6 +3,7 @@
 import { type ChangeEvent, useState } from "react";
 import type { Field } from "../model/catalog";
 import { equal } from "../model/document";
+import { type Scope, useCompletion } from "./completion";
 import { format, isOn, parse } from "./values";
 
 export interface ControlProps {
@@ -13,6 +14,8 @@ export interface ControlProps {
   disabled?: boolean;
   /** Why a value that suits the field is refused all the same. */
   check?: (value: unknown) => string | undefined;
+  /** For a template: typing `{{` offers the names that it can use. */
+  scope?: Scope;
 }
 
 export function Control(props: ControlProps) {
@@ -53,7 +56,7 @@ export function Control(props: ControlProps) {
 }
 
 /** What is typed stays as it is typed. Only a valid value reaches the graph. */
-function Typed({ field, value, onChange, id, disabled, check }: ControlProps) {
+function Typed({ field, value, onChange, id, disabled, check, scope }: ControlProps) {
   const [typed, setTyped] = useState(() => ({ text: format(field, value), problem: "" }));
   const [seen, setSeen] = useState(value);
   if (!equal(seen, value)) {
@@ -62,6 +65,13 @@ function Typed({ field, value, onChange, id, disabled, check }: ControlProps) {
       setTyped({ text: format(field, value), problem: "" });
     }
   }
+  function write(text: string) {
+    const parsed = parse(field, text);
+    const problem = parsed.problem ?? check?.(parsed.value) ?? "";
+    setTyped({ text, problem });
+    if (!problem) onChange(parsed.value);
+  }
+  const completion = useCompletion(scope, write);
   // On a card, a lone text area has no label.
   const hint =
     field.kind === "lines" ? "One to a line" : field.kind === "multiline" ? field.label : "";
@@ -74,11 +84,10 @@ function Typed({ field, value, onChange, id, disabled, check }: ControlProps) {
     "aria-label": field.label,
     "aria-invalid": !!typed.problem,
     onChange({ target }: ChangeEvent<HTMLInputElement | HTMLTextAreaElement>) {
-      const parsed = parse(field, target.value);
-      const problem = parsed.problem ?? check?.(parsed.value) ?? "";
-      setTyped({ text: target.value, problem });
-      if (!problem) onChange(parsed.value);
+      write(target.value);
+      completion.typedInto(target);
     },
+    ...completion.inputProps,
   };
   return (
     <>
@@ -98,6 +107,7 @@ function Typed({ field, value, onChange, id, disabled, check }: ControlProps) {
           }
         />
       )}
+      {completion.list}
       {typed.problem && (
         <p className="ed-problem" role="alert">
           {typed.problem}

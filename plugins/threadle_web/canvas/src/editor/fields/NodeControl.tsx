@@ -1,6 +1,6 @@
 import { ChevronsUpDown } from "lucide-react";
 import type { Field, Picker } from "../model/catalog";
-import { type GraphNode, getIn } from "../model/document";
+import { type GraphNode, getIn, isStep } from "../model/document";
 import { setData } from "../model/edits";
 import { useEditor } from "../state/editor";
 import { useChoiceName } from "../state/queries";
@@ -24,7 +24,11 @@ export function NodeControl({ node, field, disabled, id }: Props) {
   const Input = field.kind === "records" ? Records : Control;
   const onChange = (next: unknown) =>
     editor.edit((doc) => setData(doc, node.id, key, next), { key: `${node.id} ${key}` });
-  return <Input {...{ field, value, onChange, id, disabled }} />;
+  const { verbatim, namesSteps } = editor.state.catalog.steps;
+  const isTemplate = isStep(node) && !verbatim[node.type]?.includes(key);
+  const bare = namesSteps[node.type]?.includes(key);
+  const scope = isTemplate || bare ? { node: node.id, bare } : undefined;
+  return <Input {...{ field, value, onChange, id, disabled, scope }} />;
 }
 
 function Picked({ node, field, picker, disabled, id }: Props & { picker: Picker }) {

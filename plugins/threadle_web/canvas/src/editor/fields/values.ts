@@ -33,6 +33,7 @@ export function parse(field: Field, typed: string): Parsed {
 
 function parseNumber(field: Field, typed: string): Parsed {
   if (field.asText && typed.includes("{{param:")) return { value: typed };
+  if (field.takesTemplate && typed.includes("{{")) return { value: typed };
   const { minimum, maximum, exclusiveMinimum } = field;
   const value = Number(typed);
   if (!Number.isFinite(value)) return { problem: "It must be a number." };

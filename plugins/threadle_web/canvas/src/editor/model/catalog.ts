@@ -1,19 +1,23 @@
 /** What the server says of node types, and what follows from that for one node. */
 
 import type { components } from "../../api/schema";
-import { type Data, type GraphNode, getIn, isRecord, text } from "./document";
+import { type Data, type GraphNode, getIn, isRecord, isStep, text } from "./document";
 
 export type NodeType = components["schemas"]["NodeTypeRow"];
 export type WireRules = components["schemas"]["WireRules"];
+export type StepKind = components["schemas"]["StepRules"]["kinds"][number];
 export type Field = NodeType["fields"][number] & {
   /** Its value is kept as text, whatever its kind. */
   asText?: boolean;
+  /** A template may stand for its number. */
+  takesTemplate?: boolean;
 };
 export type Picker = NonNullable<Field["picker"]>;
 
 export interface Catalog {
   types: ReadonlyMap<string, NodeType>;
   rules: WireRules;
+  steps: components["schemas"]["StepRules"];
   /** By route, for the pickers whose rows define nodes. */
   rows: Readonly<Record<string, Data[]>>;
 }
@@ -29,6 +33,8 @@ export interface Port {
 
 export interface Shape {
   type: NodeType | undefined;
+  /** For a step that a workflow file has a key for. */
+  kind?: StepKind;
   title: string;
   glyph: string;
   summary: string;
@@ -41,9 +47,37 @@ const shapes = new WeakMap<Catalog, WeakMap<object, Shape>>();
 
 export function shapeOf(node: GraphNode, catalog: Catalog): Shape {
   const known = shapes.get(catalog) ?? new WeakMap<object, Shape>();
-  const shape = known.get(node.data ?? node) ?? workOut(node, catalog);
-  shapes.set(catalog, known.set(node.data ?? node, shape));
+  const key = (!isStep(node) && node.data) || node;
+  const shape = known.get(key) ?? (isStep(node) ? ofStep : workOut)(node, catalog);
+  shapes.set(catalog, known.set(key, shape));
   return shape;
+}
+
+/** A step goes by its id, and its card shows what its lines in a workflow file would. */
+function ofStep(node: GraphNode, catalog: Catalog): Shape {
+  const plain = workOut(node, catalog);
+  const title = text(node.data?.label) || node.id;
+  const given = (key: string) => getIn(node.data, key) ?? undefined;
+  const isSet = (key: string) => given(key) !== undefined;
+  const kind = catalog.steps.kinds.find(
+    ({ type, main, text }) => type === node.type && (!text || main.some(isSet)),
+  );
+  if (!kind) return { ...plain, title };
+  const fields = plain.fields.map((field): Field => {
+    const { key } = field;
+    const isMain = kind.main.includes(key) && (isSet(key) || !kind.text);
+    const isText = key === kind.text && typeof given(key) === "string";
+    return {
+      ...field,
+      ...(isText && { kind: "multiline", required: true }),
+      onCard: isMain || (!!field.onCard && isSet(key) && given(key) !== kind.implied[key]),
+      advanced: !kind.keys.includes(key) || (field.advanced && !isMain),
+      takesTemplate: true,
+    };
+  });
+  const isFirst = ({ key }: Field) => Number(kind.main.includes(key));
+  fields.sort((a, b) => isFirst(b) - isFirst(a));
+  return { ...plain, kind, title, summary: kind.summary, fields };
 }
 
 function workOut(node: GraphNode, catalog: Catalog): Shape {

@@ -1,9 +1,10 @@
 /** Copies of nodes. A copy is a graph in its own right, so it can be saved as a file or imported. */
 
 import type { Catalog } from "./catalog";
-import { type Doc, type GraphNode, newId, type Point } from "./document";
+import { type Doc, type GraphNode, isStep, newId, type Point } from "./document";
 import { cleared, rounded } from "./edits";
 import { linkedFrameOf, withMembers } from "./frames";
+import { stepIds, withReferences } from "./steps";
 
 export function copyOf(doc: Doc, ids: Iterable<string>, catalog: Catalog): Doc {
   const chosen = withMembers(doc, ids);
@@ -17,7 +18,9 @@ export function copyOf(doc: Doc, ids: Iterable<string>, catalog: Catalog): Doc {
     });
   const edges = doc.edges.filter((edge) => chosen.has(edge.source) && chosen.has(edge.target));
   const written = JSON.stringify(nodes);
-  const params = (doc.params ?? []).filter(({ name }) => written.includes(`{{param:${name}}}`));
+  const params = (doc.params ?? []).filter(({ name }) =>
+    [`{{param:${name}}}`, `params.${name}`].some((use) => written.includes(use)),
+  );
   return { name: `Part of ${doc.name}`, nodes, edges, ...(params.length > 0 && { params }) };
 }
 
@@ -28,12 +31,15 @@ export function cornerOf(copy: Doc): Point {
 }
 
 /** With the copy's corner at `at`. Also gives the ids of the new nodes. */
-export function paste(doc: Doc, copy: Doc, at: Point): [Doc, string[]] {
-  const ids = new Map(copy.nodes.map((node) => [node.id, newId(node.type)]));
+export function paste(doc: Doc, copy: Doc, at: Point, catalog: Catalog): [Doc, string[]] {
+  const stepId = stepIds(doc, catalog);
+  const ids = new Map(
+    copy.nodes.map((node) => [node.id, isStep(node) ? stepId(node.id) : newId(node.type)]),
+  );
   const renamed = (id: string) => ids.get(id) ?? id;
   const corner = cornerOf(copy);
   const nodes = copy.nodes.map((node) => ({
-    ...node,
+    ...withReferences(node, ids, catalog),
     id: renamed(node.id),
     position: rounded({
       x: (node.position?.x ?? 0) - corner.x + at.x,

@@ -5,6 +5,18 @@ export type Point = { x: number; y: number };
 export type Size = { width: number; height: number };
 export type Box = Point & Size;
 
+/** What makes a node a step. */
+export type StepFlow = {
+  if?: string;
+  after?: string[];
+  input?: string;
+  repeat?: number | string;
+  until?: string;
+  for?: string;
+  as?: string;
+  parallel?: number | string;
+};
+
 export type GraphNode = {
   id: string;
   type: string;
@@ -16,6 +28,7 @@ export type GraphNode = {
   retry?: number;
   subOf?: string | null;
   originId?: string | null;
+  flow?: StepFlow;
   status?: string;
   lastRunId?: string;
   lastDurationMs?: number;
@@ -45,7 +58,10 @@ export type Doc = {
   edges: GraphEdge[];
   params?: Param[];
   settings?: Data;
+  output?: unknown;
 };
+
+export const isStep = (node: GraphNode) => !!node.flow;
 
 export function isRecord(value: unknown): value is Data {
   return typeof value === "object" && !!value && Object.getPrototypeOf(value) === Object.prototype;

@@ -62,7 +62,12 @@ test("a node belongs to the smallest frame round its centre", () => {
 test("a copy has new ids, no results, and no tie to a frame that stayed behind", () => {
   const ran = { id: "o", type: "sink", lastRunId: "j", data: { content: "secret" } };
   const doc = { ...linked, nodes: [...linked.nodes, ran] };
-  const [pasted, ids] = paste(graph([]), copyOf(doc, ["a", "b", "o"], catalog), { x: 0, y: 0 });
+  const [pasted, ids] = paste(
+    graph([]),
+    copyOf(doc, ["a", "b", "o"], catalog),
+    { x: 0, y: 0 },
+    catalog,
+  );
   expect(ends(pasted)).toEqual([`${ids[0]}>${ids[1]}`]);
   expect(JSON.stringify(pasted)).not.toMatch(/secret|lastRunId|subOf|originId|"a"/);
 });

@@ -8,12 +8,15 @@ import {
   equal,
   type GraphNode,
   getIn,
+  isStep,
   keyedEdges,
   newId,
+  nodesById,
   type Point,
   setIn,
 } from "./document";
 import { frameRound, framesAround, linkedFrameOf, linkOf, withMembers } from "./frames";
+import { inStepOrder } from "./steps";
 import { isInherited } from "./wiring";
 
 export type Flag = "muted" | "bypassed" | "continueOnError";
@@ -107,19 +110,45 @@ export function group(
   ids: readonly string[],
   boxes: ReadonlyMap<string, Box>,
   frameType: NodeType,
+  blockId = "block",
 ): [Doc, string] {
   const members = outermost(doc, [...new Set(ids.map((id) => linkedFrameOf(doc, id)?.id ?? id))]);
   const { x, y, ...size } = frameRound(members.flatMap((id) => boxes.get(id) ?? []));
   const holder = framesAround(doc, members[0] ?? "").find((frame) =>
     members.every((id) => framesAround(doc, id).includes(frame)),
   );
-  const frame = setIn(
-    newNode(frameType, { x, y }, { ...frameType.start, size }),
-    "subOf",
-    holder?.id,
-  );
+  // Round steps it is a block, which takes the place of the first of them in their order.
+  const first = doc.nodes.findIndex((node) => isStep(node) && members.includes(node.id));
+  const made =
+    first < 0
+      ? newNode(frameType, { x, y }, { ...frameType.start, size })
+      : { ...newNode(frameType, { x, y }, {}), id: blockId, flow: {} };
+  const frame = setIn(made, "subOf", holder?.id);
   const tagged = changeNodes(doc, members, (node) => ({ ...node, subOf: frame.id }));
-  return [{ ...tagged, nodes: [...tagged.nodes, frame] }, frame.id];
+  const nodes = tagged.nodes.toSpliced(first < 0 ? doc.nodes.length : first, 0, frame);
+  return [{ ...tagged, nodes }, frame.id];
+}
+
+/** What follows from any edit: steps stay in order, and none waits for one that was removed. */
+export function settled(before: Doc, after: Doc): Doc {
+  const isGone = (id: string) => nodesById(before).has(id) && !nodesById(after).has(id);
+  const waiting = after.nodes.filter(({ flow }) => flow?.after?.some(isGone)).map(({ id }) => id);
+  const freed = (node: GraphNode) =>
+    setIn(
+      node,
+      "flow.after",
+      node.flow?.after?.filter((id) => !isGone(id)),
+    );
+  return inStepOrder(changeNodes(after, waiting, freed));
+}
+
+/** With new wires as a file of one line to a wire gives them back, so that undo knows them again. */
+export function withBareWires(before: Doc, after: Doc, { rules }: Catalog): Doc {
+  if (before.edges === after.edges) return after;
+  const edges = after.edges.map(({ id: _id, data, ...edge }) =>
+    data?.role === rules.loopPort ? { ...edge, sourceHandle: rules.loopPort } : edge,
+  );
+  return { ...after, edges };
 }
 
 /** Without what a run left in it. */

@@ -61,6 +61,12 @@ export const catalog: Catalog = {
       ]),
     ),
   },
+  steps: {
+    kinds: [],
+    reserved: ["params", "previous"],
+    verbatim: { step: ["script"] },
+    namesSteps: { step: ["session"] },
+  },
   rows: {
     "/api/scripts": [
       {

@@ -1,7 +1,8 @@
 /** Which frame holds which node. */
 
 import { type Catalog, isFrame, isRemark } from "./catalog";
-import { type Box, type Doc, type GraphNode, nodesById, setIn, text } from "./document";
+import { type Box, type Doc, type GraphNode, isStep, nodesById, setIn, text } from "./document";
+import { orderedAsDrawn } from "./steps";
 
 /** The id of the sub-workflow that a frame is linked to. */
 export const linkOf = (frame: GraphNode): string => text(frame.data?.graphId);
@@ -58,7 +59,10 @@ export function retag(
   catalog: Catalog,
 ): Doc {
   const open = (node: GraphNode) =>
-    isFrame(node, catalog) && !linkOf(node) && !linkedFrameOf(doc, node.id);
+    isFrame(node, catalog) &&
+    !linkOf(node) &&
+    !linkedFrameOf(doc, node.id) &&
+    !(isStep(node) && node.data?.graphFile);
   const frames = doc.nodes
     .filter((node) => open(node) && !node.data?.collapsed)
     .flatMap(({ id }) => {
@@ -80,5 +84,6 @@ export function retag(
     );
     return (node.subOf ?? undefined) === holder?.id ? node : setIn(node, "subOf", holder?.id);
   });
-  return { ...doc, nodes };
+  const moved = nodes.filter((node, index) => node !== doc.nodes[index]).map(({ id }) => id);
+  return orderedAsDrawn({ ...doc, nodes }, new Set(moved));
 }

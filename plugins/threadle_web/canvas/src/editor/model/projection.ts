@@ -8,6 +8,7 @@ import {
   equal,
   type GraphNode,
   groupBy,
+  isStep,
   keyedEdges,
   nodesById,
   type Point,
@@ -15,6 +16,7 @@ import {
   sizeOf,
 } from "./document";
 import { frameRound, framesAround, linkedFrameOf, linkOf } from "./frames";
+import { linksOf } from "./steps";
 import { type End, endOf, loops, portAt, type Side } from "./wiring";
 
 export const CARD: Size = { width: 220, height: 130 };
@@ -30,6 +32,8 @@ export type CardData = {
   outputs: Port[];
   /** Its data comes from a sub-workflow. */
   inherited: boolean;
+  /** It is a step, or a step names it. */
+  linked: boolean;
 };
 export type FlowNode = Node<CardData, "card" | "frame" | "remark">;
 export type Flow = { nodes: FlowNode[]; edges: Edge[] };
@@ -77,6 +81,36 @@ export function project(doc: Doc, catalog: Catalog, places: Places, old: Flow): 
     return [was && equal(was, next) ? was : next];
   });
 
+  const linked = new Set<string>();
+  const drawnLinks = new Set<string>();
+  for (const { source, target, refers } of linksOf(doc, catalog)) {
+    const [from, to] = [foldedInto(source) ?? source, foldedInto(target) ?? target];
+    const id = `${from} ${refers ? "used by" : "before"} ${to}`;
+    const isWithin = (a: string, b: string) => framesAround(doc, a).some((f) => f.id === b);
+    if (from === to || drawnLinks.has(id) || isWithin(from, to) || isWithin(to, from)) continue;
+    drawnLinks.add(id);
+    linked.add(from).add(to);
+    const ends = refers
+      ? {
+          type: "reference",
+          className: "ed-reference",
+          sourceHandle: "gives",
+          targetHandle: "uses",
+        }
+      : { className: "ed-order", sourceHandle: "ends", targetHandle: "waits" };
+    edges.push(
+      oldEdges.get(id) ?? {
+        id,
+        source: from,
+        target: to,
+        ariaLabel: id,
+        selectable: false,
+        ...ends,
+      },
+    );
+  }
+  const wired = new Set(edges.flatMap((e) => (drawnLinks.has(e.id) ? [] : [e.source, e.target])));
+
   const obstacles = groupBy(
     doc.nodes.filter((node) => !foldedInto(node.id)).map(placeOf),
     ({ x }) => Math.floor(x / CARD.width),
@@ -109,7 +143,8 @@ export function project(doc: Doc, catalog: Catalog, places: Places, old: Flow): 
       return { ...at, ...(sizeOf(node) ?? { ...CARD, ...oldNodes.get(node.id)?.measured }) };
     }
     if (node.data?.collapsed) return { ...at, ...FOLDED };
-    const own = sizeOf(node);
+    // A block fits its steps.
+    const own = isStep(node) ? undefined : sizeOf(node);
     const inside = depth < 32 ? (members.get(node.id) ?? []) : [];
     if ((own && !linkOf(node)) || !inside.length) return { ...at, ...(own ?? NOTE) };
     // A sub-workflow may have grown since its frame was sized.
@@ -121,11 +156,14 @@ export function project(doc: Doc, catalog: Catalog, places: Places, old: Flow): 
   const nodes = doc.nodes.map((node): FlowNode => {
     const was = oldNodes.get(node.id);
     const shape = shapeOf(node, catalog);
+    // Steps seldom have wires, and show their ports only then.
+    const hasPorts = !isStep(node) || wired.has(node.id);
     const data: CardData = {
       node,
       shape,
-      inputs: [...shape.inputs, ...(strays.get(`in${node.id}`) ?? [])],
-      outputs: [...shape.outputs, ...(strays.get(`out${node.id}`) ?? [])],
+      inputs: hasPorts ? [...shape.inputs, ...(strays.get(`in${node.id}`) ?? [])] : [],
+      outputs: hasPorts ? [...shape.outputs, ...(strays.get(`out${node.id}`) ?? [])] : [],
+      linked: isStep(node) || linked.has(node.id),
       inherited: !!linkedFrameOf(doc, node.id),
     };
     const type = isFrame(node, catalog) ? "frame" : isRemark(node, catalog) ? "remark" : "card";

@@ -5,7 +5,7 @@ import { newNode } from "../model/edits";
 import { type End, landing, type Side } from "../model/wiring";
 import { useCommands } from "../state/commands";
 import { useEditor } from "../state/editor";
-import { type Offer, useShelves } from "../state/offers";
+import { type Offer, takesSteps, useShelves } from "../state/offers";
 import { Chooser } from "./Chooser";
 import { OfferLine } from "./Palette";
 
@@ -14,8 +14,9 @@ export function AddMenu({ at, wire }: { at: Point; wire?: { end: End; side: Side
   const [editor, commands] = [useEditor(), useCommands()];
   const [search, setSearch] = useState("");
   const { doc, catalog } = editor.state;
-  function fits({ type, data }: Offer): boolean {
+  function fits({ type, data, step }: Offer): boolean {
     if (!wire) return true;
+    if (step && !takesSteps(editor.state)) return false;
     const node = newNode(type, at, data);
     const trial = { ...doc, nodes: [...doc.nodes, node] };
     const isEmptyFrame = type.isFrame && data === type.start;
@@ -40,11 +41,11 @@ export function AddMenu({ at, wire }: { at: Point; wire?: { end: End; side: Side
         >
           {offers.map((offer, index) => (
             <Command.Item
-              key={JSON.stringify(offer.data)}
+              key={JSON.stringify([offer.label, offer.data])}
               value={`${shelf} ${index} ${offer.label}`}
               onSelect={() => {
                 close();
-                commands.add(offer.type, offer.data, at, wire);
+                commands.add(offer, at, wire);
               }}
             >
               <OfferLine offer={offer} />

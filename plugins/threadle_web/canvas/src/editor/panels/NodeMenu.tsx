@@ -90,6 +90,7 @@ export function NodeMenu({ at }: { at: Point }) {
     [
       own && { label: "Group", shortcut: `${MOD}+G`, onSelect: commands.group },
       own &&
+        !editor.state.file &&
         (runs || hasFrame) && {
           label: "Save as sub-workflow…",
           onSelect: () => editor.open({ kind: "subworkflow" }),

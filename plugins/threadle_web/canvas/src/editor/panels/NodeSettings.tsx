@@ -5,12 +5,13 @@ import { TINTS } from "../cards/tint";
 import { FormControl, Labelled, ownField } from "../fields/Labelled";
 import { NodeControl } from "../fields/NodeControl";
 import type { Field, Shape } from "../model/catalog";
-import { aboutNode, type GraphNode, getIn, isRecord, setIn } from "../model/document";
+import { aboutNode, type GraphNode, getIn, isRecord, isStep, setIn } from "../model/document";
 import { changeNodes, setData } from "../model/edits";
 import { linkedFrameOf, linkOf } from "../model/frames";
 import { useEditor, useEditorState } from "../state/editor";
 import { useIsGone } from "../state/queries";
 import { TONES } from "./Findings";
+import { StepId, StepSettings } from "./StepSettings";
 
 const ON_FAILURE: [key: string, Field][] = [
   ["muted", ownField("Mute", "boolean")],
@@ -51,7 +52,9 @@ export function NodeSettings({ node, shape }: { node: GraphNode; shape: Shape })
   const findings = useEditorState((state) => state.findings).get(node.id) ?? [];
   // Decided once, or a field would jump out of its fold at the first keystroke.
   const [atFirst] = useState(node.data);
-  const folded = ({ advanced, key }: Field) => advanced && getIn(atFirst, key) === undefined;
+  const isBlock = isStep(node) && !!shape.type?.isFrame;
+  const folded = ({ advanced, key }: Field) =>
+    (advanced || isBlock) && getIn(atFirst, key) === undefined;
   const { type, fields } = shape;
   const put = (key: string) => (value: unknown) =>
     editor.edit(
@@ -85,16 +88,18 @@ export function NodeSettings({ node, shape }: { node: GraphNode; shape: Shape })
             {aboutNode(message, node)}
           </Callout>
         ))}
+      {isStep(node) && !frame && <StepId node={node} />}
       {(type?.runs !== false || type.isFrame) && (
         <FormControl
-          field={ownField("Label", "text", { required: type?.isFrame ?? false })}
+          field={ownField("Label", "text", { required: !!type?.isFrame && !isBlock })}
           value={node.data?.label}
           disabled={!!frame}
           onChange={put("data.label")}
         />
       )}
       {fields.filter((field) => !folded(field)).map(input)}
-      {type?.runs === false && !frame && (
+      {isStep(node) && !frame && <StepSettings node={node} shape={shape} />}
+      {type?.runs === false && !frame && !isBlock && (
         <fieldset className="ed-tints row">
           <legend>Colour</legend>
           {Object.entries(TINTS).map(([name, colour]) => (
@@ -109,7 +114,7 @@ export function NodeSettings({ node, shape }: { node: GraphNode; shape: Shape })
           ))}
         </fieldset>
       )}
-      {type?.runs !== false && (
+      {(type?.runs !== false || isBlock) && (
         <section className="ed-section">
           <h3>In a run</h3>
           {ON_FAILURE.map(([key, field]) => (

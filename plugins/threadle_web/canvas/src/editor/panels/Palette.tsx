@@ -21,7 +21,7 @@ export const Palette = memo(function Palette() {
   const [search, setSearch] = useState("");
   const [opened, setOpened] = useState<string[]>([]);
   const shelves = useShelves(search, opened);
-  const add = (offer: Offer | undefined) => offer && commands.add(offer.type, offer.data);
+  const add = (offer: Offer | undefined) => offer && commands.add(offer);
   const justOpened = useRef<HTMLElement>(null);
   const shown = shelves.find(({ heading, fetched }) => fetched && heading === opened.at(-1))?.offers
     .length;
@@ -67,7 +67,7 @@ export const Palette = memo(function Palette() {
               {open &&
                 offers.map((offer) => (
                   <button
-                    key={JSON.stringify(offer.data)}
+                    key={JSON.stringify([offer.label, offer.data])}
                     type="button"
                     className="ed-offer"
                     title={offer.detail}

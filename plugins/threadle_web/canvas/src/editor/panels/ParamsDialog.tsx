@@ -2,7 +2,8 @@ import { Plus, X } from "lucide-react";
 import { Button, Dialog, IconButton } from "../../ui";
 import { Control } from "../fields/Control";
 import { FormControl, ownField } from "../fields/Labelled";
-import { getIn, type Param, setIn } from "../model/document";
+import { getIn, isRecord, type Param, setIn } from "../model/document";
+import { hasSteps } from "../model/steps";
 import { useEditor, useEditorState } from "../state/editor";
 
 const LIMITS = {
@@ -64,9 +65,21 @@ export function ParamsDialog({ onClose }: { onClose: () => void }) {
           />
         ))}
       </div>
+      {hasSteps(doc) && (
+        <FormControl
+          field={ownField("Output", isRecord(doc.output) ? "json" : "text", {
+            description: "A template for the result. By default it is that of the last step.",
+          })}
+          value={doc.output}
+          scope={{}}
+          onChange={(value) => editor.edit((now) => setIn(now, "output", value), { key: "output" })}
+        />
+      )}
       <h3>Params</h3>
       <p className="muted">
-        A run asks for these. Write <code>{"{{param:NAME}}"}</code> in a node's text to use one.
+        A run asks for these. Write{" "}
+        <code>{hasSteps(doc) ? "{{ params.NAME }}" : "{{param:NAME}}"}</code> in a node's text to
+        use one.
       </p>
       {params.length > 0 && (
         <table className="ed-params">

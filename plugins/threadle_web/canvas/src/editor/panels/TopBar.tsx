@@ -10,7 +10,8 @@ import {
 import { useState } from "react";
 import { api, refresh } from "../../api";
 import { RunControls } from "../../run";
-import { Button, IconButton, Menu, toastError, useTitle } from "../../ui";
+import { Button, IconButton, Menu, Tabs, toastError, useTitle } from "../../ui";
+import { EditButton } from "../../views/EditButton";
 import { useCommands } from "../state/commands";
 import { useEditor, useEditorState } from "../state/editor";
 import { ofGraph } from "../state/server";
@@ -22,6 +23,11 @@ const SAVING = {
   failed: [CloudOff, "Not saved"],
 } as const;
 
+const VIEWS = [
+  { id: "canvas" as const, label: "Canvas" },
+  { id: "source" as const, label: "Source" },
+];
+
 export function TopBar({ palette, onPalette }: { palette: boolean; onPalette: () => void }) {
   const [editor, commands] = [useEditor(), useCommands()];
   const canUndo = useEditorState(({ history }) => history.undo.length > 0);
@@ -31,10 +37,12 @@ export function TopBar({ palette, onPalette }: { palette: boolean; onPalette: ()
     state.awaited && state.saving === "saved" ? "pending" : state.saving,
   );
   const [Icon, saved] = SAVING[saving];
+  const file = useEditorState((state) => state.file);
+  const view = useEditorState((state) => state.view);
   const more = [
-    { label: "Export to the clipboard", onSelect: commands.exportToClipboard },
+    !file && { label: "Export to the clipboard", onSelect: commands.exportToClipboard },
     { label: "Import…", onSelect: () => editor.open({ kind: "import" }) },
-    { label: "Versions…", onSelect: () => editor.open({ kind: "versions" }) },
+    !file && { label: "Versions…", onSelect: () => editor.open({ kind: "versions" }) },
     "separator" as const,
     { label: "Tidy", shortcut: "T", onSelect: commands.tidy },
     {
@@ -53,6 +61,15 @@ export function TopBar({ palette, onPalette }: { palette: boolean; onPalette: ()
         <Icon size={13} />
         {saved}
       </span>
+      {file && (
+        <>
+          <Tabs label="View" tabs={VIEWS} value={view} onChange={(view) => editor.set({ view })} />
+          <span className="ed-file mono truncate" title={file.file}>
+            {file.name.path}
+          </span>
+          <EditButton name={file.name.path} path={file.file} />
+        </>
+      )}
       <span className="grow" />
       <IconButton
         label="Undo"
@@ -89,7 +106,7 @@ function Name() {
     setTyped(undefined);
     if (!typed?.trim() || typed === name) return;
     // A slash with a space beside it is part of the name.
-    const names = typed.trim().split(/(?<=\S)\/(?=\S)/);
+    const names = editor.state.file ? [typed.trim()] : typed.trim().split(/(?<=\S)\/(?=\S)/);
     const last = names.pop() ?? name;
     editor.edit((doc) => ({ ...doc, name: last }));
     if (!names.length) return;

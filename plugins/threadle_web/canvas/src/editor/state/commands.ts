@@ -3,9 +3,9 @@
 import { type ReactFlowInstance, useReactFlow } from "@xyflow/react";
 import { useMemo } from "react";
 import { toast, toastError } from "../../ui";
-import { isFrame, type NodeType } from "../model/catalog";
+import { isFrame } from "../model/catalog";
 import { copyOf, cornerOf, paste } from "../model/copying";
-import { type Data, type Doc, nodesById, type Point, setIn } from "../model/document";
+import { type Doc, type GraphNode, isStep, nodesById, type Point, setIn } from "../model/document";
 import {
   changeNodes,
   cleared,
@@ -18,10 +18,12 @@ import {
 import { framesAround, linkedFrameOf, retag, withMembers } from "../model/frames";
 import { merge } from "../model/merge";
 import { CARD } from "../model/projection";
+import { hasSteps, isBlock, orderedAsDrawn, stepIds } from "../model/steps";
 import { connect, type End, landing, type Side, wireBetween } from "../model/wiring";
 import { FIT } from "../surface/view";
 import { clipboardText, ownCopy } from "./clipboard";
-import { exportGraph, ungroup } from "./server";
+import { type Offer, takesSteps } from "./offers";
+import { exportGraph, placesFor, ungroup } from "./server";
 import { type Session, useSession } from "./session";
 
 const OFFSET = 36;
@@ -89,19 +91,56 @@ function commandsOf(session: Session, flow: ReactFlowInstance) {
   function insert(doc: Doc, ids: string[]) {
     editor.edit(() => doc, { select: ids });
     const loose = new Set(ids.filter((id) => !nodesById(doc).get(id)?.subOf));
-    editor.edit((now) => retag(now, loose, editor.boxes, editor.state.catalog), {
+    const { boxes, state } = editor;
+    editor.edit((now) => retag(orderedAsDrawn(now, loose), loose, boxes, state.catalog), {
       completes: true,
     });
   }
 
+  /** Adds a step after the selected one, at the end of the selected block, or at the end of all. */
+  function append({ position: _anywhere, ...step }: GraphNode) {
+    const { doc, catalog, places } = editor.state;
+    const chosen = doc.nodes.findLast((node) => isStep(node) && selected().includes(node.id));
+    const isOpen = chosen && isBlock(chosen, catalog) && !chosen.data?.graphFile;
+    const block = (isOpen ? chosen.id : chosen?.subOf) ?? undefined;
+    const siblings = doc.nodes.filter(({ subOf }) => (subOf ?? undefined) === block);
+    const last = chosen && !isOpen ? chosen : siblings.at(-1);
+    const at = last ? doc.nodes.indexOf(last) + 1 : doc.nodes.length;
+    // Only until the save has brought the new layout.
+    const near = editor.boxes.get(last?.id ?? block ?? "") ?? { x: 0, y: 0 };
+    editor.set({ places: { ...places, [step.id]: { x: near.x + OFFSET, y: near.y + OFFSET } } });
+    const nodes = doc.nodes.toSpliced(at, 0, setIn(step, "subOf", block));
+    editor.edit(() => ({ ...doc, nodes }), { select: [step.id] });
+    // A failure is on show in the editor's state.
+    session.autosave.flush().then(
+      () => focusCard(step.id),
+      () => {},
+    );
+  }
+
+  /** Steps have one right place each, which the server knows. */
+  async function layOutSteps() {
+    const { doc } = editor.state;
+    const nodes = doc.nodes.map((node) => setIn(node, "position", undefined));
+    const places = await editor.awaiting(placesFor({ ...doc, nodes }));
+    editor.edit((now) =>
+      changeNodes(now, Object.keys(places), (node) => ({ ...node, position: places[node.id] })),
+    );
+    requestAnimationFrame(() => flow.fitView({ ...FIT, duration: 200 }));
+  }
+
   return {
     /** `at` is in the window's pixels. With `wire`, the new node is wired to that port. */
-    add(type: NodeType, data: Data, at?: Point, wire?: { end: End; side: Side }) {
+    add({ type, data, step }: Offer, at?: Point, wire?: { end: End; side: Side }) {
       const { catalog } = editor.state;
       const spot = at ? flow.screenToFlowPosition(at) : freeSpot();
       const x = wire?.side === "in" ? spot.x - CARD.width : spot.x;
-      const node = newNode(type, { x, y: spot.y - (wire ? OFFSET : 0) }, data);
+      let node = newNode(type, { x, y: spot.y - (wire ? OFFSET : 0) }, data);
       let doc = editor.placed;
+      if (step || (takesSteps(editor.state) && (type.runs || type.isFrame))) {
+        node = { ...node, id: stepIds(doc, catalog)(step?.id ?? type.id), flow: step?.flow ?? {} };
+        if (!at && takesSteps(editor.state)) return append(node);
+      }
       doc = { ...doc, nodes: [...doc.nodes, node] };
       const to = wire && landing(doc, wire.end, wire.side, node.id, catalog);
       if (to && !to.refusal) doc = connect(doc, wireBetween(wire.end, wire.side, to.end), catalog);
@@ -146,7 +185,14 @@ function commandsOf(session: Session, flow: ReactFlowInstance) {
     pasteText(text: string, at?: Point) {
       const copy = ownCopy(text);
       if (copy)
-        insert(...paste(editor.placed, copy, at ? flow.screenToFlowPosition(at) : freeSpot()));
+        insert(
+          ...paste(
+            editor.placed,
+            copy,
+            at ? flow.screenToFlowPosition(at) : freeSpot(),
+            editor.state.catalog,
+          ),
+        );
       else if (text.trimStart().startsWith("{")) editor.open({ kind: "import", text });
       else toast("The clipboard holds neither nodes nor a graph.");
     },
@@ -155,13 +201,14 @@ function commandsOf(session: Session, flow: ReactFlowInstance) {
       if (!selected().length) return;
       const copy = copyOf(editor.placed, selected(), editor.state.catalog);
       const { x, y } = cornerOf(copy);
-      insert(...paste(editor.placed, copy, { x: x + OFFSET, y: y + OFFSET }));
+      insert(...paste(editor.placed, copy, { x: x + OFFSET, y: y + OFFSET }, editor.state.catalog));
     },
 
     group() {
       const type = [...editor.state.catalog.types.values()].find((each) => each.isFrame);
       if (!type || !selected().length) return;
-      const [doc, frame] = group(editor.placed, selected(), editor.boxes, type);
+      const blockId = stepIds(editor.state.doc, editor.state.catalog)("block");
+      const [doc, frame] = group(editor.placed, selected(), editor.boxes, type, blockId);
       editor.edit(() => doc, { select: [frame] });
     },
 
@@ -182,6 +229,7 @@ function commandsOf(session: Session, flow: ReactFlowInstance) {
 
     /** The selection if that is several nodes; one frame's members; else the whole graph. */
     async tidy() {
+      if (hasSteps(editor.state.doc)) return layOutSteps().catch(toastError);
       const { tidy } = await editor.awaiting(import("../model/tidy"));
       const { doc, catalog, selection } = editor.state;
       const members = doc.nodes.filter(({ subOf }) => subOf && subOf === selection[0]);

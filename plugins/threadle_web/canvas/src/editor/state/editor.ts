@@ -7,10 +7,13 @@ import { createStore, type StoreApi } from "zustand/vanilla";
 import type { Schema } from "../../api";
 import type { Catalog } from "../model/catalog";
 import { type Doc, equal, type Point } from "../model/document";
+import { settled, withBareWires } from "../model/edits";
 import { type History, NO_HISTORY, record, travel } from "../model/history";
 import type { Conflict } from "../model/merge";
 import { boxesOf, type Flow, type FlowNode, type Places, project } from "../model/projection";
+import { hasSteps } from "../model/steps";
 import type { End, Side } from "../model/wiring";
+import { type FileState, isTerse } from "./file";
 
 export type Finding = Schema<"GraphFinding">;
 
@@ -35,6 +38,9 @@ export interface EditorState extends Flow {
   inspectorTab: InspectorTab;
   overlay: Overlay | null;
   fullScreen: boolean;
+  /** Set if the graph is one of the project's files. */
+  file?: FileState;
+  view: "canvas" | "source";
   conflicts: Conflict[];
   findings: ReadonlyMap<string | null | undefined, Finding[]>;
   unconfirmed: boolean;
@@ -74,6 +80,7 @@ export class Editor {
       inspectorTab: "settings",
       overlay: null,
       fullScreen: false,
+      view: "canvas",
       conflicts: [],
       findings: new Map(),
       unconfirmed: false,
@@ -112,8 +119,9 @@ export class Editor {
   }
 
   edit(change: (doc: Doc) => Doc, { key, completes, select }: EditOptions = {}) {
-    const before = this.state.doc;
-    const after = change(before);
+    const { doc: before, file, catalog } = this.state;
+    const changed = settled(before, change(before));
+    const after = isTerse(file) ? withBareWires(before, changed, catalog) : changed;
     if (this.readOnly || equal(before, after)) return;
     const step = { before, after, key, at: Date.now() };
     this.set({ doc: after, history: record(this.state.history, step, completes) });
@@ -158,8 +166,12 @@ export class Editor {
     this.set({ overlay });
   }
 
-  applyToNodes = (changes: NodeChangeset<FlowNode>) =>
-    this.set({ nodes: changes.applyTo(this.state.nodes) });
+  applyToNodes = (changes: NodeChangeset<FlowNode>) => {
+    const { doc, nodes } = this.state;
+    // A block is drawn round its cards as they have been measured.
+    const refit = changes.getByType("dimensions").length > 0 && hasSteps(doc);
+    this.set({ nodes: changes.applyTo(nodes), ...(refit && { doc }) });
+  };
 
   applyToEdges = (changes: EdgeChangeset) =>
     this.set({ edges: new EdgeChangeset(changes.getByType("select")).applyTo(this.state.edges) });

@@ -1,11 +1,13 @@
 /** All that can be added to a graph: a node of each type, and one for each row of some pickers. */
 
 import { useQueries } from "@tanstack/react-query";
-import type { NodeType } from "../model/catalog";
-import { type Data, groupBy, text } from "../model/document";
+import type { Catalog, NodeType } from "../model/catalog";
+import { type Data, groupBy, type StepFlow, setIn, text } from "../model/document";
 import { withRow } from "../model/edits";
 import { linkOf } from "../model/frames";
-import { useEditorState } from "./editor";
+import { BLOCKS, hasSteps } from "../model/steps";
+import { type EditorState, useEditorState } from "./editor";
+import { isTerse } from "./file";
 import { firstOf, rowsQuery } from "./queries";
 import { useSession } from "./session";
 
@@ -15,6 +17,8 @@ export interface Offer {
   label: string;
   detail: string;
   glyph: string;
+  /** It makes a step, with an id like this one. */
+  step?: { id: string; flow: StepFlow };
 }
 
 export interface Shelf {
@@ -48,13 +52,38 @@ function rank(label: string | undefined, search: string): number {
   );
 }
 
+/** Whether what is added to this graph is a step. */
+export const takesSteps = ({ doc, file }: EditorState) =>
+  hasSteps(doc) || (isTerse(file) && !doc.nodes.length);
+
+/** `terse` leaves out what a kind of step implies, so that the file's own defaults apply. */
+function stepOffers({ types, steps }: Catalog, terse: boolean): Offer[] {
+  const frame = [...types.values()].find(({ isFrame }) => isFrame);
+  const kinds = steps.kinds.map(({ key, type, summary, text, implied }) => {
+    const values = Object.entries({ ...(text && { [text]: "" }), ...(!terse && implied) });
+    const data = values.reduce<Data>((made, [path, value]) => setIn(made, path, value), {});
+    return { key, id: key, summary, flow: {}, data, type: types.get(type) };
+  });
+  return [...kinds, ...BLOCKS.map((block) => ({ ...block, type: frame }))].flatMap(
+    ({ key, id, summary, flow, data = {}, type }) =>
+      type
+        ? [{ type, data, label: key, detail: summary, glyph: type.glyph, step: { id, flow } }]
+        : [],
+  );
+}
+
 /** A route is asked only during a search, or if its heading is among the `opened`. */
 export function useShelves(search: string, opened: readonly string[] = []): Shelf[] {
   const { graphId } = useSession();
-  const types = [...useEditorState((state) => state.catalog).types.values()];
+  const catalog = useEditorState((state) => state.catalog);
+  const ofSteps = useEditorState(takesSteps);
+  const terse = useEditorState(({ file }) => isTerse(file));
+  const types = [...catalog.types.values()];
   const listed = types.flatMap((type) =>
     type.fields.flatMap(({ picker }) =>
-      picker?.palette ? [{ type, picker, heading: picker.palette }] : [],
+      picker?.palette && !(terse && type.isFrame)
+        ? [{ type, picker, heading: picker.palette }]
+        : [],
     ),
   );
   const replies = useQueries({
@@ -64,18 +93,24 @@ export function useShelves(search: string, opened: readonly string[] = []): Shel
     })),
   });
 
-  const plain = [...groupBy(types, (type) => type.category)].map(([heading, members]): Shelf => {
-    const offers = members.map((type) => {
-      return {
-        type,
-        data: type.start,
-        label: type.name,
-        detail: type.summary,
-        glyph: type.glyph,
-      };
-    });
-    return { heading, offers: matching(offers, search, ({ type }) => type.id) };
-  });
+  const steps = { heading: "Steps", offers: stepOffers(catalog, terse) };
+  const others = types.filter((type) => !(ofSteps && steps.offers.some((o) => o.type === type)));
+  steps.offers = matching(steps.offers, search);
+  const byCategory = [...groupBy(others, (type) => type.category)].map(
+    ([heading, members]): Shelf => {
+      const offers = members.map((type) => {
+        return {
+          type,
+          data: type.start,
+          label: type.name,
+          detail: type.summary,
+          glyph: type.glyph,
+        };
+      });
+      return { heading, offers: matching(offers, search, ({ type }) => type.id) };
+    },
+  );
+  const plain: Shelf[] = ofSteps ? [steps, ...byCategory] : [...byCategory, steps];
   const fetched = listed.map(({ type, picker, heading }, index): Shelf => {
     const { data: rows = [], isLoading = false, error = null } = replies[index] ?? {};
     const all = rows.map((row) => ({

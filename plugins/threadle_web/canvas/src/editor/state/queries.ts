@@ -41,9 +41,10 @@ export function useChoiceName(picker: Picker, key: string, data: Data = {}): str
 }
 
 async function loadCatalog(): Promise<Catalog> {
-  const [types, rules] = await Promise.all([
+  const [types, rules, steps] = await Promise.all([
     unwrap(api.GET("/api/node-types")),
     unwrap(api.GET("/api/wire-rules")),
+    unwrap(api.GET("/api/step-rules")),
   ]);
   const defining = types.flatMap(({ fields }) =>
     fields.flatMap(({ picker }) => (picker?.defines ? [picker] : [])),
@@ -58,6 +59,7 @@ async function loadCatalog(): Promise<Catalog> {
   return {
     types: new Map(types.map((type) => [type.id, type])),
     rules,
+    steps,
     rows: Object.fromEntries(rows),
   };
 }

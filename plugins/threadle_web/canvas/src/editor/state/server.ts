@@ -1,6 +1,6 @@
 /** The requests that carry a whole graph. They bypass the typed client's parser to keep every digit. */
 
-import { api, send, unwrap } from "../../api";
+import { api, type Schema, send, unwrap } from "../../api";
 import { type Doc, parseExactly } from "../model/document";
 import type { Places } from "../model/projection";
 
@@ -13,7 +13,7 @@ export interface Saved {
 /** A browser lets a request outlive its page only below 64 KiB. */
 const MOST_KEPT_ALIVE = 15_000;
 
-async function exchange<Reply>(method: string, path: string, sent?: object): Promise<Reply> {
+export async function exchange<Reply>(method: string, path: string, sent?: object): Promise<Reply> {
   const body = sent && JSON.stringify(sent);
   const keepalive = method === "PUT" && !!body && body.length < MOST_KEPT_ALIVE;
   const response = await send(new Request(`/api/${path}`, { method, body, keepalive }));
@@ -47,6 +47,12 @@ export async function placesFor(doc: Doc, known: Places = {}): Promise<Places> {
   const nodes = doc.nodes.map((node) => ({ ...node, position: node.position ?? known[node.id] }));
   const arranged = await exchange<{ places: Places }>("POST", "drafts/arrange", { ...doc, nodes });
   return arranged.places;
+}
+
+/** What a template in that step can refer to. */
+export function namesFor(doc: Doc, node?: string, atItsEnd = false) {
+  const query = new URLSearchParams({ ...(node && { node }), atItsEnd: String(atItsEnd) });
+  return exchange<Schema<"Name">[]>("POST", `drafts/names?${query}`, doc);
 }
 
 export const ofGraph = (graphId: string) => ({ params: { path: { graph_id: graphId } } });

@@ -1,19 +1,24 @@
-/** A saved graph, open for editing: its editor, tied to the server and to the page's life. */
+/** A saved graph or a project's file, open for editing: its editor, tied to the server and to the page's life. */
 
 import { createContext, useContext } from "react";
 import { subscribe } from "../../api";
 import { toast, toastError } from "../../ui";
 import type { Catalog } from "../model/catalog";
-import { type Doc, groupBy } from "../model/document";
+import { type Doc, equal, groupBy, isStep } from "../model/document";
 import { linkOf } from "../model/frames";
 import { record } from "../model/history";
 import { merge } from "../model/merge";
+import { hasSteps } from "../model/steps";
 import { Autosave } from "./autosave";
 import { draftStore } from "./drafts";
 import { Editor } from "./editor";
+import type { WorkflowFile } from "./file";
 import { checkGraph, loadGraph, placesFor, refreshLinks, type Saved, saveGraph } from "./server";
 
-const linksIn = (doc: Doc) => doc.nodes.filter(linkOf).map((node) => `${node.id} ${linkOf(node)}`);
+const linksIn = (doc: Doc) =>
+  doc.nodes
+    .filter((node) => linkOf(node) && !isStep(node))
+    .map((node) => `${node.id} ${linkOf(node)}`);
 
 // The banner for a server that is down says enough, and `sync` brings another try.
 const quietly = (work: Promise<unknown>) => void work.catch(() => {});
@@ -23,11 +28,11 @@ export class Session {
   private readonly listening = new AbortController();
   private lastCheck = 0;
 
-  static async open(graphId: string, catalog: Catalog): Promise<Session> {
-    const saved = await loadGraph(graphId);
+  static async open(graphId: string, catalog: Catalog, file?: WorkflowFile): Promise<Session> {
+    const saved = await (file ? file.load() : loadGraph(graphId));
     const editor = new Editor(saved.doc, catalog, await placesFor(saved.doc));
-    editor.set({ unconfirmed: saved.unconfirmed });
-    const session = new Session(graphId, editor, saved);
+    editor.set({ unconfirmed: saved.unconfirmed, file: file?.state });
+    const session = new Session(graphId, editor, saved, file);
     await session.autosave.recover();
     await session.syncLinks();
     quietly(session.check());
@@ -38,12 +43,13 @@ export class Session {
     readonly graphId: string,
     readonly editor: Editor,
     saved: Saved,
+    private readonly file?: WorkflowFile,
   ) {
-    const remote = {
+    const remote = file ?? {
       load: () => loadGraph(graphId),
       save: saveGraph.bind(null, graphId),
     };
-    this.autosave = new Autosave(editor, saved, remote, draftStore(graphId));
+    this.autosave = new Autosave(editor, saved, remote, draftStore(file?.state.file ?? graphId));
     this.autosave.onSaved = () => {
       quietly(this.check());
       quietly(this.placeNewNodes());
@@ -62,7 +68,8 @@ export class Session {
   async syncLinks({ asEdit = false, completes = false } = {}) {
     const { editor } = this;
     const sent = editor.state.doc;
-    if (!linksIn(sent).length) return;
+    // In a file, the next save would write lines that the user has not edited.
+    if (!linksIn(sent).length || (this.file && !asEdit)) return;
     const { document, warnings } = await editor.awaiting(refreshLinks(sent));
     const places = await editor.awaiting(placesFor(document, editor.state.places));
     const { doc } = merge(sent, editor.state.doc, document);
@@ -91,20 +98,26 @@ export class Session {
 
   private async check() {
     const turn = ++this.lastCheck;
-    const found = await checkGraph(this.graphId);
+    const found = await (this.file?.check() ?? checkGraph(this.graphId));
     if (turn === this.lastCheck) this.editor.set({ findings: groupBy(found, ({ node }) => node) });
   }
 
   private async placeNewNodes() {
     const { doc, places: known } = this.editor.state;
-    const places = await placesFor(doc, known);
-    if (places !== known) this.editor.set({ places });
+    // Steps make room for one another.
+    const places = await placesFor(doc, hasSteps(doc) ? {} : known);
+    const isCurrent = !hasSteps(doc) || doc === this.editor.state.doc;
+    if (isCurrent && !equal(places, known)) this.editor.set({ places });
   }
 
   private listen() {
-    const { autosave, editor, listening } = this;
+    const { autosave, editor, listening, file } = this;
+    if (file) {
+      file.onState = (state) => editor.set({ file: state });
+      file.watch(() => autosave.pull(), listening.signal);
+    }
     const stop = subscribe(({ type, graphId, exists }) => {
-      const changed = type === "graphs.changed";
+      const changed = type === "graphs.changed" && !file;
       if (changed && graphId === this.graphId && !exists) {
         toast("This graph has been deleted. Its versions can bring it back.", { tone: "warning" });
       } else if (type === "sync" || (changed && graphId === this.graphId)) {

@@ -4,6 +4,7 @@ import "@xyflow/react/dist/base.css";
 import "../cards/cards.css";
 import "../cards/frames.css";
 import "../cards/afar.css";
+import "../cards/steps.css";
 import "./surface.css";
 import {
   Background,
@@ -22,11 +23,12 @@ import { Remark } from "../cards/Remark";
 import { boxesOf, type FlowNode } from "../model/projection";
 import { useEditor, useEditorState } from "../state/editor";
 import { LoopEdge } from "./LoopEdge";
+import { ReferenceEdge } from "./ReferenceEdge";
 import { clearOfPanel, FAR_ZOOM, FIT, keptInView, letteringAt } from "./view";
 
 const NODE_TYPES = { card: Card, frame: Frame, remark: Remark };
 const PLAIN_TYPES = { ...NODE_TYPES, card: Chip };
-const EDGE_TYPES = { loop: LoopEdge, back: LoopEdge };
+const EDGE_TYPES = { loop: LoopEdge, back: LoopEdge, reference: ReferenceEdge };
 const NO_BADGE = { hideAttribution: true };
 const ADD_TO_SELECTION = ["Shift", "Control", "Meta"];
 const MAP_SIZE = { width: 150, height: 96 };

@@ -55,7 +55,7 @@ export function Surface() {
     if (!dragged.offer && !file) return;
     event.preventDefault();
     const at = { x: event.clientX - 24, y: event.clientY - 14 };
-    if (dragged.offer) commands.add(dragged.offer.type, dragged.offer.data, at);
+    if (dragged.offer) commands.add(dragged.offer, at);
     else editor.open({ kind: "import", text: file });
   }
 

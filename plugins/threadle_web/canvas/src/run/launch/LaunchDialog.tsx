@@ -41,7 +41,7 @@ export default function LaunchDialog({ launch }: { launch: Launch }) {
   const { kind, job, nodeId } = launch;
   const [choices, setChoices] = useState(() => firstChoices(launch));
   const [agreedTo, setAgreedTo] = useState<string>();
-  const ask = (given: Choices) => requestFor(launch, watcher.host.graphId, given);
+  const ask = (given: Choices) => requestFor(launch, watcher.host, given);
   const request = ask(useSettled(choices));
   const looked = useQuery({
     queryKey: ["preview", request],

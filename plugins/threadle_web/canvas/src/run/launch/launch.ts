@@ -3,7 +3,7 @@ import { ApiError, api, queryClient, type Schema, unwrap } from "../../api";
 import { toastError } from "../../ui";
 import { ofJob } from "../state/follow";
 import { knownJob, refreshJobs } from "../state/jobs";
-import { useWatcher, type Watcher, watchJob } from "../state/store";
+import { type Host, useWatcher, type Watcher, watchJob } from "../state/store";
 import type { Job } from "../state/types";
 
 export type Choices = Omit<Schema<"RunRequest">, "graphId">;
@@ -22,12 +22,12 @@ export interface Launch {
 
 export const buildsOnEarlier = ({ kind }: Launch) => ["changed", "from", "test"].includes(kind);
 
-export function requestFor(launch: Launch, graphId: string | undefined, choices: Choices = {}) {
+export function requestFor(launch: Launch, { graphId, file }: Host, choices: Choices = {}) {
   const { kind, nodeId = "", job } = launch;
   const flag = kind === "dry" ? "dry-run" : kind === "changed" ? "reuse" : undefined;
   return {
-    graphId,
-    projectDir: buildsOnEarlier(launch) ? job?.directory : undefined,
+    ...(file ? { workflowFile: file } : { graphId }),
+    projectDir: (buildsOnEarlier(launch) && job?.directory) || file?.projectDir,
     fromNodes: kind === "from" ? [nodeId] : undefined,
     scope: kind === "test" ? [nodeId] : undefined,
     ...choices,
@@ -42,7 +42,7 @@ export async function start(watcher: Watcher, launch: Launch, choices: Choices =
   const { jobId } = await unwrap(
     launch.kind === "resume" && launch.job
       ? api.POST("/api/jobs/{job_id}/resume", { params: ofJob(launch.job.id), body: choices })
-      : api.POST("/api/run/workflow", { body: requestFor(launch, watcher.host.graphId, choices) }),
+      : api.POST("/api/run/workflow", { body: requestFor(launch, watcher.host, choices) }),
   );
   watchJob(watcher, jobId);
   watcher.store.setState(({ tab }) => ({ asking: undefined, tab: tab ?? "log" }));
@@ -57,9 +57,7 @@ export async function begin(watcher: Watcher, launch: Launch) {
   try {
     await watcher.host.beforeRun?.();
     const preview =
-      launch.kind === "resume"
-        ? undefined
-        : await previewOf(requestFor(launch, watcher.host.graphId));
+      launch.kind === "resume" ? undefined : await previewOf(requestFor(launch, watcher.host));
     if (preview?.gates.length) askToNotify();
     if (hasQuestions(launch, preview)) store.setState({ asking: { ...launch, preview } });
     else await start(watcher, launch);

@@ -1,6 +1,6 @@
 import { createContext, use } from "react";
 import { createStore, type StoreApi, useStore } from "zustand";
-import { queryClient } from "../../api";
+import { type FileName, queryClient } from "../../api";
 import { type Catalog, shapeOf } from "../../editor/model/catalog";
 import { type GraphNode, text } from "../../editor/model/document";
 import type { Launch } from "../launch/launch";
@@ -24,6 +24,8 @@ export interface Watch {
 
 export interface Host {
   graphId?: string;
+  /** The project's file to run, in place of a saved graph. */
+  file?: FileName;
   graph: RunGraph;
   /** Saves pending edits. */
   beforeRun?: () => unknown;

@@ -2,11 +2,12 @@ import { useQuery } from "@tanstack/react-query";
 import { FolderPlus, Plus, Upload } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useLocation, useSearchParams } from "wouter";
-import { api, unwrap, useGraphs, useSettings } from "../../api";
+import { api, unwrap, useGraphs, useSettings, useWorkflowFiles } from "../../api";
 import { useJobs } from "../../run/state/jobs";
 import { Button, Callout, ErrorNote, Loaded, Page, SearchBox, takesFile } from "../../ui";
 import { createGraph, saveFolder, useFolders } from "./actions";
 import { Catalog } from "./Catalog";
+import { FileList } from "./FileList";
 import { FirstRun } from "./FirstRun";
 import ImportDialog from "./ImportDialog";
 import { PlaceDialog, type Placing } from "./PlaceDialog";
@@ -20,6 +21,7 @@ export default function Workflows() {
   const [placing, setPlacing] = useState<Placing>();
   const [importing, setImporting] = useState<{ text?: string | File }>();
   const graphs = useGraphs();
+  const files = useWorkflowFiles().data ?? [];
   const folders = useFolders();
   const showExamples = useSettings().data?.showExamples !== false;
   const neverRan = useJobs("recent").data?.length === 0;
@@ -85,6 +87,7 @@ export default function Workflows() {
         <Loaded query={graphs}>
           {(saved) => (
             <>
+              <FileList files={files} typed={typed} />
               {(saved.length > 0 || !!folders.data?.folders?.length) && (
                 <SavedList
                   graphs={saved}
@@ -93,7 +96,7 @@ export default function Workflows() {
                   onNew={askNew}
                 />
               )}
-              {(saved.length === 0 || neverRan) && !typed && <FirstRun />}
+              {(saved.length + files.length === 0 || neverRan) && !typed && <FirstRun />}
               {showExamples && <Catalog kind="recipes" typed={typed} />}
               {showExamples && <Catalog kind="templates" typed={typed} />}
             </>

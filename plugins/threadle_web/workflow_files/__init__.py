@@ -1,0 +1,1 @@
+"""The project's own workflow files, which the canvas edits in place."""
