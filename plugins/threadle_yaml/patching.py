@@ -71,11 +71,12 @@ def _spelled_out(app: App, document: Document, defaults: Collection[str]) -> Dat
     """As `to_workflow`, but a step also names each usual value that `defaults` would replace."""
     nodes = {node["id"]: node for node in document["nodes"]}
     types = app.registry.all(NodeType)
-    whole = [_with_implied(types.get(node["type"]), node) for node in nodes.values()]
-    workflow = to_workflow(app, {**document, "nodes": whole})
+    whole = {key: _with_implied(types.get(node["type"]), node) for key, node in nodes.items()}
+    workflow = to_workflow(app, {**document, "nodes": list(whole.values())})
     for step_id, step in _steps(workflow):
         node = nodes[step_id]
-        form = node["type"] in types and form_of(types[node["type"]], node.get("data", {}))
+        node_type = types.get(node["type"])
+        form = node_type and form_of(node_type, whole[step_id].get("data", {}))
         if form and form.takes_defaults and form.key in step:
             paths = {key: f"data.{path}" for key, path in form.fields.items()} | {"retry": "retry"}
             given = ((key, keys.get(node, paths[key])) for key in defaults if key in paths)

@@ -37,11 +37,14 @@ class Board:
         self.palette = page.get_by_role("complementary", name="Palette")
         self.nodes = self.canvas.locator(".react-flow__node")
         self.wires = self.canvas.locator(".react-flow__edge")
-        if not page.url.endswith(f"/graph/{graph_id}"):
-            page.evaluate("path => history.pushState(null, '', path)", f"/graph/{graph_id}")
-        name = server(f"GET graphs/{graph_id}")["name"]
-        expect(page.get_by_label("Workflow name")).to_have_value(name)
+        self.arrive()
         self.settle()
+
+    def arrive(self):
+        if not self.page.url.endswith(path := f"/graph/{self.id}"):
+            self.page.evaluate("path => history.pushState(null, '', path)", path)
+        name = self.server(f"GET graphs/{self.id}")["name"]
+        expect(self.page.get_by_label("Workflow name")).to_have_value(name)
 
     def settle(self):
         self.page.evaluate(
@@ -92,10 +95,13 @@ class Board:
         self.head(name).click(button="right")
         self.page.get_by_role("menu").get_by_text(item, exact=True).click()
 
-    def document(self):
-        """What the server has, once all is saved. An edit that is still to come counts too."""
+    def wait_until_saved(self):
+        """An edit that is still to come counts too."""
         self.settle()
         expect(self.page.locator(".ed-saving")).to_have_text("Saved")
+
+    def document(self):
+        self.wait_until_saved()
         return self.server(f"GET graphs/{self.id}")
 
     def record(self, node_id):
