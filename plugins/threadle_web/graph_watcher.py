@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from threadle import App, private_folder, project_directory, watch_folders
-from threadle.actions.targets import PROJECT_WORKFLOWS
+from threadle.actions.target import PROJECT_WORKFLOWS
 
 
 async def watch_graphs(app: App, publish: Callable[[str, dict[str, Any]], None]) -> None:

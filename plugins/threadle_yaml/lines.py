@@ -63,7 +63,7 @@ def comments_in(text: str) -> list[Span]:
     """A `#` inside a value starts no comment, so only what lies between values is searched."""
     between, at = [], 0
     for token in yaml.scan(text, yaml.CSafeLoader):
-        if isinstance(token, yaml.ScalarToken):
+        if isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark:
             start, end = token.start_mark.index, token.end_mark.index
             if token.style in ("|", ">"):
                 start = text.find("\n", start, end) + 1 or end

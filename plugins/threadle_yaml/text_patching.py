@@ -139,7 +139,7 @@ class _Patcher:
         self, gone: list[str], added: list[str], old: Data, new: Data, under: str
     ) -> list[tuple[str, str]]:
         """A key that goes and one that comes in its place, if their values are alike."""
-        pairs = []
+        pairs: list[tuple[str, str]] = []
         if gone and added:
             before, after = list(old), list(new)
             changes = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()

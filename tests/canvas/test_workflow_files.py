@@ -66,7 +66,8 @@ def test_a_file_is_listed_drawn_and_renamed_in_place(page, server, axe, screensh
     name.fill("sort")
     name.press("Enter")
     expect(board.link("sort used by land")).to_be_attached()
-    assert board.text() == (renamed := FIX.replace("triage", "sort"))
+    renamed = FIX.replace("triage", "sort")
+    assert board.text() == renamed
     screenshot(page, "file-inspector")
     axe(page)
     page.get_by_role("tab", name="Source").click()

@@ -13,7 +13,7 @@ import type { Conflict } from "../model/merge";
 import { boxesOf, type Flow, type FlowNode, type Places, project } from "../model/projection";
 import { hasSteps } from "../model/steps";
 import type { End, Side } from "../model/wiring";
-import { type FileState, isTerse } from "./file";
+import type { FileState } from "./file";
 
 export type Finding = Schema<"GraphFinding">;
 
@@ -57,6 +57,9 @@ interface EditOptions {
   completes?: boolean;
   select?: readonly string[];
 }
+
+/** A file in another format than JSON holds only what a person would write. */
+export const isTerse = (file: FileState | undefined) => !!file && !/\.json$/i.test(file.name.path);
 
 export class Editor {
   readonly store: StoreApi<EditorState>;

@@ -84,6 +84,3 @@ export class WorkflowFile implements Remote {
     this.onState(this.state);
   }
 }
-
-/** A file in another format than JSON holds only what a person would write. */
-export const isTerse = (file: FileState | undefined) => !!file && !/\.json$/i.test(file.name.path);

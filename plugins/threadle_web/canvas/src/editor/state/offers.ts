@@ -6,8 +6,7 @@ import { type Data, groupBy, type StepFlow, setIn, text } from "../model/documen
 import { withRow } from "../model/edits";
 import { linkOf } from "../model/frames";
 import { BLOCKS, hasSteps } from "../model/steps";
-import { type EditorState, useEditorState } from "./editor";
-import { isTerse } from "./file";
+import { type EditorState, isTerse, useEditorState } from "./editor";
 import { firstOf, rowsQuery } from "./queries";
 import { useSession } from "./session";
 
