@@ -25,6 +25,7 @@ OTHER_PROGRAMS_FLAGS = {
     "CONTRIBUTING.md": {"--quick"},
     "providers.md": {"--managed-settings", "--mode", "--trust"},
     "repositories.md": {"--assume-unchanged", "--skip-worktree"},
+    "sandbox.md": {"--security-opt"},
     "cluster.md": {"--host", "--no-dashboard", "--no-nanny", "--nthreads"},
 }
 SOURCES_OF_SKILLS = ("threadle custom", "threadle imported")
