@@ -250,7 +250,7 @@ class WorktreeManager:
         await worktree.refuse_nested_changes(changed)
         worktree.drop_bytecode(changed)
         see = f"; see `threadle diff {step.job_id} {step.node.id}`" if changed else ""
-        step.log(f"⎇ {step.title} changed {len(changed)} file(s){see}")
+        step.log(f"{'±' if changed else '⎇'} {step.title} changed {len(changed)} file(s){see}")
         if new := sorted(set(result.ignored).difference(work.start.ignored)):
             step.log(f"⚠ {step.title} made {listed(new)}, which git ignores; the diff holds it")
         return result

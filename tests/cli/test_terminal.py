@@ -36,6 +36,15 @@ class Terminal:
         ours = r"\x1b\[(?:[0-9]*[mA]|J|\?7[hl])|\r"
         return re.sub(ours, "", self.raw.decode(errors="replace"))
 
+    @property
+    def left(self):
+        """The lines that are left once the live tree has been erased."""
+        lines = []
+        for erased, line in re.findall(r"(?:\r\x1b\[(\d+)A\x1b\[J)?(.*)\n", self.raw.decode()):
+            del lines[len(lines) - int(erased or 0) :]
+            lines.append(re.sub(r"\x1b\[[0-9?]*[mhl]|\r", "", line))
+        return lines
+
     def read(self):
         with contextlib.suppress(OSError):
             while select.select([self.master], [], [], 0)[0]:
@@ -86,12 +95,55 @@ def test_the_live_view_until_ctrl_c(terminal, flow, saved):
     )
     screen = terminal(flow.save(), "--dry-run")
     screen.expect("Nap")
-    screen.expect("2/4 nodes")
     screen.expect("$0.0000 of $2", then="\x03")
     assert screen.exit_code() == 130
     assert re.search(r"Nap +\d:\d\d", screen.text)
-    assert b"Nap" not in screen.raw.rpartition(b"\x1b[J")[2]
+    assert re.search(r"\n· Nap +stopped\n", screen.text)
     assert "✗ run cancelled" in screen.text
+
+
+TREE = """
+steps:
+  rounds:
+    repeat: 3
+    steps:
+      try: {run: "test {{ round }} = 2"}
+  docs: {if: 1 > 2, run: "true"}
+  each:
+    for: "['one', 'two']"
+    parallel: 2
+    steps:
+      look: {run: "test {{ item }} = one"}
+"""
+
+
+def test_a_run_ends_with_its_tree_and_the_next_command(terminal, project):
+    (project / "tree.yaml").write_text(TREE)
+    screen = terminal("tree.yaml")
+    assert screen.exit_code() == 1
+    left = [re.sub(r" +\d:\d\d", "", line) for line in screen.left]
+    assert [re.split(r"(?<=\S)  ", line)[0] for line in left[2:8]] == [
+        *("✓ rounds", "  ✓ try", "· docs", "✗ each", "  ✓ one", "  ✗ two")
+    ]
+    assert left[4].endswith("skipped")
+    assert left[5].endswith("2/2 items, 1 failed")
+    assert left[-1] == f"next: threadle resume {left[1].split()[-1]}"
+    assert "▸" not in "".join(left)
+    verbose = terminal("tree.yaml", "-v")
+    assert verbose.exit_code() == 1
+    assert "· ▸ try: test 2 = 2" in verbose.left
+
+
+def test_a_large_tree_keeps_what_failed_in_view(terminal, flow):
+    last = "p"
+    flow.prompt(last, "x")
+    for number in range(100):
+        flow.add(node := f"d{number}", "delay", last, ms=0)
+        last = node
+    screen = terminal(flow.add("bad", "command", "d3", argv=["false"], label="Bad").save())
+    assert screen.exit_code() == 1
+    assert len(screen.left) < 50
+    assert any(line.startswith("✗ Bad") for line in screen.left)
 
 
 def test_outputs_are_shown_in_full_and_cannot_act_on_the_terminal(terminal, flow):
@@ -108,7 +160,7 @@ def test_outputs_are_shown_in_full_and_cannot_act_on_the_terminal(terminal, flow
 def test_prose_is_broken_between_words_except_in_the_outputs(terminal, flow):
     prose = "a rather long sentence " * 9
     flow.prompt("p", prose).add("g", "approval", "p").agent("a", "g").output("out", "g")
-    screen = terminal(flow.save(), "--dry-run")
+    screen = terminal(flow.save(), "--dry-run", "--verbose")
     screen.expect(QUESTION, then="a\n")
     assert screen.exit_code() == 0
     too_wide = [line for line in screen.text.splitlines() if len(line) > 80 and "rather" in line]

@@ -21,7 +21,8 @@ def test_on_a_terminal(cli, terminal, steps):
     screen.expect("your answer", then="It Fits\n")
     screen.expect("Go large?\n[a]pprove", then="a\n")
     assert screen.exit_code() == 0
-    screen.expect("output: It Fits")
+    screen.expect("── output")
+    screen.expect("It Fits")
 
 
 def test_through_the_server(cli, server, steps):

@@ -28,6 +28,7 @@ PRINT = Option(
     default=False,
     description="[NODE]: write only the output, or that node's text, to stdout.",
 )
+VERBOSE = flag("verbose", "On a terminal, show the whole log above the tree of steps.", "v")
 
 
 class ForegroundCommand(Command):
@@ -37,14 +38,14 @@ class ForegroundCommand(Command):
 
     def all_words(self) -> list[Argument | Option]:
         registry, from_plugins = self.app.registry, []
-        taken = {word.name for word in (*self.words, DIRECTORY, PORT, JSON, PRINT)}
+        taken = {word.name for word in (*self.words, DIRECTORY, PORT, JSON, PRINT, VERBOSE)}
         for name, option in registry.all(RunOption).items() if self.takes_run_options else ():
             if name not in taken:
                 declare = value if option.takes_value else flag
                 from_plugins.append(declare(name, option.description))
             elif (clash := f"a plugin repeats the built-in flag --{name}") not in registry.problems:
                 registry.problems.append(clash)
-        return [*self.words, *from_plugins, JSON, PRINT]
+        return [*self.words, *from_plugins, JSON, PRINT, VERBOSE]
 
     def subject(self, name: str, description: str) -> str:
         """The one argument. In `--print hello-wire`, the flag has swallowed it."""
@@ -63,7 +64,9 @@ class ForegroundCommand(Command):
         if log.is_terminal or (self.err.is_terminal and _has_keyboard()):
             from threadle.cli.terminal_view import TerminalView
 
-            view: LogView = TerminalView(log, self.err, has_keyboard=_has_keyboard())
+            view: LogView = TerminalView(
+                log, self.err, has_keyboard=_has_keyboard(), verbose=self.option("verbose")
+            )
         else:
             view = LogView(log, self.err)
         view.needs_text_from = self.print_node

@@ -11,7 +11,7 @@ from threadle.engine.plan import Plan
 from threadle.engine.result import RunResult
 from threadle.errors import UsageError
 from threadle.process.spawning import adopting_orphans
-from threadle.store.events import Event, Log
+from threadle.store.events import Event, Log, Spend
 from threadle.structuring import suggest
 
 _TAGS = {"meta": "·", "stderr": "!"}
@@ -22,6 +22,11 @@ def tagged(log: Log, prefix: str = "") -> str:
     """Every line carries its lane's tag, so that an agent's text cannot pass for a banner."""
     start = f"{prefix}{_TAGS.get(log.lane, ' ')} "
     return start + log.line.replace("\n", "\n" + start)
+
+
+def spend_in_calls(spend: Spend) -> str:
+    unpriced = f", {spend.unpriced_calls} with no known price" if spend.unpriced_calls else ""
+    return f"{spend.dollars} in {spend.calls} call(s){unpriced}"
 
 
 def _is_copied(target: Target) -> bool:
@@ -84,21 +89,20 @@ class LogView(Frontend):
     async def refresh(self) -> None:
         """Runs beside the job, for a view that changes with time."""
 
-    def closing(self, result: RunResult, *, show_outputs: bool) -> None:
-        started = self._started
+    def say_denials(self, result: RunResult) -> None:
         for node, tool, detail in result.denials:
             self.say(f'· denied: node "{node}" could not use {tool}: {detail}', "yellow")
         if any(denial.is_of_a_tool for denial in result.denials):
             self.say("· to allow a tool, add it to the node's allowedTools, or pass --allow-tool")
+
+    def closing(self, result: RunResult, *, show_outputs: bool) -> None:
+        started = self._started
+        self.say_denials(result)
         for item in (item for items in result.items.values() for item in items):
             if item.status == "error":
                 self.say(tagged(Log(f"✗ {item.label}: {item.reason}")), "yellow")
-        spend = result.spend
-        if spend.calls and not result.rehearsal:
-            unpriced = (
-                f", {spend.unpriced_calls} with no known price" if spend.unpriced_calls else ""
-            )
-            self.say(f"· spend {spend.dollars} in {spend.calls} call(s){unpriced}")
+        if result.spend.calls and not result.rehearsal:
+            self.say(f"· spend {spend_in_calls(result.spend)}")
         failed = [node for node, state in result.nodes.items() if state.status == "error"]
         if result.status == "done":
             if failed:

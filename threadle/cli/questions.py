@@ -21,9 +21,14 @@ def framed(screen: Output, title: str, text: str) -> None:
     screen.line("─" * width, "cyan")
 
 
+def _heading(gate: Gate) -> str:
+    return gate.title if gate.title == gate.node else f"{gate.title} ({gate.node})"
+
+
 class Questions:
-    def __init__(self, screen: Output) -> None:
+    def __init__(self, screen: Output, *, log_has_replies: bool) -> None:
         self._screen = screen
+        self._log_has_replies = log_has_replies
         self._chatting: set[str] = set()
 
     async def ask(self, gate: Gate, spend: Spend) -> Answer:
@@ -36,7 +41,7 @@ class Questions:
         text = gate.text
         most_lines: int | None = _FIRST_LINES
         while True:
-            framed(self._screen, gate.parked or f"{gate.title} ({gate.node})", wrapped(text))
+            framed(self._screen, gate.parked or _heading(gate), wrapped(text))
             lines = list(evidence_lines(gate._asdict(), most_lines))
             for line, style in lines:
                 self._screen.line(line, style)
@@ -67,7 +72,7 @@ class Questions:
                     return Answer(True, pick=int(number) - 1)
 
     async def _permit(self, gate: Gate) -> Answer:
-        framed(self._screen, f"{gate.title} ({gate.node}) needs a permission", wrapped(gate.text))
+        framed(self._screen, f"{_heading(gate)} needs a permission", wrapped(gate.text))
         for line, style in evidence_lines(gate._asdict(), _FIRST_LINES):
             self._screen.line(line, style)
         covered = "the same again" if gate.permission == gate.text else gate.permission
@@ -84,7 +89,7 @@ class Questions:
                     return Answer(False, self._given(await keyboard.read_message()) or None)
 
     async def _answer(self, gate: Gate) -> Answer:
-        framed(self._screen, f"{gate.title} ({gate.node})", wrapped(gate.text))
+        framed(self._screen, _heading(gate), wrapped(gate.text))
         for line in answer_lines(gate._asdict()):
             self._screen.line(line)
         while True:
@@ -137,11 +142,12 @@ class Questions:
         return None
 
     async def _chat(self, gate: Gate, chat: list[dict[str, str]]) -> Answer:
-        # Unless the job was resumed, the log has shown each reply as it came.
         if gate.node not in self._chatting or not chat:
             self._chatting.add(gate.node)
             said = "\n\n".join(f"{each['role']}: {each['text']}" for each in chat)
-            framed(self._screen, f"{gate.title} ({gate.node})", wrapped(said or gate.text))
+            framed(self._screen, _heading(gate), wrapped(said or gate.text))
+        elif not self._log_has_replies:
+            framed(self._screen, _heading(gate), wrapped(chat[-1]["text"]))
         while True:
             self._screen.line("Type a message, or /done to hand over, /edit or /abort.", "dim")
             self._screen.write("you> ")

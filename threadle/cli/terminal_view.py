@@ -1,8 +1,9 @@
-"""A run on a terminal: its log, a live list of the nodes at work, and questions."""
+"""A run on a terminal: a live tree of its steps, what the user must know, and questions."""
 
 from __future__ import annotations
 
 import contextlib
+import re
 import shutil
 import time
 from collections.abc import AsyncIterator, Collection
@@ -11,25 +12,21 @@ import trio
 
 from threadle.actions.frontend import Started
 from threadle.cli import keyboard
-from threadle.cli.log_view import LogView
+from threadle.cli.log_view import LogView, spend_in_calls
 from threadle.cli.output import Output, wrapped
 from threadle.cli.questions import Questions, framed
+from threadle.cli.step_tree import StepTree, clock
 from threadle.engine.gates import Answer, Gate
 from threadle.engine.result import RunResult
-from threadle.store.events import Event, ItemState, Log, NodeState, Spend, StepAdded
-from threadle.store.job_state import UNFINISHED, Entry, JobState
+from threadle.store.events import Event, Log, Spend
 
 _MOST_LISTED = 10
 _FRAME_S = 0.1
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_MOST_ROWS = 8
-
-
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes > 59 else f"{minutes}:{rest:02}"
-    )
+_MOST_LIVE_ROWS = 20
+_MOST_FINAL_ROWS = 40
+_MOST_CHANGES = 5
+_SIGN = re.compile(r"(?:\[.*?\] )?([⚠▦±]) ")
+"""Starts a line that is more than detail: a warning, a notice or a change to files."""
 
 
 def _for_reading(log: Log, outputs: Collection[str]) -> Log:
@@ -42,25 +39,19 @@ def _for_reading(log: Log, outputs: Collection[str]) -> Log:
     return log
 
 
-def _progress(items: Collection[ItemState]) -> str:
-    failed = sum(item.status == "error" for item in items)
-    ended = sum(item.status not in UNFINISHED for item in items)
-    at_work = ", ".join(item.label for item in items if item.status in ("running", "waiting"))
-    return f"{ended}/{len(items)} items{f', {failed} failed' if failed else ''} · {at_work}"
-
-
 class TerminalView(LogView):
-    def __init__(self, log: Output, err: Output, *, has_keyboard: bool) -> None:
+    def __init__(self, log: Output, err: Output, *, has_keyboard: bool, verbose: bool) -> None:
         super().__init__(log, err)
         self._screen = log if log.is_terminal else err
         self._has_keyboard = has_keyboard
+        self._shows_log = verbose or not log.can_draw
         self.ask_to_trust = self._ask_to_trust if has_keyboard else None
         self.gatekeeper = self._ask_at_gate if has_keyboard else None
-        self._titles: dict[str, str] = {}
+        self._tree: StepTree | None = None
         self._outputs: set[str] = set()
-        self._state = JobState()
-        self._questions = Questions(self._screen)
-        self._ceiling: float | None = None
+        self._printers: set[str] = set()
+        self._changes: dict[str | None, str] = {}
+        self._questions = Questions(self._screen, log_has_replies=self._shows_log)
         self._since = time.monotonic()
         self._drawn = 0
         self._turn = trio.Lock()
@@ -72,18 +63,24 @@ class TerminalView(LogView):
 
     def started(self, started: Started) -> None:
         super().started(started)
-        self._titles = {n.id: str(n.node.data.get("label") or n.title) for n in started.plan.nodes}
+        self._tree = StepTree(started.plan)
+        self._tree.state.spend = Spend(**started.job.data.get("spend", {}))
         self._outputs = {node.id for node in started.plan.nodes if node.type.is_output}
-        self._ceiling = started.plan.ceiling
-        self._state.spend = Spend(**started.job.data.get("spend", {}))
+        self._printers = {node.id for node in started.plan.nodes if node.type.dynamic}
 
     def listen(self, event: Event) -> None:
-        if isinstance(event, Log):
+        if self._tree:
+            self._tree.apply(event, time.monotonic())
+        if not isinstance(event, Log):
+            return
+        found = _SIGN.match(event.line) if event.lane == "meta" else None
+        if self._shows_log or (event.lane == "stdout" and event.node in self._printers):
             super().listen(_for_reading(event, self._outputs) if self._log.is_terminal else event)
-        else:
-            self._state.apply(Entry(event, time=time.monotonic()))
-        if isinstance(event, StepAdded):
-            self._titles[event.node] = event.title
+        elif found and found[1] == "±":
+            self._changes.pop(event.node, None)
+            self._changes[event.node] = event.line
+        elif found:
+            self.say(event.line.replace("\n", "\n  "), "yellow" if found[1] == "⚠" else "dim")
 
     def say(self, text: str, style: str | None = None) -> None:
         if self._held is None:
@@ -93,16 +90,47 @@ class TerminalView(LogView):
             self._held.append((text, style))
 
     async def refresh(self) -> None:
+        took = 0.0
         while self._log.can_draw:
-            await trio.sleep(_FRAME_S)
-            if self._held is None and (active := self._state.under_way()):
-                self._draw(active)
+            # However large the graph, drawing it takes a twentieth of the time at most.
+            await trio.sleep(max(_FRAME_S, 20 * took))
+            began = time.thread_time()
+            if self._held is None and self._tree:
+                self._draw(self._tree)
+            took = time.thread_time() - began
 
     def closing(self, result: RunResult, *, show_outputs: bool) -> None:
-        for node, text in result.outputs.items() if show_outputs and self._log.is_terminal else ():
-            title = node if node in result.workflow_output else f"{self._titles[node]} ({node})"
-            framed(self._screen, title, text)
-        super().closing(result, show_outputs=show_outputs)
+        assert self._tree
+        if self._log.can_draw:
+            for line, style in self._tree.lines(time.monotonic(), _MOST_FINAL_ROWS):
+                self.say(line[: shutil.get_terminal_size().columns], style)
+        shown = result.outputs if show_outputs and self._log.is_terminal else {}
+        for node, text in shown.items():
+            name = node if node in result.workflow_output else f"{self._tree.title(node)} ({node})"
+            framed(self._screen, name, text)
+        if self._shows_log:
+            super().closing(result, show_outputs=show_outputs)
+        else:
+            self._sum_up(result, shown.values())
+
+    def _sum_up(self, result: RunResult, shown: Collection[str]) -> None:
+        """What changed, what it cost, and the next command."""
+        for change in list(self._changes.values())[-_MOST_CHANGES:]:
+            if not any(text.strip() and change.endswith(text) for text in shown):
+                self.say(change.replace("\n", "\n  "))
+        self.say_denials(result)
+        figures = clock(time.monotonic() - self._since)
+        if result.spend.calls and not result.rehearsal:
+            figures += f" · {spend_in_calls(result.spend)}"
+        if result.status == "done":
+            if failed := sum(state.status == "error" for state in result.nodes.values()):
+                figures += f" · it went on past {failed} failed step(s)"
+            self.say(f"✓ done · {figures}", "green")
+            self.say(f"next: threadle {'diff' if self._changes else 'logs'} {result.job_id}", "dim")
+        else:
+            self._err.line(f"✗ {result.error}", "red")
+            self.say(f"{result.status} · {figures} · the log: threadle logs {result.job_id}", "dim")
+            self.say(f"next: threadle resume {result.job_id}")
 
     async def confirm(self, why: str, manifest: list[str]) -> bool | None:
         if not self._has_keyboard:
@@ -128,7 +156,8 @@ class TerminalView(LogView):
 
     async def _ask_at_gate(self, gate: Gate) -> Answer:
         async with self._floor():
-            return await self._questions.ask(gate, self._state.spend)
+            assert self._tree
+            return await self._questions.ask(gate, self._tree.state.spend)
 
     @contextlib.asynccontextmanager
     async def _floor(self) -> AsyncIterator[None]:
@@ -149,31 +178,15 @@ class TerminalView(LogView):
                 for text, style in held:
                     self.say(text, style)
 
-    def _draw(self, active: list[Entry[NodeState]]) -> None:
-        now = time.monotonic()
-        spinner = _SPINNER[int(now / _FRAME_S) % len(_SPINNER)]
-        room = max(1, min(_MOST_ROWS, shutil.get_terminal_size().lines - 3))
-        shown = sorted(active, key=lambda entry: (entry.event.status == "queued", entry.time))[
-            :room
-        ]
-        rows = []
-        for state, _, since in shown:
-            mark = spinner if state.status == "running" else "⏸" if state.reason else "…"
-            spend = self._state.spends.get(state.node)
-            cost = spend.event.of_node.dollars if spend and spend.event.of_node.usd else ""
-            note = state.reason or ("queued" if state.status == "queued" else "")
-            if items := self._state.items.get(state.node):
-                note = _progress([entry.event for entry in items.values()])
-            title = " ".join(self._titles[state.node].split())[:30]
-            row = (
-                f"{mark} {title:<24} {_clock(now - since):>7}  {cost:>9}  {' '.join(note.split())}"
-            )
-            rows.append(self._log.styled(row.rstrip(), "cyan"))
-        more = f" · {len(active) - room} more at work" if len(active) > room else ""
-        limit = "" if self._ceiling is None else f" of ${self._ceiling:g}"
-        ended, dollars = len(self._state.ends[None]), self._state.spend.dollars
-        total = f"{ended}/{len(self._titles)} nodes · {_clock(now - self._since)}"
-        rows.append(self._log.styled(f"  {total} · {dollars}{limit}{more}", "bold"))
+    def _draw(self, tree: StepTree) -> None:
+        now, ceiling = time.monotonic(), self._started.plan.ceiling
+        # Below a log, the tree leaves room for it.
+        most = _MOST_LIVE_ROWS // 2 if self._shows_log else _MOST_LIVE_ROWS
+        room = max(2, min(most, shutil.get_terminal_size().lines - 3))
+        rows = [self._log.styled(line, style) for line, style in tree.lines(now, room)]
+        limit = "" if ceiling is None else f" of ${ceiling:g}"
+        total = f"{clock(now - self._since)} · {tree.state.spend.dollars}{limit}"
+        rows.append(self._log.styled(total, "bold"))
         # With wrapping off, each row takes one line whatever its width, so erasing is exact.
         self._erase(then="\x1b[?7l" + "\n".join(rows) + "\x1b[?7h\n")
         self._drawn = len(rows)
