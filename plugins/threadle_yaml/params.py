@@ -31,6 +31,9 @@ def _read(faults: Faults, entry: Entry) -> Document:
             param[key] = plain(given[key].value, expected)
     default = given["default"].value if "default" in given else None
     if isinstance(default, Scalar):
+        # As text, "false" would count as true in an expression.
+        if "type" not in param and isinstance(plain(default), bool):
+            param["type"] = "bool"
         value = plain(default, bool if param.get("type") == "bool" else str | None)
         if value is not None:
             param["default"] = compact_json(value) if isinstance(value, bool) else default.text

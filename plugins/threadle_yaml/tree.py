@@ -18,7 +18,7 @@ MAX_NESTING = 80
 MAX_ALIASED = 4 << 20
 """What all aliases may stand for together, in characters. Each value counts for `_WEIGHT` more."""
 _WEIGHT = 16
-_LOST_TEMPLATE = re.compile(r"[ \t]+(#)(?=\S)[^\r\n]*\{\{|\s+(#)\{\{")
+_LOST_TEXT = re.compile(r"[ \t]+(#)(?:[0-9]|(?=\S)[^\r\n]*\{\{)|\s+(#)\{\{")
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _QUOTE_IT = 'YAML takes a value that starts with "{{" for a mapping. Put the whole value in quotes.'
 
@@ -151,7 +151,7 @@ class _Parser:
     def _scalar(self, event: Any) -> Scalar:
         self._last, end = event, event.end_mark.index
         self._weight += len(event.value)
-        if not event.style and (lost := _LOST_TEMPLATE.match(self._text, end)):
+        if not event.style and (lost := _LOST_TEXT.match(self._text, end)):
             why = (
                 'YAML would drop all from this "#" on, as a comment. Put the whole value in quotes.'
             )

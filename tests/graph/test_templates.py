@@ -5,6 +5,7 @@ from threadle.graph import templates
 from threadle.graph.evaluation import Absent, check_syntax, evaluate, field_of
 
 VALUES = {"o": {"items": [1, 2], "none": None}, "l": [1, 0], "t": "1", "long": "x" * 1_000_000}
+VALUES["f"] = [{"n": 3, "ok": True, "at": {"line": 2}}, {"n": 1, "ok": False}]
 
 
 def value_of(source):
@@ -33,6 +34,18 @@ def value_of(source):
         ("t.startswith('1')", True),
         ("l | join(d='<')", "1<0"),
         ("range(2) | list", [0, 1]),
+        ("'a' ~ true ~ l ~ o.none ~ 1 + 1 == 'atrue[1,0]null2'", True),
+        ("[f[1], false] | join(' ')", '{"n":1,"ok":false} false'),
+        (
+            "[f[1] | trim, true | string, '%s %d' | format(true, 2)]",
+            ['{"n":1,"ok":false}', "true", "true 2"],
+        ),
+        ("f | selectattr('n', '>', l[0]) | map(attribute='at.line') | list", [2]),
+        ("f | selectattr('at', 'defined') | join(',', attribute='ok')", "true"),
+        ("f | map(attribute='at', default=0) | last", 0),
+        ("f | sort(attribute='n') | rejectattr('ok') | length", 1),
+        ("['False' | bool, l | bool]", [False, True]),
+        ("long | truncate(9) | length", 9),
     ],
 )
 def test_an_expression_gives_json(source, expected):
@@ -49,6 +62,14 @@ def test_an_expression_gives_json(source, expected):
         ("2 > t", "compares a number"),
         ("t in l", "compares text"),
         ("l < 1", "has no meaning"),
+        ("l != ''", "compares a list"),
+        ("f | selectattr('n', 'eq', '3') | list", "compares a number"),
+        ("l | reject('in', ['1']) | list", "compares a number"),
+        ("f | selectattr('okay') | list", 'no field "okay"'),
+        ("f | map(attribute='at.line') | list", 'no field "at.line"'),
+        ("(f | first).x | join", "no such field"),
+        ("t | join(',')", "join takes a list"),
+        ("'no' | bool", "is no bool"),
         ("l | lines", "lines takes text"),
         ("1 / 0", "unable to calculate"),
         ("'x' * 10**9", "makes too much"),
@@ -69,6 +90,7 @@ def test_an_expression_with_no_value_fails(source, why):
         ("debug()", 3),
         ("l | attr('x')", 7),
         ("a && b", 5),
+        ("t is eq 1", 8),
         ("'é' ~ +", 9),
         ("(" * 40, 18),
         ("a)", 4),

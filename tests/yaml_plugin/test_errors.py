@@ -18,6 +18,13 @@ def marked(text):
     return before + after, (before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1)
 
 
+TRIAGE = """steps:
+  a:
+    agent: Triage.
+    returns: {kind: bug | idea, title: text, found: [{grave: bool}]}
+  b:
+    text: x
+"""
 FAULTS = {
     # Not YAML.
     "steps:\n  a:\n    agent: §{{ x }} and more\n": "Put the whole value in quotes",
@@ -42,6 +49,7 @@ FAULTS = {
     # YAML that would lose something.
     "steps:\n  a:\n    text: Fix issue §#{{ 1 }}\n": "as a comment",
     "steps:\n  a:\n    text: Fix §#12 and {{ 1 }}\n": "as a comment",
+    "steps:\n  a:\n    agent: Fix issue §#12, and close it\n": "as a comment",
     "steps:\n  a:\n    text: Fix issue\n      §#{{ 1 }}\n": "as a comment",
     "steps:\n  a:\n    shell: §! grep x y\n": 'drop this "!"',
     "steps:\n  a:\n    text: §!!python/name:os.system x\n": "for a tag",
@@ -88,6 +96,14 @@ FAULTS = {
     "steps:\n  a:\n    text: >- # why\n      one\n\n      two {{ §nope }}\n": 'no step "nope"',
     "steps:\n  a:\n    run: ls\n    env: {A: a, B: '{{ §nope }}'}\n": 'no step "nope"',
     "steps:\n  a: {text: x}\noutput:\n  one: a {{ §nope }}\n": 'no step "nope"',
+    "steps:\n  §a: {agent: }\n": "Write its prompt",
+    "steps:\n  a:\n    run: mkdir §~/out\n": "`shell`",
+    # What would give the same answer whatever the steps above it give.
+    f"{TRIAGE}    if: a.kind == §'bugs'\n": 'did you mean "bug"',
+    f"{TRIAGE}    if: true and a.kind not in ['bug', §'x']\n": "one of: bug, idea",
+    f"{TRIAGE}    if: §a.found\n": "| length > 0",
+    f"{TRIAGE}    if: a.found | selectattr(§'grve') | length > 0\n": 'did you mean "grave"',
+    f"{TRIAGE}    if: a.found | sort | sum(attribute=§'n') > 0\n": 'no field "n"',
     "steps:\n  a: {agent: {file: §nope.md}}\n": "there is no file",
     "steps:\n  a: {workflow: §nope.yaml}\n": "there is no file",
 }

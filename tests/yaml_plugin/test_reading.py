@@ -169,3 +169,20 @@ def test_braces_that_are_not_ours_arrive_unchanged(write, run, scripted):
     prompt = "${HOME} ${#list[@]} ${{ github.sha }} {% x %} {# y #} and #{{ 1 + 1 }}"
     run(write(f"steps:\n  a:\n    agent: |-\n      {prompt}\n"))
     assert scripted.prompts == [prompt.replace("{{ 1 + 1 }}", "2")]
+
+
+def test_a_param_that_is_true_or_false_is_a_bool(write, run):
+    path = write("""
+        params: {deploy: false, word: "false"}
+        steps:
+          say: {text: "{{ 'go' if params.deploy else 'stay' }} {{ params.word | length }}"}
+    """)
+    assert run(path).outputs == {"output": "stay 5"}
+    assert run(path, params={"deploy": "true"}).outputs == {"output": "go 5"}
+
+
+@pytest.mark.parametrize("condition", ["not a", "a and true", "false or a and true"])
+def test_text_that_says_no_never_counts_as_true(write, run, condition):
+    text = f"steps:\n  a: {{text: '%s'}}\n  b: {{if: {condition}, text: ran}}"
+    assert "would count as true" in run(write(text % "False")).error
+    assert run(write(text % "a diff")).error is None

@@ -26,7 +26,7 @@ from threadle.engine.scope import Failure, Result, Scope, Unknown, param_value
 from threadle.errors import StepError
 from threadle.graph import templates
 from threadle.graph.attachments import attachments_of
-from threadle.graph.evaluation import as_text
+from threadle.graph.comparing import as_text
 from threadle.graph.model import Flow, Param
 from threadle.graph.values import Value
 from threadle.shortening import last_part, shortened

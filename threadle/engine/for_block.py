@@ -17,7 +17,7 @@ from threadle.engine.scope import Failure, Result, Scope
 from threadle.engine.script import MAX_PARALLEL
 from threadle.errors import StepError
 from threadle.graph import templates
-from threadle.graph.evaluation import as_text, described
+from threadle.graph.comparing import as_text, described
 from threadle.graph.model import Flow
 from threadle.graph.values import Value
 from threadle.shortening import first_few, shortened

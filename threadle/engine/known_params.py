@@ -11,7 +11,7 @@ from threadle.engine.plan import PlannedNode
 from threadle.engine.scope import Scope, fill, param_value
 from threadle.errors import Refused, StepError
 from threadle.graph import templates
-from threadle.graph.evaluation import as_text
+from threadle.graph.comparing import as_text
 from threadle.graph.expressions import Expression
 from threadle.graph.model import Param
 

@@ -28,6 +28,7 @@ from threadle.graph.node_type import NodeType
 from threadle.structuring import json_keys, structure, unknown_name
 
 NOT_WIRED = Unwired("its required input is not wired. Connect it, or mute the node.")
+_NO_INPUT = Unwired('it has nothing to work on. Write its prompt, or give it an "input".')
 _MOST_PLACES = 8
 
 
@@ -225,7 +226,7 @@ class Preflight(Declarations):
         # With a config that was refused, there is no telling whether it has its own.
         may_have_own = node.config is None and node.node.flow
         if node_type.needs_wire and not (has_input or may_have_own):
-            self.block(node, NOT_WIRED)
+            self.block(node, _NO_INPUT if node.node.flow else NOT_WIRED)
         if node.costly and not node.in_scope:
             self.block(node, "it has no earlier result to take. Run the whole graph first.")
         if node.reentries or any(wire.port for wire in node.targets):

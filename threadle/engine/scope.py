@@ -11,12 +11,15 @@ from threadle.engine.carried import Carried
 from threadle.engine.script import count_problem
 from threadle.errors import StepError
 from threadle.graph import templates
-from threadle.graph.evaluation import Absent, as_text, described, evaluate, field_of
+from threadle.graph.comparing import as_text, described
+from threadle.graph.evaluation import Absent, evaluate, field_of
 from threadle.graph.expressions import Expression, Reference
 from threadle.graph.model import Param
 from threadle.graph.program_output import ProgramOutput, for_prompt
 from threadle.graph.value_types import canonical_text, parse_json
 from threadle.graph.values import Value, check_length
+
+_SAYS_NO = re.compile(r"\s*+(false|no|0|null|\[\]|\{\})\.?\s*", re.IGNORECASE)
 
 
 class Failure(NamedTuple):
@@ -79,7 +82,7 @@ class Scope:
         return evaluate(expression, self._lookup)
 
     def holds(self, key: str, text: str) -> bool:
-        value = self.value_of(templates.condition(text))
+        value = evaluate(templates.condition(text), self._lookup_in_condition)
         if not isinstance(value, bool):
             why = f'"{key}" must give a bool, but {text} gives {described(value)}. Compare it.'
             raise StepError(why, retry=False)
@@ -109,6 +112,15 @@ class Scope:
         if path[0] == "previous":
             return self.previous.get(self.names[path[1]]), path[2:]
         return self.results.get(self.names.get(path[0], "")), path[1:]
+
+    def _lookup_in_condition(self, reference: Reference) -> Any:
+        value = self._lookup(reference)
+        if reference.as_bool and isinstance(value, str) and _SAYS_NO.fullmatch(value):
+            raise ValueError(
+                f"{described(value)} would count as true, as it is not empty. Compare it, or give "
+                'the step a "returns" or the param a "type"'
+            )
+        return value
 
     def _lookup(self, reference: Reference) -> Any:
         path = reference.path

@@ -74,6 +74,7 @@ class FieldCheck:
         for node, site, use in outline.uses:
             with outline.reporting(node, use.path):
                 shape = self._shape_of(site, use)
+                _check_use(shape, use)
                 if use.path in _WANTED and use.expression.path:
                     _must_be(shape, use)
                     if use.path == "flow.for":
@@ -148,8 +149,28 @@ def _field(shape: Shape, key: str | int, owner: str, at: int, *, is_step: bool) 
     return {}
 
 
+def _check_use(shape: Shape, use: Use) -> None:
+    """Refuses what would give a result, but always the same one."""
+    reference = use.reference
+    name = ".".join(map(str, reference.path))
+    if isinstance(choices := shape.get("enum"), list):
+        words = [each for each in choices if isinstance(each, str)]
+        for text, at in reference.compared_with:
+            if text not in words:
+                near = suggest(text, words)
+                listed = f". It is one of: {', '.join(map(str, choices[:20]))}."
+                refuse(f'{name} is never "{text[:60]}"{listed if near == "." else near}', at)
+    for path, at in reference.attributes if shape.get("type") == "array" else ():
+        element = _shape(shape.get("items"))
+        for key in path.split("."):
+            field = int(key) if key.isdecimal() and len(key) < 10 else key
+            element = _field(element, field, f"an element of {name}", at, is_step=False)
+
+
 def _must_be(shape: Shape, use: Use) -> None:
     (wanted, advice), kind = _WANTED[use.path], str(shape.get("type"))
     if kind in _IN_WORDS and kind != wanted:
+        if wanted == "boolean" and kind != "string":
+            advice = f"a bool. Compare it, as in x{' | length' * (kind in ('array', 'object'))} > 0"
         why = f"{use.expression.source} is {_IN_WORDS[kind]}, but it must give {advice}"
         raise Refused(Problem(why, offset=use.reference.start))

@@ -17,7 +17,7 @@ from threadle.engine.scope import Failure, Result, Scope, fill, shortened_for_pr
 from threadle.engine.script import GIVEN, Given
 from threadle.engine.shapes import made_up, own_shape
 from threadle.graph import params, templates
-from threadle.graph.evaluation import as_text
+from threadle.graph.comparing import as_text
 from threadle.graph.expressions import Expression
 from threadle.graph.model import ERROR
 from threadle.graph.value_types import canonical_text, parse_json

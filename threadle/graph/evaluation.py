@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import itertools
-import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadle.errors import StepError
+from threadle.graph import filters
+from threadle.graph.comparing import as_text, described, holds
 from threadle.graph.expressions import UNDEFINED, Expression, Reference, as_argument, refuse
 from threadle.graph.templates import ESCAPE
 from threadle.graph.value_types import compact_json, parse_json
@@ -19,18 +20,6 @@ if TYPE_CHECKING:
 
 FUEL = 2_000_000
 """minijinja charges for instructions and for the size of what they make."""
-
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "in": lambda part, whole: part in whole,
-    "not in": lambda part, whole: part not in whole,
-}
-_KINDS = {str: "text", bool: "a bool", int: "a number", float: "a number", list: "a list"}
 
 
 class Absent(NamedTuple):
@@ -74,14 +63,6 @@ def field_of(value: Any, path: Sequence[Any]) -> Any:
     return value
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else compact_json(value)
-
-
-def described(value: Any) -> str:
-    return f"{_KINDS.get(type(value), 'the value')} ({one_line(compact_json(value)[:200], 60)})"
-
-
 def check_syntax(expression: Expression) -> None:
     """Raises `Refused`, with the offset."""
     if expression.code is None:
@@ -119,8 +100,8 @@ def _environment() -> minijinja.Environment:
     return minijinja.Environment(
         fuel=FUEL,
         undefined_behavior="strict",
-        globals={"_compare": _compare},
-        filters={"_lines": _lines},
+        globals={"_compare": _compare, "_text": lambda argument: as_text(_received(argument))},
+        filters={"_filter": _filter},
     )
 
 
@@ -131,31 +112,17 @@ def _received(argument: str) -> Any:
     return value
 
 
-def _lines(argument: str) -> list[str]:
-    if not isinstance(text := _received(argument), str):
-        raise ValueError(f"lines takes text, not {described(text)}")
-    return [line.removesuffix("\r") for line in text.split("\n") if line.strip()]
+def _filter(argument: str, name: str, arguments: str) -> Any:
+    unnamed, named = _received(arguments)
+    value, unnamed, named = filters.checked(name, _received(argument), unnamed, named)
+    if name in filters.OWN:
+        return filters.OWN[name](value, *unnamed, **named)
+    code = as_argument(f"value | {name}(*unnamed{', **named' * bool(named)})")
+    return _received(_environment().eval_expr(code, value=value, unnamed=unnamed, named=named))
 
 
 def _compare(*chain: str) -> bool:
     """Values with signs between them, as in 1 < n < 5."""
     values = map(_received, chain[::2])
     pairs = zip(chain[1::2], itertools.pairwise(values), strict=True)
-    return all(_holds(sign, left, right) for sign, (left, right) in pairs)
-
-
-def _holds(sign: str, left: Any, right: Any) -> bool:
-    others = right if sign.endswith("in") and isinstance(right, list) else [right]
-    is_scalar = isinstance(left, str | int | float) and others
-    if is_scalar and all(
-        isinstance(other, str | int | float) and isinstance(other, str) != isinstance(left, str)
-        for other in others
-    ):
-        raise ValueError(
-            f"it compares {described(left)} with {described(others[0])}. Convert one with | int, "
-            '| float or | string, or give the step a "returns"'
-        )
-    try:
-        return _OPERATORS[sign](left, right)
-    except TypeError:
-        raise ValueError(f"{described(left)} {sign} {described(right)} has no meaning") from None
+    return all(holds(sign, left, right) for sign, (left, right) in pairs)

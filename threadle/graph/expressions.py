@@ -1,8 +1,8 @@
 """Reads a Jinja expression: what it refers to, and the code that evaluates it.
 
 minijinja has no syntax tree to offer, and it is lenient where a workflow must not be: a missing
-value has the length 0, and "1" differs from 1. So references and comparisons become calls of
-our own functions, and the library does the rest.
+value has the length 0, "1" differs from 1, and a misspelt attribute selects nothing. So references,
+comparisons, `~` and some filters become calls of our own functions, and the library does the rest.
 """
 
 from __future__ import annotations
@@ -27,11 +27,22 @@ FILTERS = frozenset(
     | {"select", "selectattr", "slice", "sort", "split", "string", "sum", "title", "tojson"}
     | {"trim", "truncate", "unique", "upper", "urlencode", "zip"}
 )
-TESTS = frozenset(
-    {"boolean", "defined", "divisibleby", "endingwith", "eq", "even", "failed", "false", "float"}
-    | {"ge", "gt", "in", "integer", "le", "lower", "lt", "mapping", "ne", "none", "number", "odd"}
-    | {"sequence", "skipped", "startingwith", "string", "true", "undefined", "upper"}
+LIST_FILTERS = frozenset(
+    {"groupby", "join", "map", "max", "min", "reject", "rejectattr", "select", "selectattr"}
+    | {"sort", "sum", "unique"}
 )
+TEXT_FILTERS = frozenset(
+    {"capitalize", "indent", "lower", "replace", "string", "title", "trim", "truncate", "upper"}
+)
+_CHECKED_FILTERS = LIST_FILTERS | TEXT_FILTERS | {"bool", "format", "lines"}
+"""These go through `filters.py`."""
+TESTS = frozenset(
+    {"boolean", "defined", "divisibleby", "endingwith", "even", "failed", "false", "float"}
+    | {"integer", "lower", "mapping", "none", "number", "odd", "sequence", "skipped"}
+    | {"startingwith", "string", "true", "undefined", "upper"}
+)
+SIGNS_OF_TESTS = {"eq": "==", "equalto": "==", "ne": "!=", "in": "in", "lt": "<", "le": "<="}
+SIGNS_OF_TESTS |= {"gt": ">", "ge": ">=", "lessthan": "<", "greaterthan": ">"}
 _METHODS = frozenset(
     {"count", "endswith", "find", "get", "items", "keys", "lower", "lstrip", "replace", "rstrip"}
     | {"split", "splitlines", "startswith", "strip", "upper", "values"}
@@ -40,6 +51,9 @@ KEYWORDS = frozenset(
     {"and", "or", "not", "in", "is", "if", "else", "true", "false", "none", "True", "False", "None"}
 )
 _BELOW_COMPARISONS = frozenset({"and", "or", "not", "if", "else", ",", ":", "="})
+_ENDS_OPERAND = _BELOW_COMPARISONS | {""}
+_LOGIC = frozenset({"and", "or", "not", "if"})
+_KEEP_ELEMENTS = ("selectattr", "rejectattr", "sort", "unique", "list", "reverse")
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "in", "not in"})
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _TOKEN = re.compile(
@@ -58,6 +72,12 @@ class Reference(NamedTuple):
     """A `default` or an `is defined` follows, so it may be missing."""
     ending: str | None = None
     """The reference asks only whether a step is "failed" or "skipped"."""
+    as_bool: bool = False
+    """It is a whole operand of `not`, `and` or `or`, or the condition of an inline `if`."""
+    compared_with: tuple[tuple[str, int], ...] = ()
+    """The quoted texts that `==`, `!=` or `in` compares it with, each with its offset."""
+    attributes: tuple[tuple[str, int], ...] = ()
+    """Likewise the fields of its elements that filters name, as `selectattr("ok")` does."""
 
     @property
     def start(self) -> int:
@@ -174,14 +194,22 @@ class _Rewriter:
                 negated = word == "is" and texts[at] == "not" and at + 1 < len(tokens)
                 name = tokens[at + negated]
                 at += 1 + negated
+                if word == "is" and name.text in SIGNS_OF_TESTS:
+                    sign = SIGNS_OF_TESTS[name.text]
+                    refuse(f'write "{sign}" in place of "is {name.text}"', name.start)
                 if word != ".":
                     _must_be(*((FILTERS, "filter") if word == "|" else (TESTS, "test")), name)
                 elif texts[at] == "(":
                     _must_be(_METHODS, "method", name)
                 if word == "is" and name.text in ("failed", "skipped"):
                     refuse(f'only a step can be "{name.text}": put its id before "is"', name.start)
-                code = f"{word} {'not ' * negated}{name.text}"
-                yield "| tojson | _lines" if code == "| lines" else code
+                if word == "|" and name.text in _CHECKED_FILTERS:
+                    has_arguments = texts[at] == "("
+                    arguments = self._arguments(tokens[at].inside if has_arguments else [])
+                    at += has_arguments
+                    yield f"| default({UNDEFINED!r}) | tojson | _filter({name.text!r}, {arguments})"
+                else:
+                    yield f"{word} {'not ' * negated}{name.text}"
             elif word == "not" and texts[at] == "in":
                 at += 1
                 yield "not in"
@@ -198,9 +226,20 @@ class _Rewriter:
                 code, at = self._reference(tokens, texts, at)
                 yield code
 
+    def _arguments(self, tokens: list[_Token]) -> str:
+        """The code for a list of those without a name, and for a map of the others."""
+        unnamed, named = [], []
+        for each in _between_commas(tokens):
+            if each[2:] and each[1].text == "=":
+                named.append(f"{each[0].text!r}: ({self.code(each[2:])})")
+            else:
+                unnamed.append(f"({self.code(each)})")
+        return as_argument(f"[[{', '.join(unnamed)}], {{{', '.join(named)}}}]")
+
     def _reference(self, tokens: list[_Token], texts: list[str], at: int) -> tuple[str, int]:
         """For the name before `at`. Returns its code, and where it ends."""
         path: list[str | int] = [texts[at - 1]]
+        before = texts[at - 2] if at > 1 else ""
         starts, computed = [tokens[at - 1].start], list[str]()
         while True:
             if texts[at] == "." and texts[at + 1].replace("_", "a").isalnum():
@@ -228,7 +267,16 @@ class _Rewriter:
         ending = follows[1] if follows in (("is", "failed"), ("is", "skipped")) else None
         guarded = follows in (("|", "default"), ("|", "d"), ("is", "defined"), ("is", "undefined"))
         call = f"_value({', '.join([str(len(self.references)), *computed])})"
-        self.references.append(Reference(tuple(path), tuple(starts), guarded, ending))
+        reference = Reference(tuple(path), tuple(starts), guarded, ending)
+        if not computed:
+            is_operand = before in _ENDS_OPERAND
+            is_whole = is_operand and texts[at] in _ENDS_OPERAND
+            reference = reference._replace(
+                as_bool=is_whole and (before in _LOGIC or texts[at] in ("and", "or")),
+                compared_with=tuple(_compared_with(tokens, texts, at)) if is_operand else (),
+                attributes=tuple(_attributes(tokens, texts, at)),
+            )
+        self.references.append(reference)
         if ending:
             return f"({'not ' * negated}{call})", at + 2 + negated
         # A function cannot give an undefined value, but it can give an empty list.
@@ -244,14 +292,55 @@ def _literal(tokens: list[_Token]) -> str | int | None:
     return text[1:-1] if tokens[0].kind == "text" and "\\" not in text else None
 
 
+def _between_commas(tokens: list[_Token]) -> list[list[_Token]]:
+    runs = itertools.groupby(tokens, lambda token: token.text == ",")
+    return [list(run) for is_comma, run in runs if not is_comma]
+
+
+def _quoted(operands: list[list[_Token]]) -> Iterator[tuple[str, int]]:
+    for each in operands:
+        if each and isinstance(literal := _literal(each), str):
+            yield literal, each[0].start
+
+
+def _compared_with(tokens: list[_Token], texts: list[str], at: int) -> Iterator[tuple[str, int]]:
+    """For the reference that ends before `at`."""
+    at += texts[at : at + 2] == ["not", "in"]
+    if texts[at + 2] in _ENDS_OPERAND and texts[at] in ("==", "!="):
+        yield from _quoted([tokens[at + 1 : at + 2]])
+    elif texts[at + 2] in _ENDS_OPERAND and texts[at : at + 2] == ["in", "["]:
+        yield from _quoted(_between_commas(tokens[at + 1].inside))
+
+
+def _attributes(tokens: list[_Token], texts: list[str], at: int) -> Iterator[tuple[str, int]]:
+    """For the reference that ends before `at`, as far as filters keep its elements."""
+    while texts[at] == "|":
+        name, has_arguments = texts[at + 1], texts[at + 2] == "("
+        given = _between_commas(tokens[at + 2].inside) if has_arguments else []
+        yield from _quoted(given[:1] if name in ("selectattr", "rejectattr", "groupby") else [])
+        yield from _quoted([each[2:] for each in given if each[0].text == "attribute"])
+        if name not in _KEEP_ELEMENTS:
+            return
+        at += 2 + has_arguments
+
+
 def _compared(words: list[str]) -> str:
     if _COMPARISONS.isdisjoint(words):
-        return " ".join(words)
+        return _joined(words)
     parts = (
-        repr(" ".join(run)) if is_sign else as_argument(" ".join(run))
+        repr(" ".join(run)) if is_sign else as_argument(_joined(list(run)))
         for is_sign, run in itertools.groupby(words, _COMPARISONS.__contains__)
     )
     return f"_compare({', '.join(parts)})"
+
+
+def _joined(words: list[str]) -> str:
+    """The library's `~` would print a bool or a list as Python does."""
+    if "~" not in words:
+        return " ".join(words)
+    runs = itertools.groupby(words, lambda word: word == "~")
+    operands = (f"_text({as_argument(' '.join(run))})" for is_sign, run in runs if not is_sign)
+    return f"({' ~ '.join(operands)})"
 
 
 def as_argument(code: str) -> str:

@@ -50,7 +50,7 @@ def parse(text: str, markers: tuple[str, ...]) -> tuple[list[str | Expression], 
                 expression = read(text, start, in_braces=True)
             except Refused as refusal:
                 why = Problem(refusal.problems[0])
-                is_slip = why.startswith("there is no")
+                is_slip = why.startswith(("there is no", "write "))
                 problems.append(why if is_slip else Problem(f"{why}. {ESCAPE}", offset=why.offset))
                 continue
         pieces += [text[done:start], expression]
