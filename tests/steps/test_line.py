@@ -19,6 +19,7 @@ def words(line, value="VALUE"):
         ("\na \\\n  b", ["a", "b"]),
         ("a '' \"\"", ["a", "", ""]),
         ("a '|' \"$HOME *\" \\;", ["a", "|", "$HOME *", ";"]),
+        ("a HEAD~2 a#b '~' \\#", ["a", "HEAD~2", "a#b", "~", "#"]),
         ("a {{ x }}", ["a", "x y; z"]),
         ("a --to={{ x }}.txt", ["a", "--to=x y; z.txt"]),
         ("a \"fix: {{ x }}\" '{{ x }}'", ["a", "fix: x y; z", "x y; z"]),
@@ -32,7 +33,7 @@ def test_words(line, expected):
 def test_plain_lines_split_as_in_a_shell():
     chance = random.Random(5)
     for _ in range(3000):
-        line = "p " + "".join(chance.choices("ab  '\"\\#=é", k=chance.randrange(10))) + "z"
+        line = "p " + "".join(chance.choices("ab  '\"\\=é", k=chance.randrange(10))) + "z"
         try:
             expected = shlex.split(line)
         except ValueError:
@@ -42,7 +43,9 @@ def test_plain_lines_split_as_in_a_shell():
             assert words(line) == expected, line
 
 
-@pytest.mark.parametrize("syntax", ["|", "||", "&&", "&", ";", "<", ">", "*", "$", "`", "\n"])
+@pytest.mark.parametrize(
+    "syntax", ["|", "||", "&&", "&", ";", "<", ">", "*", "$", "`", "\n", "~", "#"]
+)
 def test_shell_syntax_is_refused_where_it_stands(syntax):
     with pytest.raises(Refused, match="`shell`") as caught:
         words(f"a {{{{ x }}}} {syntax}b")

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from threadle import Problem, Refused
 
 _SHELL_SYNTAX = "|&;<>*$`\n"
+_STARTS_SHELL_SYNTAX = "~#"
+"""Only at the start of a word: a home folder and a comment."""
 _ASSIGNMENT = re.compile(r"\s*[A-Za-z_]\w*=")
 
 
@@ -53,6 +55,8 @@ def split_line(pieces: Sequence[str | Slot], path: str) -> list[Word]:
             continue
         elif not quote and unit in _SHELL_SYNTAX and (words or word is not None or unit != "\n"):
             raise refused(offset, _why_not(unit + unit * (following == unit and unit in "|&>")))
+        elif not quote and word is None and unit in _STARTS_SHELL_SYNTAX:
+            raise refused(offset, _why_not(unit))
         elif not quote and unit.isspace():
             words += [] if word is None else [_joined(word)]
             word = None
