@@ -23,9 +23,13 @@ def step_doubts(plan: Plan) -> Iterator[tuple[Problem, bool]]:
     yield from _edits_left_out(steps)
     for step in steps:
         for use in step.script.uses:
-            if why := _may_be_missing(plan, step, use):
+            if why := _may_be_missing(plan, step, use) or _never_failed(plan, use):
                 yield step.node.problem(Problem.at(use.path, why, use.reference.start)), False
         yield from ((problem, False) for problem in _after_a_dollar(step))
+        if _ends_in_round_one(step):
+            why = 'the loop ends with its first round, as nothing in it can say no. Add "until", '
+            why += 'a program or a gate; to run it N times, write "for: range(N)".'
+            yield step.node.problem(Problem.at("flow.repeat", why)), False
     of_steps = {id(use) for step in steps for use in step.script.uses}
     for use in plan.uses or ():
         if id(use) not in of_steps and (why := _may_be_missing(plan, None, use)):
@@ -90,6 +94,26 @@ def _may_be_missing(plan: Plan, step: PlannedNode | None, use: Use) -> str | Non
     if reference.path[1:] and target.node.continue_on_error:
         return f'"{target.id}" is optional, and has no fields if it fails. {fix}'
     return None
+
+
+def _never_failed(plan: Plan, use: Use) -> str | None:
+    if not use.target or use.reference.ending != "failed" or use.reference.path[0] == "previous":
+        return None
+    target = plan.by_id[use.target]
+    if not target.node.flow or target.members or target.targets or target.script.optional:
+        return None
+    return f'if "{target.id}" fails, this is not reached. Give it "optional: true".'
+
+
+def _ends_in_round_one(block: PlannedNode) -> bool:
+    flow = block.node.flow
+    if not flow or flow.repeat in (None, 1) or flow.until is not None:
+        return False
+    return not any(
+        each.type.failure_ports or each.type.picks or (each.node.flow and each.node.flow.repeat)
+        for each in all_members(block)
+        if not each.node.continue_on_error
+    )
 
 
 def _after_a_dollar(step: PlannedNode) -> Iterator[Problem]:

@@ -22,6 +22,7 @@ def check(main):
     return check
 
 
+TWICE = {"repeat": 2, "until": "round == 2"}
 MAYBE = text("maybe", if_="job.id != ''")
 
 
@@ -33,7 +34,8 @@ MAYBE = text("maybe", if_="job.id != ''")
         [MAYBE, text("b", "{{ maybe }}", if_="job.id != '' and true")],
         [MAYBE, text("b", "{{ maybe if maybe is defined }}")],
         [block("a", text("inner"), text("b", "{{ inner }}"), if_="true")],
-        [block("r", text("a", "{{ previous.a }}", if_="round > 1"), repeat=2)],
+        [block("r", text("a", "{{ previous.a }}", if_="round > 1"), **TWICE)],
+        [block("r", step("a", "fail", message="no"), repeat=2)],
         [agent("fix", "x", access="edit"), text("a"), text("b", after=["a"])],
     ],
 )
@@ -46,7 +48,9 @@ def test_sound_steps_get_no_warning(check, steps):
     [
         ([MAYBE, text("b", "{{ maybe }}")], '"maybe" may be skipped'),
         ([block("a", text("inner"), if_="true"), text("b", if_="inner == ''")], "may be skipped"),
-        ([block("r", text("a", "{{ previous.a }}"), repeat=2)], "no value in round 1"),
+        ([block("r", text("a", "{{ previous.a }}"), **TWICE)], "no value in round 1"),
+        ([block("r", agent("a", "Improve it"), repeat=3)], "ends with its first round"),
+        ([text("a"), text("b", if_="a is failed")], '"optional: true"'),
         ([agent("fix", "x", access="edit"), text("b", after=[])], "does not wait for fix"),
         ([text("a", "${{ params.price }}")], "plain text"),
     ],
