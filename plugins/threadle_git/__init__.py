@@ -41,10 +41,11 @@ def threadle_node_options() -> Iterable[NodeOption]:
 
 @hookimpl
 def threadle_step_wrappers() -> Iterable[StepWrapper]:
-    from threadle_git.wrapper import in_worktree, keeping_reused, noting_products
+    from threadle_git.wrapper import in_worktree, keeping_reused, naming_branches, noting_products
 
     return [
         StepWrapper("keep-changes", keeping_reused, 5),
+        StepWrapper("branches", naming_branches, 6),
         StepWrapper("worktree", in_worktree, 90),
         StepWrapper("products", noting_products, 95),
     ]

@@ -13,7 +13,8 @@ class ApplyConfig:
     message: str | None = None
     """The commit's message; the workflow's name by default."""
     task: str | None = None
-    """What the changes were to do. Unless it is blank, the node fails if nothing was changed."""
+    """What the changes were to do. Unless it is blank, the node fails if nothing was changed.
+    Without it, a step fails so after an agent that may edit."""
     except_task: str | None = None
     """A task that may be done already, such as a param's default."""
     ignored_files: Literal["ask", "apply", "skip"] = "ask"

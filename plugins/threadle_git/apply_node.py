@@ -17,7 +17,9 @@ def _prepare(config: ApplyConfig, setup: Setup) -> ApplyConfig:
     setup.executes(
         f"commits to the branch {config.branch}" if config.branch else "changes the project's files"
     )
-    setup.edits()
+    # A commit to a branch leaves the project's files alone, so it repeats no agent after it.
+    if not config.branch:
+        setup.edits()
     check_applying(config, setup)
     return config
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from threadle import NotFound, Step, StepError, ThreadleError, Value
+from threadle.engine.item_scope import ITEM_SCOPE
 from threadle_git.apply_config import ApplyConfig
 from threadle_git.changes import KEY, Changes
 from threadle_git.diffs import summary
@@ -30,16 +31,8 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             "changes it is to apply.",
             retry=False,
         )
-    task = step.fill(config.task or "").strip()
-    if task not in ("", config.except_task) and all(
-        s.tree == s.base and not s.copies for s in states
-    ):
-        raise StepError(
-            "the task was not done: no file was changed. "
-            f"`threadle logs {step.job_id}` shows what the agent said. Reword the task, and run "
-            "it again.",
-            retry=False,
-        )
+    if all(s.tree == s.base and not s.copies for s in states):
+        _refuse_no_changes(config, step, has_worktree=bool(states))
     branch = config.branch_of(step.fill, step.job_id)
     if config.branch and not branch and step.node.flow is not None:
         raise StepError("its branch is empty once it is filled in. Name one.", retry=False)
@@ -81,6 +74,27 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     if branch and config.keep_worktree and states:
         others[KEY] = states[0].to_json()
     return Value(text, attachments=others)
+
+
+def _refuse_no_changes(config: ApplyConfig, step: Step, *, has_worktree: bool) -> None:
+    if step.fill(config.task or "").strip() not in ("", config.except_task):
+        fix = "Reword the task, and run it again."
+    elif config.task is None and has_worktree and _follows_an_editing_agent(step):
+        fix = 'If that may well be, write apply: {task: ""}, and resume.'
+    else:
+        return
+    said = f"`threadle logs {step.job_id}` shows what the agent said"
+    raise StepError(f"the task was not done: no file was changed. {said}. {fix}", retry=False)
+
+
+def _follows_an_editing_agent(step: Step) -> bool:
+    if step.node.flow is None:
+        return False
+    index, nodes = step.planned.script.index, step.run.nodes
+    editors = (n for n in step.run.plan.nodes if n.agent and n.may_edit and n.script.index < index)
+    item = ITEM_SCOPE.get()
+    states = nodes.states | (item.states if item else {})
+    return any(states[each.id].status == "success" for each in editors)
 
 
 async def _skipped_files(

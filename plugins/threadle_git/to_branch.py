@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 
-from threadle import Refused, StepError
+from threadle import Refused, Step, StepError
+from threadle.graph.templates import filled
 from threadle_git import signing
 from threadle_git.changes import Changes
 from threadle_git.git import Git
@@ -59,6 +61,20 @@ async def apply_to_branch(
         ledger.write("commits", [*commits, made])
         await git("update-ref", "-m", f"threadle {ledger.job_id}", ref, commit, tip or "")
     return before, after
+
+
+def commits_named(step: Step) -> str:
+    """The job's newest commit on each of its branches that the step's settings name."""
+    commits = Ledger(step.app, step.job_id).read("commits") or []
+    tips = {made["branch"]: made["commit"] for made in commits}
+    if not tips:
+        return ""
+    keys = step.planned.type.templates
+    data = [
+        filled(each, step.fill) if key in keys else each for key, each in step.node.data.items()
+    ]
+    text = json.dumps(data, ensure_ascii=False)
+    return "".join(commit for branch, commit in tips.items() if branch in text)
 
 
 def check_branch_name(git: Git, branch: str, shown: str | None = None) -> None:

@@ -11,6 +11,7 @@ import trio
 from threadle import RunOption
 from threadle.sdk.patches import is_isolated
 from threadle_git.changes import in_value
+from threadle_git.places import ledger_folder
 
 if TYPE_CHECKING:
     from threadle import App, RunOptions, Step, Value
@@ -36,6 +37,19 @@ async def noting_products(step: Step, proceed: Proceed) -> Value | None:
     with trio.CancelScope(shield=True):
         built = await built_since(Path(step.directory), began, step.app.home)
     return value and value._replace(origin=value.origin._replace(products=tuple(built)))
+
+
+async def naming_branches(step: Step, proceed: Proceed) -> Value | None:
+    """Another job's `git push` pushed another commit, so its result cannot stand for this one's."""
+    if (
+        step.node.type == "command"
+        and step.node.flow
+        and ledger_folder(step.app, step.job_id).exists()
+    ):
+        from threadle_git.to_branch import commits_named
+
+        step.basis += commits_named(step)
+    return await proceed(step)
 
 
 async def keeping_reused(step: Step, proceed: Proceed) -> Value | None:

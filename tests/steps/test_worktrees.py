@@ -162,6 +162,34 @@ def test_apply_needs_an_editing_step_in_a_worktree(run, steps, repo):
     assert output(run(skipped)) == "No changes to apply to the project."
 
 
+def test_apply_fails_if_the_agent_changed_nothing(run, steps, repo):
+    idle = "fix: {agent: 'true', access: edit}\n"
+    for land in ("land: {apply: {}}", "land: {apply: {branch: work}}"):
+        assert "no file was changed" in run(steps(idle + land, ISOLATED)).error
+    allowed = steps(idle + 'land: {apply: {task: ""}}', ISOLATED)
+    formatter = "format: {run: 'true', edits: true}\nland: {apply: {}}"
+    assert output(run(allowed)) == "No changes to apply to the project."
+    assert output(run(steps(formatter, ISOLATED))) == "No changes to apply to the project."
+
+
+def test_reuse_repeats_no_agent_for_a_new_commit_but_what_names_its_branch(
+    run, steps, repo, scripted
+):
+    text = """
+        one: {agent: echo 1 > one.txt, access: edit}
+        first: {apply: {branch: "{{ params.to }}", message: "{{ params.message }}"}}
+        two: {agent: echo 2 > two.txt, access: edit}
+        second: {apply: {branch: "{{ params.to }}", message: "{{ params.message }}"}}
+        last: {run: "git log -1 --format=%s {{ params.to }}"}
+    """
+    path = steps(text, ISOLATED + "\nparams: {to: work, message: Old}")
+    assert output(run(path)) == "Old"
+    repo.git("branch", "-D", "work")
+    assert output(run(path, reuse=True, params={"message": "New"})) == "New"
+    assert output(run(path, reuse=True, params={"to": "other"})) == "Old"
+    assert (len(scripted.requests), repo.git("show", "other:two.txt")) == (2, "2")
+
+
 def test_check_warns_of_an_after_that_leaves_out_an_editing_step(cli, steps, repo):
     path = steps("format: {run: 'true', edits: true}\ntest: {run: 'true', after: []}", ISOLATED)
     [warning] = cli("check", path, "--json").json["warnings"]
