@@ -16,6 +16,7 @@ from threadle.engine.durable import as_step_error
 from threadle.engine.run import Halted
 from threadle_git.changes import KEY, Changes, in_value
 from threadle_git.dependencies import Dependencies
+from threadle_git.earlier_start import as_earlier_start
 from threadle_git.git import listed
 from threadle_git.installed import Installed
 from threadle_git.ledger import Ledger, Work
@@ -44,6 +45,7 @@ class WorktreeManager:
         self._settings = step.app.settings.section(WorktreeSettings)
         self._ledger = Ledger(step.app, step.job_id)
         self._works = self._ledger.works()
+        self._inherited = list(self._works.values())
         most = self._settings.max_worktrees or max(_USUAL_WORKTREES, step.ply)
         self._pool = Pool(most, self._works.values(), self._ledger.built())
         self._lock = trio.Lock()
@@ -262,7 +264,9 @@ class WorktreeManager:
             if self._look[0] < asked:
                 began, position = time.monotonic(), await position_of(repository)
                 await repository.store.adopt_old_refs()
-                self._look = (began, await present_files(repository, step.app.home))
+                present = await present_files(repository, step.app.home)
+                present = await as_earlier_start(step, repository, present, self._inherited)
+                self._look = (began, present)
                 note_position(self._ledger, self._look[1].tree, position)
         tree, staged = self._look[1]
         # Steps that start from equal files get equal states, and so find each other's builds.

@@ -60,6 +60,15 @@ def test_a_stored_step_brings_its_files_back_though_the_file_was_edited(
     assert len(scripted.prompts) == 2
 
 
+def test_a_worktree_that_is_inserted_above_repays_nothing(repo, written, run, resume, scripted):
+    source = SOURCE.format(inserted="", last="1 / 0")
+    failed = run(written(source))
+    above = "(flow):\n    with flow.worktree() as first:\n        first.agent('true')"
+    written(source.replace("(flow):", above).replace("1 / 0", ""))
+    assert resume(failed).status == "done"
+    assert scripted.prompts[2:] == ["true"]
+
+
 def test_other_files_make_a_request_new(repo, run, resume, scripted):
     words, seen = ["one"], []
 
