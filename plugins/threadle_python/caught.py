@@ -8,6 +8,8 @@ from threadle import Step
 from threadle.sdk.flows.link import Message
 from threadle_python.scopes import Scope
 
+REASON_CHARS = 2000
+"""How much of a failure's text a step's state shows."""
 _PREFIX = "failure of "
 
 
@@ -19,12 +21,19 @@ class Failures:
         stored = run.journal.records(run.job, "part").items()
         self._records = {k.removeprefix(_PREFIX): v for k, v in stored if k.startswith(_PREFIX)}
 
-    def standing(self, node: str) -> Message | None:
+    @property
+    def any(self) -> bool:
+        return bool(self._records)
+
+    def replay(self, node: str) -> Message | None:
         """The reply that the step gave when it failed, if that is to be given again."""
         record = self._records.get(node)
         # A job on hold only retraces its way to a gate.
-        stands = record and (record["stands"] or self._run.waits.on_hold)
-        return record["reply"] if record and stands else None
+        if not (record and (record["stands"] or self._run.waits.on_hold)):
+            return None
+        self._run.log("↻ a failure that later steps have built on is replayed", node)
+        reply: Message = record["reply"]
+        return reply
 
     def note(self, scope: Scope, node: str, reply: Message) -> None:
         if not reply["ok"]:

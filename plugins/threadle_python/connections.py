@@ -66,7 +66,7 @@ async def _in_threads(workflow: Workflow[..., Any], start: Message) -> AsyncIter
 
 @contextlib.asynccontextmanager
 async def _in_a_process(step: Step, start: Message) -> AsyncIterator[Connection]:
-    argv = [sys.executable, "-P", "-m", "threadle_python.child"]
+    argv = [sys.executable, "-P", "-m", "threadle.sdk.flows.child"]
     directory = step.options.directory
     step.run.has_children = True
     async with trio.open_nursery() as nursery:

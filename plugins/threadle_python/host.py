@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Awaitable, Callable
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -12,10 +16,15 @@ from threadle.engine.ending import Halted
 from threadle.engine.item_scope import ITEM_SCOPE
 from threadle.engine.script import GIVEN
 from threadle.sdk.flows.link import Message
+from threadle_python.caught import Failures
 from threadle_python.config import WorkflowConfig
 from threadle_python.connections import Connection, connect
+from threadle_python.functions import Functions
 from threadle_python.scopes import Scopes
-from threadle_python.steps import Steps
+from threadle_python.unpaid import Unpaid
+
+if TYPE_CHECKING:
+    from threadle_python.steps import Steps
 
 
 async def run_workflow(config: WorkflowConfig, step: Step) -> Value:
@@ -23,7 +32,7 @@ async def run_workflow(config: WorkflowConfig, step: Step) -> Value:
     # The steps that it asks for are no members of any block round this node.
     item_scope, given = ITEM_SCOPE.set(None), GIVEN.set(None)
     try:
-        ending = await _converse(config, step, start, scopes)
+        ending = await _Conversation(step, scopes).hold(start, config.object)
     finally:
         scopes.close()
         ITEM_SCOPE.reset(item_scope)
@@ -55,35 +64,67 @@ def _start(config: WorkflowConfig, step: Step) -> Message:
     }
 
 
-async def _converse(config: WorkflowConfig, step: Step, start: Message, scopes: Scopes) -> Message:
-    """Calls that are under way when the code ends are left to finish, since they are paid for."""
-    await step.run.flush()
-    async with trio.open_nursery() as nursery, connect(step, start, config.object) as connection:
-        steps = Steps(step, scopes, connection.send)
+class _Conversation:
+    def __init__(self, host: Step, scopes: Scopes) -> None:
+        self._host = host
+        self._scopes = scopes
+        self._failures = Failures(host)
+        self._functions = Functions(host, scopes, self._failures)
+        self._unpaid = Unpaid()
+
+    async def hold(self, start: Message, token: str | None) -> Message:
+        """Calls that are under way when the code ends are left to finish: they are paid for."""
+        host, functions = self._host, self._functions
+        start = {**start, "resultsFile": str(functions.file), "asksFirst": functions.asks_first}
+        await host.run.flush()
         try:
-            with step.interruptible():
-                ending = await _dispatch(step, connection, steps, scopes, nursery)
-        except (StepError, Halted) as error:
-            ending = {"error": str(error), "blamed": []}
-        steps.end(ending.get("blamed", ()))
-    return ending
+            async with trio.open_nursery() as nursery, connect(host, start, token) as connection:
+                try:
+                    with host.interruptible():
+                        ending = await self._dispatch(connection, nursery)
+                except (StepError, Halted) as error:
+                    ending = {"error": str(error), "blamed": []}
+                self._failures.ended_the_workflow(ending.get("blamed", ()))
+                self._unpaid.cancel()
+        finally:
+            await functions.close()
+        return ending
 
+    async def _dispatch(self, connection: Connection, nursery: trio.Nursery) -> Message:
+        async def reply(answer: Callable[[Message], Awaitable[Message]], message: Message) -> None:
+            # If the run is ending, the code is ended instead.
+            with contextlib.suppress(Halted):
+                await connection.send({**await answer(message), "id": message["id"]})
 
-async def _dispatch(
-    step: Step, connection: Connection, steps: Steps, scopes: Scopes, nursery: trio.Nursery
-) -> Message:
-    while (message := await connection.receive())["op"] != "end":
-        match message["op"]:
-            case "step" | "function":
-                nursery.start_soon(steps.serve, message)
-            case "called":
-                steps.called(message)
-            case "map":
-                await connection.send({"id": message["id"], "first": scopes.open_map(message)})
-            case "enter":
-                scopes.enter(message["scope"])
-            case "leave":
-                scopes.leave(message)
-            case "log":
-                step.log(message["line"], "stdout")
-    return message
+        while (message := await connection.receive())["op"] != "end":
+            match message["op"]:
+                case "step":
+                    nursery.start_soon(reply, self._steps.answer, message)
+                case "function" if "id" in message:
+                    nursery.start_soon(reply, self._answer_function, message)
+                case "function":
+                    self._functions.began(message)
+                case "called":
+                    node = self._functions.ended(message)
+                    if "id" in message:
+                        await connection.send({"id": message["id"], "step": node})
+                case "map":
+                    first = self._scopes.open_map(message)
+                    await connection.send({"id": message["id"], "first": first})
+                case "enter":
+                    self._scopes.enter(message["scope"])
+                case "leave":
+                    self._scopes.leave(message)
+                case "log":
+                    self._host.log(message["line"], message.get("lane", "stdout"))
+        return message
+
+    async def _answer_function(self, message: Message) -> Message:
+        with self._unpaid.work():
+            return await self._functions.answer(message)
+
+    @cached_property
+    def _steps(self) -> Steps:
+        from threadle_python.steps import Steps  # Slow, and `flow.step` alone needs none of it.
+
+        return Steps(self._host, self._scopes, self._failures, self._unpaid)

@@ -15,7 +15,7 @@ from threadle.engine.preflight import Preflight
 from threadle.graph.durations import seconds_in
 from threadle.graph.model import Node
 from threadle.sdk.flows.link import Message
-from threadle.sdk.short_forms import COMMON, short_forms
+from threadle.sdk.short_forms import COMMON, Form, short_forms
 from threadle.structuring import NoConfig, structure, suggest, unknown_name
 
 
@@ -39,6 +39,7 @@ class Asked:
         self.data: dict[str, Any] = {"isolation": "worktree", "edits": False}
         self.retry = request.get("retry", 0)
         self.shown = self.text or ""
+        self._form: Form | None = None
         timeout = (request.get("keys") or request.get("data") or {}).pop("timeout", None)
         if "worktree" in request:
             self.kind, self.type = "worktree", _WORKTREE
@@ -56,10 +57,17 @@ class Asked:
         data = {key: value for key, value in self.data.items() if key not in _NO_EDIT}
         return [self.type.id, data, self.text]
 
+    def in_its_words(self, problem: str) -> str:
+        """A problem with the node's data, told by the keyword that the code has used."""
+        path, colon, why = problem.partition(": ")
+        if path.startswith("data."):
+            path = self._form.step_path(path) if self._form else path.removeprefix("data.")
+        return (path + colon + why).replace("Use `shell` in place of `run`", "Use `flow.shell`")
+
     def _from_form(self, planner: Planner, keys: Message) -> None:
         if (form := planner.forms.get(self.kind)) is None:
             raise Refused(f'no plugin has the step "{self.kind}".{planner.disabled_hint}')
-        self.type, self.data = form.node_type, form.to_data(keys)
+        self._form, self.type, self.data = form, form.node_type, form.to_data(keys)
         subject = keys[self.kind]
         self.shown = shlex.join(subject) if isinstance(subject, list) else str(subject)
         if self.kind == "apply":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadle import ItemState, NodeState, Step, first_few, shortened
@@ -44,6 +43,9 @@ class _Map:
         self.node = node
         self.left = count
         self.failed: list[str] = []
+        """The labels of the items that have failed."""
+        self.last_failures: list[str] = []
+        """The failed steps that ended items. What comes after the map builds on them."""
 
 
 class Scopes:
@@ -68,8 +70,7 @@ class Scopes:
 
     def announce(self, scope: Scope, node: str, source: str, **facts: Any) -> StepAdded:
         file, _, line = source.rpartition(":")
-        directory = self._host.options.directory
-        shown = Path(file).relative_to(directory) if file.startswith(f"{directory}/") else file
+        shown = file.removeprefix(f"{self._host.options.directory}/")
         facts["text"] = shortened(facts.get("text", ""), _TEXT_CHARS)
         added = StepAdded(
             node, parent=scope.parent, item=scope.item, source=f"{shown}:{line}", **facts
@@ -110,7 +111,10 @@ class Scopes:
         else:
             self._show(scope, "idle", "stopped")
         whole.left -= 1
+        whole.last_failures += scope.failed
         if not whole.left:
+            assert scope.outer is not None
+            scope.outer.failed += whole.last_failures
             why = f"{len(whole.failed)} item(s) failed ({first_few(whole.failed, 20)})"
             state = NodeState(whole.node, "error", why) if whole.failed else None
             self._nodes.set_state(state or NodeState(whole.node, "success"))

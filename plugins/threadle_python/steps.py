@@ -5,85 +5,47 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import Any
 
-import trio
-
-from threadle import NodeState, NodeType, Refused, Session, SkipBranch, Step, StepError, Value
+from threadle import NodeState, Refused, Session, SkipBranch, Step, StepError, Value
 from threadle.engine import durable
-from threadle.engine.ending import Halted
 from threadle.engine.node_policy import failure_report
-from threadle.engine.plan import PlannedNode
 from threadle.engine.shapes import own_shape
-from threadle.graph.model import Node
 from threadle.graph.value_types import canonical_text
 from threadle.graph.values import Input
+from threadle.sdk.flows.functions import MADE_UP
 from threadle.sdk.flows.link import Message
 from threadle.sdk.samples import sample_of
 from threadle.shortening import one_line, shortened
-from threadle.structuring import NoConfig
-from threadle_python.caught import Failures
+from threadle_python.caught import REASON_CHARS, Failures
 from threadle_python.planning import Asked, Planner
 from threadle_python.requested import RequestedStep
 from threadle_python.scopes import Name, Scope, Scopes
 from threadle_python.subworkflows import SubWorkflow
-
-Reply = Callable[[Message], Awaitable[None]]
-
-_FUNCTION = NodeType("function", "Calls a function of the workflow's own.", NoConfig, None)
-_REASON_CHARS = 2000
+from threadle_python.unpaid import Unpaid
 
 
 class Steps:
-    def __init__(self, host: Step, scopes: Scopes, send: Reply) -> None:
-        self.failures = Failures(host)
+    def __init__(self, host: Step, scopes: Scopes, failures: Failures, unpaid: Unpaid) -> None:
         self._host = host
         self._run = host.run
         self._scopes = scopes
-        self._send = send
-        self._calls: dict[str, trio.MemorySendChannel[Message]] = {}
-        self._unpaid: set[trio.CancelScope] = set()
+        self._failures = failures
+        self._unpaid = unpaid
 
-    async def serve(self, message: Message) -> None:
-        """Replies in the end, unless the run is ending: then the code is ended instead."""
+    async def answer(self, message: Message) -> Message:
+        """Raises `Halted` if the run is ending."""
         scope = self._scopes[message["scope"]]
         try:
-            if message["op"] == "function":
-                reply = await self._function(scope, message)
-            elif "workflow" in message["request"]:
-                reply = await self._workflow(scope, message)
-            else:
-                reply = await self._node(scope, message)
+            if "workflow" in message["request"]:
+                return await self._workflow(scope, message)
+            return await self._node(scope, message)
         except Refused as refusal:
-            reply = {"refused": " ".join(map(_in_pythons_words, refusal.problems))}
+            return {"refused": " ".join(refusal.problems)}
         except durable.NotRun:
-            reply = {"stop": True}
-        except Halted:
-            return
-        await self._send({**reply, "id": message["id"]})
-
-    def called(self, message: Message) -> None:
-        """The function of a `flow.step` has ended."""
-        self._calls.pop(message["step"]).send_nowait(message)
-
-    def end(self, blamed: Iterable[str]) -> None:
-        """The code has ended. What has been paid for is left to finish, and nothing else."""
-        self.failures.ended_the_workflow(blamed)
-        for scope in self._unpaid:
-            scope.cancel()
-
-    @contextlib.contextmanager
-    def _while_the_code_runs(self) -> Iterator[None]:
-        with trio.CancelScope() as scope:
-            self._unpaid.add(scope)
-            try:
-                yield
-            finally:
-                self._unpaid.discard(scope)
-        if scope.cancelled_caught:
-            raise Halted
+            return {"stop": True}
 
     async def _node(self, scope: Scope, message: Message) -> Message:
         request, run, planner = message["request"], self._run, self._planner
@@ -106,14 +68,16 @@ class Steps:
                 problems = [f"that session is with {session['provider']}. Use the same provider."]
         is_stored = step.key.fingerprint in run.results.kept
         if problems and not (is_stored and planned.config is not None):
-            raise Refused(*problems)
+            raise Refused(*map(asked.in_its_words, problems))
         facts = {"type": planned.type.id, "text": asked.shown, "costly": planned.costly}
         added = self._scopes.announce(
             scope, name.node, message["source"], title=step.title, **facts
         )
-        if not is_stored and planned.agent:
-            step.log(f"+ {step.title} at {added.source}: {one_line(added.text, 100)}")
-        return await self._durably(scope, name, lambda tally: self._perform(step, tally))
+        if not is_stored and planned.costly:
+            prompt = f": {one_line(added.text, 100)}" if planned.agent else ""
+            step.log(f"+ {step.title} at {added.source}{prompt}")
+        where = f"{step.title} at {added.source}"
+        return await self._durably(scope, name, where, lambda tally: self._perform(step, tally))
 
     async def _perform(self, step: RequestedStep, tally: durable.Tally) -> tuple[Message, Value]:
         run, planned = self._run, step.planned
@@ -122,11 +86,11 @@ class Steps:
             del run.results.kept[step.key.fingerprint]
         if run.plan.inert and planned.costly and not planned.agent:
             step.log(f"⤳ {step.title} not started")
-            return self._reply(step, value := Value("", attachments=step.attachments)), value
+            return self._reply(step, value := Value(MADE_UP, attachments=step.attachments)), value
         if run.forecast and planned.type.asks_user and not planned.type.picks:
             raise durable.NotRun
         run.nodes.set_state(NodeState(planned.id, "queued" if planned.costly else "running"))
-        with contextlib.nullcontext() if planned.costly else self._while_the_code_runs():
+        with contextlib.nullcontext() if planned.costly else self._unpaid.work():
             value = await durable.run_step(step, tally) or Value("")
         if self._host.node.retry:
             run.results.kept[step.key.fingerprint] = {"node": planned.id, "value": value.to_json()}
@@ -149,48 +113,6 @@ class Steps:
             reply["value"] = sample_of(shape, dict(shape))
         return reply
 
-    async def _function(self, scope: Scope, message: Message) -> Message:
-        run, title = self._run, scope.titled(message["name"])
-        name = self._scopes.name(scope, "step", message["name"], message["arguments"])
-        planned = PlannedNode(Node(name.node, _FUNCTION.id, {"label": title}), _FUNCTION)
-        planned.costly = True
-        step = RequestedStep(self._host, planned, [], name)
-        facts = {"type": _FUNCTION.id, "text": message["arguments"], "costly": True}
-        self._scopes.announce(scope, name.node, message["source"], title=title, **facts)
-        ended: Message = {}
-
-        async def call() -> Value:
-            if run.forecast:
-                raise durable.NotRun
-            await run.waits.go_ahead(name.node)
-            run.raise_if_halted()
-            run.nodes.set_state(NodeState(name.node, "running"))
-            self._calls[name.node], ends = trio.open_memory_channel[Message](1)
-            with self._while_the_code_runs():
-                await self._send({"id": message["id"], "step": name.node, "call": True})
-                ended.update(await ends.receive())
-            # The code now waits for the reply to this second message.
-            message["id"] = ended["id"]
-            if "error" in ended:
-                raise StepError(ended["error"])
-            return Value(ended["text"])
-
-        async def perform(tally: durable.Tally) -> tuple[Message, Value]:
-            try:
-                value, was_stored = await durable.run_once(step, None, call)
-            except StepError as error:
-                return {"ok": False, "text": str(error), "raised": ended["raised"]}, Value()
-            assert value is not None
-            tally.kept, tally.attempts = int(was_stored), int(not was_stored)
-            if self._host.node.retry:
-                run.results.kept[step.key.fingerprint] = {
-                    "node": name.node,
-                    "value": value.to_json(),
-                }
-            return {"ok": True, "text": value.text if was_stored else ""}, value
-
-        return await self._durably(scope, name, perform)
-
     async def _workflow(self, scope: Scope, message: Message) -> Message:
         request = message["request"]
         asked = (request["workflow"], request["params"], message["files"])
@@ -198,22 +120,23 @@ class Steps:
         workflow = SubWorkflow(self._host, self._planner, name.node, message)
         title = scope.titled(request["workflow"])
         facts = {"type": "workflow", "text": json.dumps(request["params"], ensure_ascii=False)}
-        self._scopes.announce(scope, name.node, message["source"], title=title, **facts)
-        return await self._durably(scope, name, lambda tally: workflow.run())
+        added = self._scopes.announce(scope, name.node, message["source"], title=title, **facts)
+        where = f"{title} at {added.source}"
+        return await self._durably(scope, name, where, lambda tally: workflow.run())
 
     async def _durably(
         self,
         scope: Scope,
         name: Name,
+        where: str,
         perform: Callable[[durable.Tally], Awaitable[tuple[Message, Value]]],
     ) -> Message:
         """Gives a failure that stands, or performs the step. Either way it shows how that ended."""
         run, tally, began = self._run, durable.Tally(), time.perf_counter()
-        self.failures.go_past(scope)
+        self._failures.go_past(scope)
         value = Value()
-        if reply := self.failures.standing(name.node):
+        if reply := self._failures.replay(name.node):
             tally.kept = 1
-            run.log("↻ a failure that later steps have built on is replayed", name.node)
         else:
             try:
                 reply, value = await perform(tally)
@@ -223,13 +146,13 @@ class Steps:
             except (StepError, SkipBranch) as error:
                 reply = {"ok": False, "text": str(error)}
                 if isinstance(error, StepError) and error.abort:
-                    run.halt(f"{name.path}: {error}", at_once=True)
+                    run.halt(f"{where}: {error}", at_once=True)
             if not reply["ok"] and await self._has_open_gate(name.node):
                 # Nobody has refused anything, so the code must not go on as if they had.
-                run.halt(f"{name.path}: {reply['text']}")
+                run.halt(f"{where}: {reply['text']}")
             if reply["ok"] or not run.ending:
-                self.failures.note(scope, name.node, reply)
-        why = None if reply["ok"] else shortened(reply["text"] or "it failed", _REASON_CHARS)
+                self._failures.note(scope, name.node, reply)
+        why = None if reply["ok"] else shortened(reply["text"] or "it failed", REASON_CHARS)
         took = int((time.perf_counter() - began) * 1000)
         shown = None if value == Value() else value
         status: Any = "success" if reply["ok"] else "error"
@@ -249,9 +172,3 @@ class Steps:
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self._host)
-
-
-def _in_pythons_words(problem: str) -> str:
-    return problem.removeprefix("data.").replace(
-        "Use `shell` in place of `run`", "Use `flow.shell`"
-    )

@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import sys
 import threading
 import time
@@ -52,9 +53,10 @@ def light_cli(mock_model, tmp_path, monkeypatch):
 def test_however_often_it_is_killed_each_call_is_made_once(
     written, cli, mock_model, request, provider, items, kills
 ):
-    request.getfixturevalue("real_cli")(provider) if provider else request.getfixturevalue(
-        "light_cli"
-    )
+    if provider:
+        request.getfixturevalue("real_cli")(provider)
+    else:
+        request.getfixturevalue("light_cli")
     chance, held, is_free = random.Random(items), [], threading.Event()
 
     def hold(asked):
@@ -168,3 +170,38 @@ def test_a_program_that_outlives_the_runner_is_not_started_again(written, cli, p
     (project.parent / "go").touch()
     resumed = cli("resume", cli("jobs", "--json").json[0]["id"], "--json").json
     assert (resumed["outputs"], (project.parent / "runs").read_text()) == ({"result": "done"}, "\n")
+
+
+def test_a_functions_result_is_on_disk_even_if_the_runner_never_heard_of_it(
+    written, cli, project, threadle_home
+):
+    source = """
+    import os, time
+
+    def note(number):
+        with open("../calls", "a") as file:
+            file.write(f"{number} ")
+        return number
+
+    @threadle.workflow
+    def main(flow):
+        open("../ready", "w").close()
+        while not os.path.exists("../go"):
+            time.sleep(0.01)
+        numbers = [flow.step("note", note, number) for number in range(3)]
+        open("../stored", "w").close()
+        return numbers
+    """
+    runner = cli.start("run", written(source))
+    try:
+        wait_for((project.parent / "ready").exists)
+        runner.send_signal(signal.SIGSTOP)
+        (project.parent / "go").touch()
+        wait_for((project.parent / "stored").exists)
+    finally:
+        runner.kill()
+        runner.wait()
+    (file,) = threadle_home.glob("**/results-*.jsonl")
+    file.write_text(file.read_text() + '\n["cut sh')
+    assert cli("resume", "last", "--json").json["outputs"] == {"result": "[0, 1, 2]"}
+    assert ((project.parent / "calls").read_text(), file.exists()) == ("0 1 2 ", False)

@@ -124,6 +124,36 @@ def test_a_caught_failure_stands_if_a_later_step_had_started(
     assert scripted.prompts == ["flaky", *prompts]
 
 
+def test_what_follows_a_map_is_not_paid_again_for_an_items_last_failure(run, resume, scripted):
+    fails_once(scripted)
+
+    @threadle.workflow
+    def main(flow):
+        (report,) = flow.map(lambda prompt: flow.agent(prompt, check=False).text, ["flaky"])
+        flow.agent(f"explain {report}")
+        raise Crash
+
+    resume(run(main))
+    assert scripted.prompts == ["flaky", "explain no luck"]
+
+
+def test_equal_function_calls_are_told_apart_by_item_and_count(run, resume):
+    count, seen, items = itertools.count(), [], ["a", "b", "a"]
+
+    @threadle.workflow
+    def main(flow):
+        def one(item):
+            return item, flow.step("n", count.__next__), flow.step("n", count.__next__)
+
+        seen.append(sorted(flow.map(one, items)) + sorted(flow.map(one, items)))
+        raise Crash
+
+    failed = run(main)
+    items.sort()
+    resume(failed)
+    assert (seen[0], next(count)) == (seen[1], 12)
+
+
 def test_the_failure_that_ended_the_job_is_tried_again_despite_a_finally(run, resume, scripted):
     fails_once(scripted)
 

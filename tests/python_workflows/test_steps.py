@@ -13,6 +13,8 @@ import pytest
 
 import threadle
 from threadle import Answer, Refused, StepAdded, StepError
+from threadle.sdk.flows.flow import AgentKeys, ProgramKeys
+from threadle.sdk.short_forms import short_forms
 
 
 def output(result):
@@ -72,6 +74,8 @@ def test_programs(run):
         (lambda flow: flow.agent("x", access="all", check=False), "access"),
         (lambda flow: flow.agent("x", provider="nobody"), "unknown provider"),
         (lambda flow: flow.agent("x", timeout="soon"), "such as 90s"),
+        (lambda flow: flow.agent("x", tools="Bash"), ": tools: must be a list"),
+        (lambda flow: flow.step("s", bytes), "need decoding"),
         (lambda flow: flow.agent(" "), "needs a prompt"),
         (lambda flow: flow.run("ls | wc"), "flow.shell"),
         (lambda flow: flow.run("no-such-program", check=False), "there is no program"),
@@ -309,3 +313,35 @@ def test_a_prompt_with_no_scripted_answer_fails_the_test(run_workflow):
 
     with pytest.raises(threadle.RunFailed, match="no answer to this prompt: other"):
         run_workflow(main, answers={"known": "yes"})
+
+
+@pytest.mark.parametrize(("form", "typed"), [("agent", AgentKeys), ("run", ProgramKeys)])
+def test_every_key_of_yaml_has_a_type(threadle_app, form, typed):
+    keys = set(short_forms(threadle_app.registry)[form].keys)
+    assert keys - set(typed.__annotations__) == {form, "returns"}
+
+
+def test_a_dry_run_calls_no_function_and_gives_a_map_an_item(run, heard):
+    called = []
+
+    def issues(name) -> "list[int]":
+        called.append(name)
+
+    @threadle.workflow
+    def main(flow):
+        numbers = flow.map(lambda line: flow.step("issues", issues, line), flow.run("ls").lines)
+        return numbers, flow.step("post", called.append, "x")
+
+    assert json.loads(output(run(main, dry_run=True, on_event=heard))) == [[[1]], "[dry run]"]
+    assert called == []
+    assert any("annotate" in line for line in heard.lines)
+
+
+def test_the_log_has_each_steps_line_and_prompt(run, heard):
+    @threadle.workflow
+    def main(flow):
+        flow.map(lambda n: (flow.agent(f"see {n}"), flow.run("true"), flow.ask("Well?")), ["a"])
+
+    at = f"at {__file__}:{main.function.__code__.co_firstlineno + 2}"
+    assert run(main, on_event=heard).error.startswith(f"ask [a] {at}: ")
+    assert {f"+ agent [a] {at}: see a", f"+ true [a] {at}"} <= set(heard.lines)

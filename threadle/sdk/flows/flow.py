@@ -12,9 +12,10 @@ from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from threadle.errors import StepError, UsageError
 from threadle.sdk.flows import failures, shapes
+from threadle.sdk.flows.functions import Functions
 from threadle.sdk.flows.link import Link, Message
 from threadle.sdk.flows.mapping import map_items
-from threadle.sdk.flows.scope import current, entered
+from threadle.sdk.flows.scope import current
 from threadle.sdk.flows.values import Approval, Changes, Result, as_json
 
 P = ParamSpec("P")
@@ -41,6 +42,9 @@ class AgentKeys(StepKeys, total=False):
     model: str
     access: Literal["read", "edit", "full"]
     tools: Sequence[str]
+    effort: str
+    system: str
+    mcpServers: Sequence[str]
     schema: Mapping[str, Any]
     session: Result[Any] | None
     """An earlier agent's result, whose conversation this one continues."""
@@ -49,13 +53,16 @@ class AgentKeys(StepKeys, total=False):
 class ProgramKeys(StepKeys, total=False):
     env: Mapping[str, str]
     stdin: str
+    rerun: Literal["always", "ask", "never"]
     schema: Mapping[str, Any]
 
 
 class Flow:
     """Each call is one durable step: a resume takes its stored result, and pays nothing."""
 
-    def __init__(self, link: Link, start: Message, attachments: Mapping[str, Any]) -> None:
+    def __init__(
+        self, link: Link, start: Message, functions: Functions, attachments: Mapping[str, Any]
+    ) -> None:
         self.job_id: str = start["job"]
         self.directory = Path(start["directory"])
         """The project."""
@@ -64,6 +71,7 @@ class Flow:
         self.is_dry_run: bool = start["isDryRun"]
         self._link = link
         self._start = start
+        self._functions = functions
         self._changes = Changes(attachments)
         self._owner = current(link).side_by_side
         self._is_worktree = self._changes.files is not None
@@ -151,11 +159,12 @@ class Flow:
         message: str | None = None,
         check: bool = True,
         label: str | None = None,
+        **more: Any,
     ) -> Result[str]:
         """Merge changes into the project's files, or commit them to a branch."""
         if changes is None and not self._is_worktree:
             raise UsageError("flow.apply needs changes: give it `tree.changes()` of a worktree")
-        keys = {"apply": {"branch": branch, "message": message}, "label": label}
+        keys = {"apply": {"branch": branch, "message": message, **more}, "label": label}
         reply = self._request({"form": "apply", "keys": keys}, self._all(changes), check=check)
         return Result(reply, reply["text"])
 
@@ -165,7 +174,7 @@ class Flow:
         attachments = self._changes.attachments
         if not self._is_worktree:
             attachments = self._request({"worktree": True}, [])["attachments"]
-        tree = Flow(self._link, self._start, attachments)
+        tree = Flow(self._link, self._start, self._functions, attachments)
         tree._is_worktree = True
         yield tree
 
@@ -190,25 +199,8 @@ class Flow:
         """
         if not (isinstance(name, str) and callable(function)):
             raise UsageError('flow.step takes a name and a function, as in flow.step("now", time)')
-        scope, function = current(self._link), _plain(function)
-        given = as_json([args, more], f'the arguments of step "{name}"', sort_keys=True)
-        asked = {"op": "function", "scope": scope.number, "source": _source()}
-        reply = self._link.ask({**asked, "name": name, "arguments": given})
-        if "call" in reply:
-            ended = {"op": "called", "step": reply["step"]}
-            try:
-                with entered(scope._replace(in_step=name)):
-                    text = as_json(function(*args, **more), f'the result of step "{name}"')
-            except Exception as error:
-                raised = failures.stored_form(error)
-                self._link.ask({**ended, "error": failures.summary(error), "raised": raised})
-                failures.blame(error, reply["step"])
-                raise
-            self._link.ask({**ended, "text": text})
-            return json.loads(text)
-        if not reply["ok"]:
-            raise failures.blame(failures.rebuilt(reply["raised"], reply["text"]), reply["step"])
-        return json.loads(reply["text"])
+        scope = current(self._link)
+        return self._functions.call(scope, _source(), name, _plain(function), args, more)
 
     @overload
     def workflow(self, target: str | os.PathLike[str], /, **params: object) -> Result[Any]: ...

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-import hashlib
 import threading
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from threadle.sdk.flows.failures import blame, blamed, summary
+from threadle.sdk.flows.functions import key_of
 from threadle.sdk.flows.link import Stopped
 from threadle.sdk.flows.scope import Scope, entered
 from threadle.sdk.flows.values import as_json
@@ -42,8 +42,9 @@ def map_items(
     def do(index: int) -> None:
         number = first + index
         link.tell({"op": "enter", "scope": number})
+        side_by_side = number if parallel > 1 else scope.side_by_side
         try:
-            with entered(Scope(link, number, number if parallel > 1 else scope.side_by_side)):
+            with entered(Scope(link, number, side_by_side, key_of(scope.key, *named[index][:2]))):
                 results[index] = function(items[index])
         except BaseException as error:
             failures[index] = error
@@ -80,7 +81,7 @@ def _names(items: list[Item]) -> list[tuple[str, int, str]]:
     seen, names = Counter[str](), []
     for index, item in enumerate(items):
         text = as_json(item, f"item {index + 1} of the map", sort_keys=True)
-        key = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+        key = key_of(text)
         shown = item if isinstance(item, str) else text.strip('"')
         label = one_line(shown[: _LABEL_CHARS * 4], _LABEL_CHARS) or f"item {index + 1}"
         names.append((key, seen[key], label))

@@ -19,6 +19,8 @@ class Scope(NamedTuple):
     """What the engine knows it by. The workflow's own is 0."""
     side_by_side: int = 0
     """The number of the innermost item that has others beside it; 0 if there is none."""
+    key: str = ""
+    """The same in every run: from the values of the items that lead to it."""
     in_step: str | None = None
     """The name of the `flow.step` whose function is running."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import typing
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +11,10 @@ from threadle.errors import UsageError
 from threadle.sdk.flows import failures
 from threadle.sdk.flows.definition import Workflow
 from threadle.sdk.flows.flow import Flow
+from threadle.sdk.flows.functions import Functions
 from threadle.sdk.flows.link import Link, Message, Stopped
 from threadle.sdk.flows.scope import Scope, entered
-from threadle.sdk.flows.shapes import argument_from
+from threadle.sdk.flows.shapes import argument_from, hint_of
 from threadle.sdk.flows.values import Changes, Result, as_json
 
 
@@ -22,7 +22,8 @@ def serve(link: Link, start: Message, load: Callable[[], Workflow[..., Any]]) ->
     with contextlib.suppress(Stopped):
         try:
             with entered(Scope(link)):
-                ending = _call(Flow(link, start, start["attachments"]), start, load())
+                flow = Flow(link, start, Functions(link, start), start["attachments"])
+                ending = _call(flow, start, load())
         except Stopped:
             ending = {"stopped": True}
         except BaseException as error:
@@ -59,9 +60,7 @@ def _argument(workflow: Workflow[..., Any], parameter: inspect.Parameter, text: 
         if hint is parameter.empty:
             hint = str if parameter.default is parameter.empty else type(parameter.default)
         elif isinstance(hint, str):
-            # One at a time: another annotation may name what only a type checker imports.
-            holder = type("_", (), {"__annotations__": {"hint": hint}})
-            hint = typing.get_type_hints(holder, {}, workflow.function.__globals__)["hint"]
+            hint = hint_of(inspect.unwrap(workflow.function), parameter.name)
         return argument_from(text, hint)
     except (ValueError, TypeError, NameError) as error:
         raise UsageError(f'param "{parameter.name}" cannot be "{text[:80]}": {error}') from None

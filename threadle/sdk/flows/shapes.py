@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import types
+from collections.abc import Callable
 from pathlib import PurePath
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 _JSON_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _SCHEMA_KEYS = {"$ref", "$schema", "anyOf", "oneOf", "allOf", "enum", "const", "properties"}
@@ -33,6 +34,25 @@ def keys_for(returns: Any) -> dict[str, Any]:
 def value_of(returns: Any, found: object) -> Any:
     """Raises `ValueError` if the class refuses what its schema allowed."""
     return found if isinstance(returns, dict | str | list) else _convert(found, returns)
+
+
+def sample_returned_by(function: Callable[..., Any]) -> object:
+    """JSON data that fits its annotation. Raises `TypeError` if it has none that says enough."""
+    from threadle.sdk.samples import sample_of
+
+    try:
+        schema = _schema_of(function if isinstance(function, type) else hint_of(function, "return"))
+    except (KeyError, NameError):
+        raise TypeError("it has no annotation") from None
+    return sample_of(schema, schema)
+
+
+def hint_of(function: Callable[..., Any], name: str) -> Any:
+    """One annotation alone, since another may name what only a type checker imports."""
+    written = getattr(function, "__annotations__", {})[name]
+    holder = type("_", (), {"__annotations__": {name: written}})
+    known = getattr(function, "__globals__", {})
+    return get_type_hints(holder, {}, known, include_extras=True)[name]
 
 
 def argument_from(text: str, hint: Any) -> Any:

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T", covariant=True)
+_BYTES = (bytes, bytearray, memoryview)
+"""msgspec would make base64 of them, and the code would get other text than it stored."""
 
 
 class Changes:
@@ -101,10 +103,12 @@ def _plain(value: Any) -> object:
         return value.model_dump(mode="json")
     import msgspec  # Most workflows need none of it, and start sooner without.
 
-    return msgspec.to_builtins(value, enc_hook=_known, order="deterministic")
+    if isinstance(value, _BYTES):
+        raise TypeError("it holds bytes, which need decoding first")
+    return msgspec.to_builtins(value, enc_hook=_known, builtin_types=_BYTES, order="deterministic")
 
 
 def _known(value: object) -> object:
     if isinstance(value, os.PathLike | Result | Changes) or hasattr(value, "model_dump"):
         return _plain(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
+    raise TypeError(f"it holds a value of type {type(value).__name__}")

@@ -1,4 +1,7 @@
-"""The process in which a workflow's file runs. It imports little, as every run waits for it."""
+"""The process in which a workflow's file runs.
+
+Every run waits for its imports. So it is here, and not in the plugin, whose package needs pluggy.
+"""
 
 from __future__ import annotations
 
