@@ -65,6 +65,9 @@ class AppServerStream(CodexStream):
         self._steered: dict[str, UserMessage] = {}
         self._open: dict[str, Json] = {}
         """Its requests that wait for an answer."""
+        self._in_transit: set[str] = set()
+        """The messages that it has not acknowledged. An answer must not overtake them."""
+        self._answers: list[Send] = []
         self._patches: dict[tuple[str, str], list[Json]] = {}
         self._usage: dict[str, int] = {}
 
@@ -91,6 +94,9 @@ class AppServerStream(CodexStream):
                 yield Send({"id": "turn", "method": "turn/start", "params": turn})
             case {"id": "hello" | "thread" | "turn", "error": error}:
                 yield from self._end({"type": "turn.failed", "error": error})
+            case {"id": str(name)}:
+                self._in_transit.discard(name)
+                yield from self._due_answers()
 
     def steer(self, message: UserMessage) -> Iterator[ParserEvent]:
         self._steered[name := f"message-{message.number}"] = message
@@ -114,7 +120,12 @@ class AppServerStream(CodexStream):
             yield self._steering(
                 f"reason-{name}", decision.text, params["threadId"], params["turnId"]
             )
-        yield Send({"id": self._open.pop(name)["id"], "result": result})
+        self._answers.append(Send({"id": self._open.pop(name)["id"], "result": result}))
+        yield from self._due_answers()
+
+    def _due_answers(self) -> Iterator[Send]:
+        while self._answers and not self._in_transit:
+            yield self._answers.pop(0)
 
     def _notified(self, method: str, params: Json) -> Iterator[ParserEvent]:
         match method, params:
@@ -154,6 +165,7 @@ class AppServerStream(CodexStream):
         return super().feed(printed)
 
     def _steering(self, name: str, text: str, thread: str | None, turn: str) -> Send:
+        self._in_transit.add(name)
         params = {"threadId": thread, "expectedTurnId": turn, "input": _input(text)}
         return Send(
             {"id": name, "method": "turn/steer", "params": {**params, "clientUserMessageId": name}}
