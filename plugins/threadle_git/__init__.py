@@ -108,8 +108,12 @@ def threadle_settings() -> Iterable[SettingsSection]:
 
 @hookimpl
 def threadle_commands() -> Iterable[CommandEntry]:
-    summary = "Show what a job has changed in its worktrees."
-    return [CommandEntry("diff", summary, "threadle_git.command:Diff", group="Jobs")]
+    diff = "Show what a job has changed in its worktrees."
+    takeover = "Open a step's session in the agent's own CLI, with its files."
+    return [
+        CommandEntry("diff", diff, "threadle_git.command:Diff", group="Jobs"),
+        CommandEntry("takeover", takeover, "threadle_git.takeover_command:TakeOver", group="Jobs"),
+    ]
 
 
 @hookimpl

@@ -7,6 +7,7 @@ import re
 import shlex
 import sqlite3
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from threadle import App, NotFound, Provider, Route, project_directory
@@ -79,10 +80,15 @@ def get_children(app: App, provider: str, session_id: str) -> list[Row]:
 
 def get_command(app: App, provider: str, session_id: str) -> shapes.OpenCommand:
     """What opens it in its own tool."""
-    with _session(app, provider, session_id) as (_, row):
+    with _session(app, provider, session_id) as (index, row):
         argv = app.registry.all(Provider)[provider].open_command(row["id"])
         if not argv or row["parent"]:
             return shapes.OpenCommand(None)
+        query = "SELECT job FROM calls WHERE provider = ? AND session = ? AND began"
+        job = index.db.execute(query, [provider, row["id"]]).fetchone()
+        if job and row["directory"] and not Path(row["directory"]).is_dir():
+            # It was a worktree, which only this command brings back.
+            return shapes.OpenCommand(shlex.join(["threadle", "takeover", job[0], row["id"]]))
         enter = f"cd {shlex.quote(row['directory'])} && " if row["directory"] else ""
         return shapes.OpenCommand(enter + shlex.join(argv))
 

@@ -20,7 +20,7 @@ from threadle.engine.budget_file import BudgetFile
 from threadle.engine.cleaning import clean
 from threadle.engine.executor import CANCELLED
 from threadle.engine.gates import Answer, Gate, check_answer, stored_form
-from threadle.engine.result import RunResult, all_nodes, denials_of
+from threadle.engine.result import RunResult, all_nodes, denials_of, unfinished_sessions
 from threadle.engine.shared_budget import SharedBudget, spend_of
 from threadle.errors import Conflict, NotFound, ThreadleError, UsageError
 from threadle.store.events import JobChanged, Log, NodeState
@@ -71,10 +71,11 @@ def result_of(journal: Journal, job: Job, left: LeftRunning = NOTHING_LEFT) -> R
         *(job.id, job.graph_id, job.status, job.data.get("error")),
         all_nodes((node["id"] for node in snapshot_of(journal, job)["nodes"]), states),
         spend_of(journal.folder(job.id), job).plus(left.unrecorded()),
-        denials_of(journal.calls(job).values(), journal.records(job, "denial")),
+        denials_of(calls := journal.calls(job).values(), journal.records(job, "denial")),
         job.data["rehearsal"],
         {frame: [entry.event for entry in each.values()] for frame, each in state.items.items()},
         journal.record(job.id, "output", "") or {},
+        unfinished_sessions(calls),
     )
 
 

@@ -89,6 +89,10 @@ class LogView(Frontend):
     async def refresh(self) -> None:
         """Runs beside the job, for a view that changes with time."""
 
+    def say_sessions(self, result: RunResult) -> None:
+        for node, session in [*result.sessions.items()][: 0 if result.rehearsal else 3]:
+            self.say(f"· to open its session {session}: threadle takeover {result.job_id} {node}")
+
     def say_denials(self, result: RunResult) -> None:
         for node, tool, detail in result.denials:
             self.say(f'· denied: node "{node}" could not use {tool}: {detail}', "yellow")
@@ -112,6 +116,7 @@ class LogView(Frontend):
             self.say(f"✓ done — {len(result.outputs)} output node(s) updated", "green")
         else:
             self._err.line(f"✗ {result.error}", "red")
+            self.say_sessions(result)
             self.say(f"· to go on: threadle resume {result.job_id}")
         if stand_in := started.plan.stand_in:
             self.say(f"· {stand_in.id}: saved graphs and their results are untouched")

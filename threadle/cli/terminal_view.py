@@ -129,6 +129,7 @@ class TerminalView(LogView):
             self.say(f"next: threadle {'diff' if self._changes else 'logs'} {result.job_id}", "dim")
         else:
             self._err.line(f"✗ {result.error}", "red")
+            self.say_sessions(result)
             self.say(f"{result.status} · {figures} · the log: threadle logs {result.job_id}", "dim")
             self.say(f"next: threadle resume {result.job_id}")
 

@@ -10,7 +10,7 @@ from typing import Protocol
 import trio
 
 from threadle.engine.cleaning import clean
-from threadle.engine.result import RunResult, all_nodes, denials_of
+from threadle.engine.result import RunResult, all_nodes, denials_of, unfinished_sessions
 from threadle.engine.run import POLL_S, Ending, Run
 from threadle.engine.scheduler import Scheduler
 from threadle.errors import ThreadleError
@@ -165,6 +165,7 @@ async def _finish(run: Run, stop_jobs: StopJobs | None) -> RunResult:
         rehearsal=run.plan.stand_in is not None,
         items={frame: list(items.values()) for frame, items in run.nodes.items.items()},
         workflow_output=run.outputs,
+        sessions=unfinished_sessions(run.calls.values()),
     )
 
 

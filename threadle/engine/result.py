@@ -37,6 +37,8 @@ class RunResult(NamedTuple):
     """By for-each frame."""
     workflow_output: Mapping[str, str] = {}
     """What the `output` of a graph with steps gave. Read it through `outputs`."""
+    sessions: Mapping[str, str] = {}
+    """By node whose agent did not finish: that session, as `PROVIDER:ID`."""
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -56,6 +58,7 @@ class RunResult(NamedTuple):
             "error": self.error,
             "outputs": self.outputs,
             "nodes": {node: _public(state) for node, state in self.nodes.items()},
+            **({"sessions": dict(self.sessions)} if self.sessions else {}),
             "items": {
                 frame: [{"label": item.label, **_status(item)} for item in items]
                 for frame, items in self.items.items()
@@ -85,6 +88,11 @@ def denials_of(calls: Iterable[CallRecord], stored: Mapping[str, Any]) -> list[D
         Denial(call.node, denied.tool, denied.detail) for call in calls for denied in call.denials
     )
     return list(dict.fromkeys([*found, *(Denial(**each) for each in stored.values())]))
+
+
+def unfinished_sessions(calls: Iterable[CallRecord]) -> dict[str, str]:
+    latest = {call.identity: call for call in calls}.values()
+    return {c.node: f"{c.provider}:{c.session}" for c in latest if c.session and c.state != "done"}
 
 
 def _public(state: NodeState) -> dict[str, Any]:
