@@ -33,6 +33,7 @@ _CHECKED: dict[str, Any] = {
     **dict.fromkeys(("max_spend", "timeout_s", "max_wait_s"), Annotated[float, Between(0)]),
     **dict.fromkeys(("max_tokens", "max_calls"), Annotated[int, Between(0)]),
 }
+_LISTS = ("allowed_tools", "fallback", "from_nodes", "only_nodes")
 
 
 class Arguments(TypedDict, total=False):
@@ -46,6 +47,7 @@ class Arguments(TypedDict, total=False):
     ephemeral: bool
     provider: str
     model: str
+    fallback: Sequence[str]
     allowed_tools: Sequence[str]
     max_spend: float
     max_tokens: int
@@ -140,7 +142,7 @@ def _option_fields(app: App, given: dict[str, Any]) -> dict[str, Any]:
                 value = structure(value, _CHECKED[name], name)
             except Refused as refusal:
                 raise UsageError(str(refusal)) from None
-        elif name in ("allowed_tools", "from_nodes", "only_nodes") and isinstance(value, str):
+        elif name in _LISTS and isinstance(value, str):
             value = [value]
         if name in RunOptions._fields:
             fields[name] = value

@@ -174,12 +174,16 @@ class StepError(ThreadleError):
 
     `retry=False` says that another attempt cannot go better. `abort=True` says that, if this
     fails the run, agent calls under way are ended rather than left to finish.
+    `unavailable=True` says that the provider is down or out of credit, so another may take over.
     """
 
-    def __init__(self, message: str, *, retry: bool = True, abort: bool = False) -> None:
+    def __init__(
+        self, message: str, *, retry: bool = True, abort: bool = False, unavailable: bool = False
+    ) -> None:
         super().__init__(message)
         self.retry = retry and not abort
         self.abort = abort
+        self.unavailable = unavailable
         self.attachments: dict[str, object] = {}
         """Set by a wrapper: what the step began with that no input brought, for a fallback."""
 

@@ -54,6 +54,8 @@ class AgentConfig:
     label: str | None = None
     model: str | None = None
     """default is the CLI's own choice."""
+    fallback: str | list[str] | None = None
+    """Who carries on at a usage limit or an outage: PROVIDER or PROVIDER:MODEL, in order."""
     access: Literal["read", "edit", "full"] | None = None
     """Look only, change the project's files, or do anything with no sandbox."""
     allowed_tools: list[str] = attrs.field(factory=list)
@@ -127,6 +129,7 @@ def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
         raise Refused(Problem.at("data.system", why))
     servers = _mcp_servers(config, setup)
     granted = [f"mcp__{server.name}" for server in servers if server.tools is None]
+    fallback = [config.fallback] if isinstance(config.fallback, str) else config.fallback
     setup.use_agent(
         AgentSpec(
             provider=config.ref.provider,
@@ -137,6 +140,7 @@ def prepare(config: AgentConfig, setup: Setup) -> AgentConfig:
             effort=config.effort,
             system=config.system or None,
             mcp_servers=servers,
+            fallback=None if fallback is None else tuple(fallback),
             timeout_ms=config.timeout_ms,
             empty_workspace=config.ignore_local_markdown,
         )
@@ -169,15 +173,15 @@ def _named_session(config: AgentConfig, step: Step) -> tuple[Session | None, boo
         if config.session != step.node.id:
             step.log(f'⚠ {step.title} begins a new conversation: "{config.session}" has had none')
         return None, False
-    if session.provider != step.agent.provider:
-        if not config.ref.provider.startswith("auto"):
-            raise StepError(
-                f'the conversation of "{config.session}" is with {session.provider}, so '
-                f"{step.agent.provider} cannot continue it. Give both steps the same provider, or "
-                f"put {{{{ {config.session} }}}} into the prompt instead.",
-                retry=False,
-            )
+    if config.ref.provider.startswith("auto"):
         step.move_agent(session.provider)
+    elif not step.can_go_on_from(session):
+        raise StepError(
+            f'the conversation of "{config.session}" is with {session.provider}, so '
+            f"{step.agent.provider} cannot continue it. Give both steps the same provider, or "
+            f"put {{{{ {config.session} }}}} into the prompt instead.",
+            retry=False,
+        )
     provider = step.app.registry.all(Provider).get(session.provider)
     # Items side by side must not hear each other.
     return session, bool(step.parallel and provider and provider.can_fork)
@@ -212,6 +216,7 @@ NODE_TYPE = NodeType(
             ("access", "allowedTools", "mcpServers", "permissionMode", "sandbox"),
             "What an agent may do must be plain before the run. Write it out.",
         ),
+        "fallback": "Every agent that may get the work must be plain before the run. Write it out.",
         "system": "A model trusts its system prompt most, so put the text into the prompt instead.",
         **SHAPE_IS_FIXED,
     },
@@ -228,6 +233,7 @@ NODE_TYPE = NodeType(
         "Agents",
         card=("ref.provider", "model", "access"),
         advanced=(
+            "fallback",
             "effort",
             "system",
             "mcpServers",
@@ -257,6 +263,7 @@ NODE_TYPE = NodeType(
                 "agent.file": "promptFile",
                 "provider": "ref.provider",
                 "model": "model",
+                "fallback": "fallback",
                 "access": "access",
                 "tools": "allowedTools",
                 "effort": "effort",

@@ -142,6 +142,7 @@ def _portable(error: BaseException) -> ThreadleError:
         error = error.exceptions[0]
     if isinstance(error, StepError):
         is_ours = type(error).__module__ == StepError.__module__
-        return error if is_ours else StepError(str(error), retry=error.retry, abort=error.abort)
+        facts = {"retry": error.retry, "abort": error.abort, "unavailable": error.unavailable}
+        return error if is_ours else StepError(str(error), **facts)
     name = "" if isinstance(error, ThreadleError) else f"{type(error).__name__}: "
     return StepError(f"{name}{error}")

@@ -16,10 +16,14 @@ _MOST_CHARS = 4000
 def report_of(step: Step, value: Value, ignored: list[str]) -> dict[str, Any]:
     assert step.agent is not None
     text = value.text or ""
-    model = step.agent.model
+    agents = (step.agent, *step.agent.fallbacks)
+    answered = (
+        each for each in agents if value.session and each.provider == value.session.provider
+    )
+    agent = next(answered, step.agent)
     return {
         "step": step.title + (f" [{step.key.item_scope.label}]" if step.key.item_scope else ""),
-        "agent": step.agent.provider + (f", {model}" if model else ""),
+        "agent": agent.provider + (f", {agent.model}" if agent.model else ""),
         "text": shortened(text, _MOST_CHARS),
         "ignored": ignored,
     }

@@ -54,7 +54,8 @@ class Asked:
     @property
     def facts(self) -> list[object]:
         """All that bears on its result."""
-        data = {key: value for key, value in self.data.items() if key not in _NO_EDIT}
+        ignored = (*_NO_EDIT, "fallback") if self.kind == "agent" else _NO_EDIT
+        data = {key: value for key, value in self.data.items() if key not in ignored}
         return [self.type.id, data, self.text]
 
     def in_its_words(self, problem: str) -> str:

@@ -64,7 +64,7 @@ class Steps:
             step.key.previous = Value(session=Session(**session))
             if step.agent and asked.data["ref"]["provider"].startswith("auto"):
                 step.move_agent(session["provider"])
-            elif step.agent and step.agent.provider != session["provider"]:
+            elif step.agent and not step.can_go_on_from(Session(**session)):
                 problems = [f"that session is with {session['provider']}. Use the same provider."]
         is_stored = step.key.fingerprint in run.results.kept
         if problems and not (is_stored and planned.config is not None):

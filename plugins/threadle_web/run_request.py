@@ -27,6 +27,7 @@ class RunChanges:
     accept_imported: bool | None = None
     provider: str | None = None
     model: str | None = None
+    fallback: list[str] | None = None
     allowed_tools: list[str] | None = None
     max_spend: Annotated[float, Between(0)] | None = None
     max_tokens: Annotated[int, Between(0)] | None = None

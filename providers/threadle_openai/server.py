@@ -27,7 +27,8 @@ class NotAccepted(StepError):
     """No model worked on the request."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message, retry=status in (None, 408, 429))
+        may_pass = status in (None, 408, 429)
+        super().__init__(message, retry=may_pass, unavailable=may_pass)
         self.status = status
 
 
@@ -96,9 +97,12 @@ class Server:
                 "Start the server, or correct openaiBaseUrl."
             ) from None
         except httpx.TimeoutException:
-            raise StepError(f"{self.url} was silent for {silence_s:g} s") from None
+            raise StepError(
+                f"{self.url} was silent for {silence_s:g} s", unavailable=True
+            ) from None
         except httpx.HTTPError as error:
-            raise StepError(f"the connection to {self.url} broke: {error!r}") from None
+            why = f"the connection to {self.url} broke: {error!r}"
+            raise StepError(why, unavailable=True) from None
 
 
 def _failure(response: httpx.Response, body: bytes) -> StepError:
@@ -106,7 +110,7 @@ def _failure(response: httpx.Response, body: bytes) -> StepError:
     fix = _CHECK_URL if status < 400 else _FIXES.get(status, "")
     message = f"{response.url} answered {status}: {error_text(body)}. {fix}".strip()
     # A server that fails on its own side may have done the work first.
-    return StepError(message) if status >= 500 else NotAccepted(message, status)
+    return StepError(message, unavailable=True) if status >= 500 else NotAccepted(message, status)
 
 
 def _as_a_limit(refusal: NotAccepted) -> StepError | None:

@@ -14,7 +14,7 @@ from threadle_cursor.provider import Cursor
 
 
 class TestRealClis(ProviderContract):
-    @pytest.fixture(params=["claude-code", "opencode", "codex"])
+    @pytest.fixture(params=["claude-code", "opencode", "codex", "gemini", "copilot"])
     def backend(self, request, real_cli, mock_model, threadle_app):
         cli = real_cli(request.param)
         replies = {

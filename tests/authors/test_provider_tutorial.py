@@ -15,7 +15,7 @@ PAGE = (ROOT / "docs/writing-a-provider.md").read_text()
 
 
 def test_the_tutorial_runs(cli, project, monkeypatch):
-    *files, console = blocks_in(PAGE)
+    *files, console = blocks_in(PAGE.partition("## Talking to the user")[0])
     for block in files:
         (path := Path(block.title)).parent.mkdir(exist_ok=True)
         path.write_text(block.code)

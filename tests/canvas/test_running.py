@@ -164,7 +164,7 @@ def test_a_live_handoff_is_a_chat(claude, page, server, opened, flow, axe, scree
     button(page, "Run").click()
     messages = page.get_by_role("log", name="Messages")
     expect(messages).to_contain_text("mock reply to: Plan the shed")
-    page.get_by_role("textbox", name="Message").fill("Make it green")
+    page.get_by_role("textbox", name="Message", exact=True).fill("Make it green")
     page.keyboard.press("Enter")
     expect(button(page, "Hand over")).to_be_disabled()
     expect(button(page, "Hand over")).to_be_enabled()

@@ -94,7 +94,7 @@ class Call:
 
     @property
     def remarks(self):
-        return "\n".join(said.text for said in self.of(Said) if said.lane == "meta")
+        return "\n".join(said.text for said in self.of(Said) if said.lane in ("meta", "remark"))
 
 
 class StandIn:

@@ -50,7 +50,7 @@ async def offer_trust(app: App, plan: Plan, ask: AskToTrust) -> bool:
 
 def _local_calls(app: App, plan: Plan) -> Iterator[tuple[CliProvider, AgentChoice]]:
     agents = () if plan.stand_in else (node.agent for node in plan.nodes if node.executes)
-    for choice in dict.fromkeys(filter(None, agents)):
+    for choice in dict.fromkeys(c for agent in agents if agent for c in agent.by_pause().values()):
         provider = app.registry.all(Provider).get(choice.provider)
         if isinstance(provider, CliProvider) and (choice.link or plan.launcher.is_local):
             yield provider, choice

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
@@ -40,6 +40,8 @@ MOST_EQUAL_TOOL_CALLS = 50
 MOST_LOGGED_LINES = 5000
 """For each lane of one call."""
 _TOOL_CHARS = 200
+_PROGRESS_LINES = 60
+_PROGRESS_LINE_CHARS = 300
 _SHORT_CALL_S = 1.0
 _TABLE_LOOK_S = 0.1
 
@@ -66,6 +68,7 @@ class Call:
         self._last_said = ""
         self._repeats = 0
         self._lines: Counter[str] = Counter()
+        self._progress: deque[str] = deque(maxlen=_PROGRESS_LINES)
         self._awaits_prices = False
         self._is_interrupted = False
         self._clock_stops = 0
@@ -218,6 +221,7 @@ class Call:
             case Said(lane, text):
                 if lane == "text" and text.strip():
                     self._last_said = text
+                    self._progress.append(text[:_PROGRESS_LINE_CHARS])
                 self._lines[lane] += 1
                 if self._lines[lane] <= MOST_LOGGED_LINES:
                     self.log(text, lane)
@@ -226,6 +230,7 @@ class Call:
                     self.log(f"more {lane} lines are {where}", "meta")
             case ToolCalled(tool, detail):
                 self.log(f"{tool} {detail[:_TOOL_CHARS]}", "tool")
+                self._progress.append(f"{tool} {detail[:_PROGRESS_LINE_CHARS]}")
                 if tool not in self.record.tools:
                     self.record.tools = (*self.record.tools, tool)
                 self._repeats = self._repeats + 1 if event == self._last_tool else 1
@@ -285,4 +290,6 @@ class Call:
             spend = Spend()
         self.record.move_to(state)
         self.record.spend = spend
+        if state != "done" and self._progress:
+            self.record.progress = "\n".join(self._progress)
         self._changed(self)

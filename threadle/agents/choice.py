@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 
 from threadle.agents.cli_provider import CliProvider
 from threadle.agents.contract import Provider, cannot_fork, unknown_provider
@@ -26,6 +27,9 @@ def choose_agents(preflight: Preflight) -> None:
     registry, wanted = preflight.app.registry, preflight.options.provider
     if wanted and wanted != AUTO and wanted not in registry.all(Provider):
         raise UsageError(unknown_provider(registry, wanted))
+    for given in preflight.options.fallback:
+        if (name := given.partition(":")[0]) != AUTO and name not in registry.all(Provider):
+            raise UsageError(f"fallback: {unknown_provider(registry, name)}")
     if not preflight.agents:
         return
     turns = {}
@@ -35,8 +39,11 @@ def choose_agents(preflight: Preflight) -> None:
             preflight.agents[index] = node, spec._replace(provider=AUTO)
     chooser = _Chooser(preflight, preflight.is_rehearsal, turns)
     for node, spec in preflight.agents:
-        node.agent = choice = chooser.choose(node, spec)
+        choice = chooser.choose(node, spec)
+        node.agent = choice = choice._replace(fallbacks=chooser.fallbacks(node, spec, choice))
         what = f"{choice}, in a sandbox" if choice.sandboxed else str(choice)
+        if others := [*choice.by_pause()][1:]:
+            what += f", falling back to {', '.join(others)}"
         elevated = choice.access == "full" and not choice.sandboxed
         preflight.actions.append(Action(node.node, what, elevated))
 
@@ -88,9 +95,8 @@ class _Chooser:
             self._warn(f"{provider.id} has no tools: it sees each prompt, but not the project")
         if provider and spec.effort and "effort" not in provider.supports:
             self._warn(f"{provider.id} has no setting for effort, and uses its own")
-        if provider and not provider.meters_live and self._has_a_ceiling:
-            late = "reports its spend only when a call ends"
-            self._warn(f"{provider.id} {late}, so the ceiling holds only between its calls")
+        if provider:
+            self._warn_of_late_spend(provider)
         if not self._rehearsal:
             for problem in self._problems(provider, choice, has_model=model is not None):
                 self._preflight.block(node, problem)
@@ -102,10 +108,54 @@ class _Chooser:
             self._warn(f"a real run would be refused: {problem}")
         return choice
 
-    @property
-    def _has_a_ceiling(self) -> bool:
+    def fallbacks(
+        self, node: PlannedNode, spec: AgentSpec, first: AgentChoice
+    ) -> tuple[AgentChoice, ...]:
+        """Those that can do the node's work here. Any other is left out, with a warning."""
+        # A session of the user's cannot move, and an empty list keeps the step to its own agent.
+        if first.link or spec.fallback == () or not node.executes:
+            return ()
+        wanted = self._options.fallback or spec.fallback or self._settings.fallback
+        found = {(first.provider, first.model): first}
+        for name, model in self._named(
+            node, first, [wanted] if isinstance(wanted, str) else wanted
+        ):
+            model = model or self._settings.models.get(name, DEFAULT)
+            choice = first.moved_to(name)._replace(model=None if model == DEFAULT else model)
+            provider = self._providers[name]
+            if (name, choice.model) in found:
+                continue
+            if not provider.has_tools and self._needs_files(node, spec):
+                self._warn(f"{name} is no fallback for a step that needs files: it has no tools")
+            elif problems := self._problems(provider, choice, has_model=True):
+                self._warn(f"{name} is left out as a fallback: {problems[0]}")
+            else:
+                self._warn_of_late_spend(provider)
+                found[name, choice.model] = choice
+        return () if self._rehearsal else tuple(found.values())[1:]
+
+    def _named(
+        self, node: PlannedNode, first: AgentChoice, fallback: Sequence[str]
+    ) -> Iterator[tuple[str, str]]:
+        """Each fallback's provider, and its model if it names one."""
+        for name, _, model in (each.partition(":") for each in fallback):
+            if name == AUTO:
+                others = (each for each in self._with_tools if each != first.provider)
+                yield from ((each, "") for each in others if not self._why_missing(each))
+            elif name in self._providers:
+                yield name, model
+            else:
+                why = unknown_provider(self._preflight.app.registry, name)
+                is_own = "fallback" in node.node.data
+                at = Problem.at("data.fallback", why) if is_own else f"the setting fallback: {why}"
+                self._preflight.block(node, at)
+
+    def _warn_of_late_spend(self, provider: Provider) -> None:
         own = self._preflight.graph.settings.spend_tripwire_usd
-        return (own, self._options.max_spend, self._options.max_tokens) != (None, None, None)
+        ceilings = (own, self._options.max_spend, self._options.max_tokens)
+        if not provider.meters_live and ceilings != (None, None, None):
+            late = "reports its spend only when a call ends"
+            self._warn(f"{provider.id} {late}, so the ceiling holds only between its calls")
 
     def _check_link(self, node: PlannedNode, spec: AgentSpec, link: SessionLink) -> None:
         home = link.session.provider

@@ -99,7 +99,7 @@ async def _start(
     for name, text in launch.files.items():
         (private_folder(process.folder) / name).write_text(text, encoding="utf-8")
     for remark in launch.remarks:
-        emit(Said("meta", remark))
+        emit(Said("remark", remark))
     env, stdin = {**launch.env, **request.env}, launch.stdin.encode(errors="replace")
     argv = [*launch.runs_under, program, *launch.args]
     cli = Program(argv, request.directory, env, stdin, inherits_env=False)

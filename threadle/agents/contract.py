@@ -18,9 +18,12 @@ from threadle.structuring import suggest
 
 
 class Said(NamedTuple):
-    """A line for the log. `meta` is the provider's own remark, `raw` output not understood."""
+    """A line for the log. `meta` is the provider's own line, and `raw` output not understood.
 
-    lane: Literal["text", "thinking", "meta", "stderr", "raw"]
+    A `remark` holds for many calls, as who pays does, and is logged once for a run.
+    """
+
+    lane: Literal["text", "thinking", "meta", "remark", "stderr", "raw"]
     text: str
 
 

@@ -78,7 +78,7 @@ class EarlierCalls:
             self._earlier[step.key.identity].remove(record)
             if leftover:
                 await self._await_leftover(step, leftover)
-            goes_on = record.state == "stopped" and record.provider == step.agent.provider
+            goes_on = record.state == "stopped" and record.provider in step.agent.providers
             found = record if goes_on or record.state == "done" else None
             failed = record.state == "failed"
         # As on any retry. But a later call of the step builds on the earlier ones.
@@ -91,9 +91,13 @@ class EarlierCalls:
             self._attach(leftover.call, step)
             async with step.slot():
                 await leftover.ended.wait()
-        error = leftover.error
+        error, record = leftover.error, leftover.call.record
+        has_fallback = step.agent and step.agent.fallbacks
         if isinstance(error, UsageLimit):
-            self._pauses.hit(leftover.call.record.provider, error)
+            self._pauses.hit(record.provider, error)
+        elif isinstance(error, StepError) and error.unavailable and has_fallback:
+            record.move_to("stopped")
+            self._run.writer.call(record)
         elif isinstance(error, StepError) and not error.retry:
             raise error
         elif error:

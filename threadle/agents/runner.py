@@ -20,6 +20,7 @@ from threadle.agents.contract import Provider
 from threadle.agents.conversation import Conversations
 from threadle.agents.disconnected_calls import DisconnectedCalls
 from threadle.agents.earlier_calls import EarlierCalls
+from threadle.agents.fallback import Fallbacks
 from threadle.agents.pauses import Pauses
 from threadle.agents.places import project_of, sole_writer, without_stranded_session, workplace_for
 from threadle.agents.pricing import Pricer
@@ -44,6 +45,7 @@ class AgentRunner:
         self._settings = run.app.settings.section(AgentSettings)
         self._pricer = Pricer(run.app)
         self._pauses = Pauses(run)
+        self._remarks: set[str] = set()
         self._made: dict[str, list[CallRecord]] = defaultdict(list)
         self._cut_off: dict[str, CallRecord] = {}
         """By key: the call that a retry would make again, though it may have finished."""
@@ -56,9 +58,7 @@ class AgentRunner:
     ) -> Value:
         if step.agent is None:
             raise StepError("its plugin calls an agent without `setup.use_agent`", retry=False)
-        provider = step.agent.provider
-        if session and session.provider != provider:
-            session = None
+        agents = Fallbacks(step, self._pauses, session)
         asked = f"{step.key.fingerprint}{step.part}{prompt!a}"
         key = hashlib.sha256(asked.encode()).hexdigest()[:32]
         record = await self.earlier.of_step(
@@ -66,27 +66,30 @@ class AgentRunner:
         )
         record = inherited = self._cut_off.pop(key, record)
         ask = Ask(key, prompt, None, False, None)
+        if session and session.provider not in step.agent.providers:
+            session = None
         if session and not (record and record.state == "done"):
             ask = Ask(key, prompt, session.id, fork, await project_of(step, session, fork))
         while not (record and record.state == "done"):
             before = copy.copy(record)
             await self._run.waits.go_ahead(step.node.id)
-            await self._pauses.wait(step, provider)
-            now = without_stranded_session(step, ask.after(record))
-            if record and now.carries_on:
+            agent, now = await agents.next(ask, record)
+            turn = step.replace(agent=agent)
+            now = without_stranded_session(turn, now)
+            if record and (now.carries_on or record.provider != agent.provider):
                 await self._deliver_unfinished(step, record)
             try:
                 async with (
-                    sole_writer(step, provider, now) as note_call,
+                    sole_writer(turn, agent.provider, now) as note_call,
                     step.slot(),
-                    workplace_for(step, now, self._settings.max_agent_calls) as workplace,
+                    workplace_for(turn, now, self._settings.max_agent_calls) as workplace,
                 ):
                     # A line may have come back, with spend to count and this very call's answer.
                     await self.disconnected_calls.collect()
                     if record and record.disconnected and not record.error:
                         self._fail_disconnected(record)
-                    if record == before and not self._pauses.holds(provider):
-                        record = await self._start(step, now, schema, note_call, workplace)
+                    if record == before and not agents.is_paused:
+                        record = await self._start(turn, agents, now, schema, note_call, workplace)
             except UnknownSession:
                 if not now.carries_on:
                     raise
@@ -95,7 +98,7 @@ class AgentRunner:
         await self._run.plan.launcher.deliver(step, record.worker_id, record.folder)
         self._made[step.key.fingerprint].append(record)
         tokens = sum(model.input + model.output for model in record.usage or ())
-        total = tokens + (session.tokens if session else 0)
+        total = tokens + (session.tokens if session and session.provider == record.provider else 0)
         known = Session(record.provider, record.session, total) if record.session else None
         return Value(record.answer, session=known, last_reply=record.last_reply)
 
@@ -138,6 +141,7 @@ class AgentRunner:
     async def _start(
         self,
         step: Step,
+        agents: Fallbacks,
         ask: Ask,
         schema: Schema | None,
         note_call: Callable[[str], None],
@@ -152,6 +156,9 @@ class AgentRunner:
             has_waited = True
             with run.unless_halted():
                 await trio.sleep(POLL_S)
+        if agents.is_fallback:
+            record.is_fallback = True
+            self._store(record)
         folder, directory = record.request.folder, record.request.directory
         note_call(folder)
         how = f", {'forking' if ask.fork else 'continuing'} its session" if ask.session else ""
@@ -165,11 +172,16 @@ class AgentRunner:
             raise Halted
         try:
             await self._follow(step, record, workplace)
-        except UsageLimit as limit:
-            self._pauses.hit(agent.provider, limit)
+            self._pauses.lifted(agents.name)
+        except StepError as error:
+            if isinstance(error, UsageLimit):
+                self._pauses.hit(agents.name, error)
+            elif not agents.passes_over(error):
+                raise
+            record.move_to("stopped")
             if ask.carries_on:
                 record.tools = record.tools or ask.carries_on.tools
-                self._store(record)
+            self._store(record)
         finally:
             if record.state != "done":
                 await self._deliver_unfinished(step, record)
@@ -264,11 +276,14 @@ class AgentRunner:
             if call.record.spend.usd or call.record.spend.tokens:
                 total = run.meter.budget.spend
                 step.log(f"$ spend +{call.record.spend.dollars} (run {total.dollars})")
-        self._pauses.lifted(agent.provider)
 
     def _call(self, record: CallRecord, title: str) -> Call:
         def log(line: str, lane: str) -> None:
-            self._run.log(f"{title}: {line}", record.node, lane)
+            if lane != "remark":
+                self._run.log(f"{title}: {line}", record.node, lane)
+            elif (remark := f"▦ {record.provider}: {line}") not in self._remarks:
+                self._remarks.add(remark)
+                self._run.log(remark, record.node)
 
         call = Call(record, self._pricer, log, self._charge)
         call.usd_left = lambda: self._run.meter.shared.usd_left

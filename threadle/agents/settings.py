@@ -28,6 +28,8 @@ class AgentSettings:
     """What the provider `auto` means. Without it, the first that is installed."""
     models: dict[str, str] = attrs.field(factory=dict)
     """By provider: the model for a node that names none."""
+    fallback: str | list[str] = attrs.field(factory=list)
+    """Who carries on at a usage limit or an outage: `PROVIDER` or `PROVIDER:MODEL`, in order."""
     prices: dict[str, Price] = attrs.field(factory=dict)
     """By model, in dollars for a million tokens: `{"MODEL": {"input": 3, "output": 15}}`."""
     unpriced_call_usd: Dollars = 0.25

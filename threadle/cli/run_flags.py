@@ -24,6 +24,7 @@ CHOICE_FLAGS = (
     value("param-file", "NAME=PATH: fill it from a file; - is stdin.", repeats=True),
     value("provider", "ID: move every agent call to this provider."),
     value("model", "NAME: the agents' model; `default` is the CLI's own choice."),
+    value("fallback", "PROVIDER[:MODEL]: carries on at a usage limit or an outage.", repeats=True),
     value("allow-tool", "RULE: let agents use a tool, such as 'Bash(pytest:*)'.", repeats=True),
 )
 PLACE_FLAGS = (
@@ -99,6 +100,7 @@ def _name(text: str) -> str:
 _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "provider": ("provider", _name),
     "model": ("model", _name),
+    "fallback": ("fallback", list),
     "allow-tool": ("allowed_tools", list),
     "from": ("from_nodes", list),
     "only": ("only_nodes", list),

@@ -43,6 +43,8 @@ class AgentChoice(NamedTuple):
     effort: Effort | None = None
     system: str | None = None
     mcp_servers: tuple[McpServer, ...] = ()
+    fallbacks: tuple[AgentChoice, ...] = ()
+    """Those that carry on, in this order, at a usage limit or an outage."""
 
     def __str__(self) -> str:
         agent = f", agent {self.name}" if self.name else ""
@@ -51,10 +53,25 @@ class AgentChoice(NamedTuple):
         link = f", {self.link}" if self.link else ""
         return f"{self.provider}{agent}, model {model}, access {self.effective_access}{tools}{link}"
 
+    @property
+    def providers(self) -> set[str]:
+        return {each.provider for each in (self, *self.fallbacks)}
+
+    def by_pause(self) -> dict[str, AgentChoice]:
+        """This choice and its fallbacks, by the name under which a usage limit holds each back.
+
+        That is the provider's. But its second model is there because it has a limit of its own.
+        """
+        named: dict[str, AgentChoice] = {}
+        for each in (self, *self.fallbacks):
+            model = f":{each.model or DEFAULT}" if each.provider in named else ""
+            named[each.provider + model] = each
+        return named
+
     def moved_to(self, provider: str) -> AgentChoice:
         """The same choice, with that provider's own model and agent, and no more access than
-        here."""
-        if provider == self.provider:
+        here. If the provider is among its fallbacks, nothing has to change."""
+        if provider in self.providers:
             return self
         return self._replace(provider=provider, name=None, model=None, access=self.effective_access)
 

@@ -26,6 +26,7 @@ def digest(*facts: object) -> str:
 def settings_digest(node: PlannedNode, params: Mapping[str, str]) -> str:
     node_type, data = node.type, node.node.data
     ignored = (*_NO_EDIT, *(node_type.keeps.keys if node_type.keeps else ()))
+    ignored += ("fallback",) if node.agent else ()
     used = [params.get(name) for key in node_type.templates for name in names_in(data.get(key))]
     settings = {key: value for key, value in data.items() if key not in ignored}
     return digest(node_type.id, node.code, settings, used)

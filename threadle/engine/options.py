@@ -35,6 +35,8 @@ class RunOptions(NamedTuple):
     """Set by a resume: where the job began, which differs from `directory` after a move."""
     ask: bool = False
     """An agent's permissions and questions wait for an answer, however long that takes."""
+    fallback: Sequence[str] = ()
+    """In place of the steps' own and the setting's. Each is `PROVIDER` or `PROVIDER:MODEL`."""
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "params": dict(self.params), "extra": dict(self.extra)}

@@ -97,6 +97,12 @@ class Step(Request):
         """Have `call_agent` call a provider that only the run can tell, such as a session's."""
         self.agent = self.planned.agent and self.planned.agent.moved_to(provider)
 
+    def can_go_on_from(self, session: Session) -> bool:
+        """Whether `call_agent` can continue the session or, after a fallback, take over from it."""
+        if self.agent and session.provider in self.agent.providers:
+            return True
+        return any(c.is_fallback and c.session == session.id for c in self.run.calls.values())
+
     async def call_agent(
         self,
         prompt: str,

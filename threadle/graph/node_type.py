@@ -54,6 +54,8 @@ class AgentSpec(NamedTuple):
     effort: Effort | None = None
     system: str | None = None
     mcp_servers: tuple[McpServer, ...] = ()
+    fallback: tuple[str, ...] | None = None
+    """Each is `PROVIDER` or `PROVIDER:MODEL`. None leaves it to the settings."""
 
 
 class Port(NamedTuple):

@@ -119,6 +119,8 @@ _STORED_IF_SET = {
     "worker_id": "place",
     "disconnected": "unheard",
     "died": "died",
+    "is_fallback": "fallback",
+    "progress": "progress",
     "ended_at": "endedAt",
 }
 
@@ -148,6 +150,10 @@ class CallRecord:
     """The job has not heard its end from that machine."""
     died: bool = False
     """The call was killed or interrupted from outside, so its session may be continued."""
+    is_fallback: bool = False
+    """The step's own agent was not available."""
+    progress: str | None = None
+    """If it has not answered: the last that it said and did, for an agent that takes over."""
     session: str | None = None
     answer: str | None = None
     last_reply: str | None = None

@@ -41,6 +41,7 @@ class Settings:
             values = Settings(self.path).values
             yield values
             write_stored(self.path, values, VERSION)
+        self.values = values
 
     def section(self, cls: type[T]) -> T:
         values = self.values

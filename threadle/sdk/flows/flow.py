@@ -40,6 +40,8 @@ class StepKeys(TypedDict, total=False):
 class AgentKeys(StepKeys, total=False):
     provider: str
     model: str
+    fallback: str | Sequence[str]
+    """Who carries on at a usage limit or an outage: `PROVIDER` or `PROVIDER:MODEL`."""
     access: Literal["read", "edit", "full"]
     tools: Sequence[str]
     effort: str

@@ -34,6 +34,12 @@ _NO_CREDIT = (
 _SPEND_CAP = r"spend(ing)?.(cap|limit)|credit limit|billing.hard.limit|budget has been exceeded"
 # Google and Azure call a rate limit a quota, in the words that OpenAI has for spent credit.
 _RATE_QUOTA = r"per.?(minute|base.model)|retry (in|after) [\d.]+ ?m?s"
+_OUTAGE = (
+    r"overloaded|high demand|at capacity|rate.?limit|too many requests|internal.server.error"
+    r"|(service|temporarily) unavailable|bad gateway|gateway time-?out|(error|status):? (429|5\d\d)"
+    r"|(unable to|cannot|could not) connect|connection (error|refused|reset|failed)"
+    r"|ECONN(REFUSED|RESET)|fetch failed|stream disconnected|request timed out"
+)
 _TOO_LONG = r"prompt is too long|context (window|length)"
 _BAD_FLAG = r"unknown option|unexpected argument"
 
@@ -80,8 +86,9 @@ def call_failure(
     elif says(_BAD_FLAG):
         fix = "Update the CLI."
     else:
-        return StepError(cause)
-    return StepError(f"{cause} {fix}", retry=False)
+        is_down = status == 429 or (status or 0) >= 500 or says(_OUTAGE)
+        return StepError(cause, unavailable=is_down)
+    return StepError(f"{cause} {fix}", retry=False, unavailable=status == 402 or needs_money)
 
 
 def no_answer(provider: str, exit_code: int | None) -> StepError:
