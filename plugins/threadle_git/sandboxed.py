@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -49,6 +50,9 @@ async def in_sandbox(
         cache=worktree.sandbox / "cache",
     )
     try:
+        if sys.platform == "darwin":
+            # Nothing can be mounted over the worktree's own git directory there.
+            worktree.link_to(worktree.sandbox / "git")
         return await sandboxes.run(step, area, work)
     finally:
         worktree.repair()

@@ -70,10 +70,14 @@ class Worktree:
                 return
             remove_folder(dot_git)
         if self.exists:
-            # A step may have made it a link.
-            dot_git.unlink(missing_ok=True)
-            dot_git.write_bytes(b"gitdir: %s\n" % bytes(self._git_dir))
+            self.link_to(self._git_dir)
             (self._git_dir / "gitdir").write_bytes(b"%s\n" % bytes(dot_git))
+
+    def link_to(self, git_dir: Path) -> None:
+        """Write `.git` anew: a step may have made it a link, and may even be running still."""
+        (dot_git := self.path / ".git").unlink(missing_ok=True)
+        with contextlib.suppress(FileExistsError), dot_git.open("xb") as file:
+            file.write(b"gitdir: %s\n" % bytes(git_dir))
 
     def writable_in_sandbox(self) -> dict[Path, Path]:
         """By its path inside, each folder that a confined step may change."""

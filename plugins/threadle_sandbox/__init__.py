@@ -1,8 +1,7 @@
-"""Confines the agents and programs that work in a worktree, with bubblewrap.
+"""Confines the agents and programs that work in a worktree, with bubblewrap or Seatbelt.
 
-`sandbox` rewrites each program, given a `view` of the files and an `environment`. What is then
-started is `outside`, which runs bubblewrap and the `proxy`; bubblewrap runs `inside`, and that runs
-the program.
+`sandbox` works out a `view` of the files, an `environment` and the hosts for each program.
+`bubblewrap` or `seatbelt` turns those into a command, whose first process also serves the `proxy`.
 """
 
 from __future__ import annotations

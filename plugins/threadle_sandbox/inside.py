@@ -56,12 +56,17 @@ def _open_ports(channel: "socket.socket", forwarded: list[int]) -> dict[bytes, b
         listeners.append(listener := socket.socket())
         listener.bind(("127.0.0.1", port))
         listener.listen(128)
-    url = b"http://127.0.0.1:%d" % listeners[-1].getsockname()[1]
+    env = proxy_variables(listeners[-1].getsockname()[1])
     in_order = [listeners[-1], *listeners[:-1]]
     descriptors = b"".join(each.fileno().to_bytes(4, sys.byteorder) for each in in_order)
     channel.sendmsg([b"ports"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)])
     for listener in listeners:
         listener.close()
+    return env
+
+
+def proxy_variables(port: int) -> dict[bytes, bytes]:
+    url = b"http://127.0.0.1:%d" % port
     env = {b"http_proxy": url, b"https_proxy": url, b"no_proxy": b"localhost,127.0.0.1,::1"}
     return (
         env | {name.upper(): value for name, value in env.items()} | {b"NODE_USE_ENV_PROXY": b"1"}

@@ -12,6 +12,11 @@ from pathlib import Path
 from threadle_sandbox.view import View
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "sys", "nix/store")
+_OF_MACOS = (
+    *("System/Library", "System/Cryptexes", "System/Volumes/Preboot/Cryptexes", "Library/Apple"),
+    *("Library/Developer", "Library/Frameworks", "Library/Java", "Applications/Xcode.app"),
+    *("var/db/timezone", "var/db/xcode_select_link", "var/select"),
+)
 _TRUST_STORES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
 # Where the programs in these folders find the real ones.
 _MANAGERS = {".cargo/bin": ".rustup", ".volta/bin": ".volta", ".local/bin": ".local/lib"}
@@ -20,7 +25,7 @@ _MANAGERS = {".cargo/bin": ".rustup", ".volta/bin": ".volta", ".local/bin": ".lo
 def machine_view(hidden: Sequence[Path]) -> View:
     """It goes by threadle's own PATH, since a step's leads to files that a sandbox can change."""
     view, home = View(), Path.home()
-    for name in _SYSTEM:
+    for name in (*_SYSTEM, *(_OF_MACOS if sys.platform == "darwin" else ())):
         view.readable(Path("/", name))
     for path in _closed_to_others("/etc") if os.geteuid() == 0 else ():
         view.hidden(path)

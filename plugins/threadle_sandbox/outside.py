@@ -38,7 +38,7 @@ def main() -> None:
         ready = select.select([channel.fileno(), *listeners], [], [])[0]
         for listener in listeners.keys() & ready:
             if proxy is None:
-                proxy = __import__("proxy").Proxy(hosts, lambda host: _note(report, "host", host))
+                proxy = __import__("proxy").Proxy(hosts, lambda host: note(report, "host", host))
             proxy.accept(listener, listeners[listener])
         if channel.fileno() not in ready:
             continue
@@ -54,9 +54,9 @@ def main() -> None:
             complaint = (complaint + message)[-1000:]
     os.waitpid(pid, 0)
     if code is None and (complaint or not listeners):
-        _note(report, "error", complaint.decode(errors="replace"))
+        note(report, "error", complaint.decode(errors="replace"))
         os._exit(127)
-    _end_with(-signal.SIGKILL if code is None else code)
+    end_with(-signal.SIGKILL if code is None else code)
 
 
 def _start(argv: list[str], ports: list[int]) -> "tuple[socket.socket, int]":
@@ -75,7 +75,7 @@ def _environment() -> list[tuple[bytes, bytes]]:
     return list(__import__("posix").environ.items())
 
 
-def _note(report: str, kind: str, text: str) -> None:
+def note(report: str, kind: str, text: str) -> None:
     try:
         with open(report, "a", encoding="utf-8") as file:
             file.write(f"{kind} {' '.join(text.split())}\n")
@@ -83,7 +83,7 @@ def _note(report: str, kind: str, text: str) -> None:
         return
 
 
-def _end_with(code: int) -> None:
+def end_with(code: int) -> None:
     if code < 0:
         import resource
 

@@ -13,13 +13,9 @@ from threadle import App, Program, Refused, private_folder
 from threadle.errors import Missing
 from threadle.sdk.sandboxes import Area
 from threadle_sandbox.machine import machine_view
-from threadle_sandbox.sandbox import Sandbox, bubblewrap
+from threadle_sandbox.sandbox import Sandbox
 from threadle_sandbox.settings import SandboxSettings
 
-_FIX = (
-    "Bubblewrap must be allowed to make user namespaces: on Ubuntu 24.04 by an AppArmor profile, "
-    "and in a container by its security options. The manual's page on the sandbox has both."
-)
 _LIMIT_S = 60
 _TRIAL = """\
 import _socket, sys
@@ -53,7 +49,7 @@ def probe(app: App) -> str:
         sandbox = Sandbox(machine_view(area.hidden), area, SandboxSettings(), report)
         targets = map(str, (own, read_only, hidden, listener.getsockname()[1]))
         trial = Program([sys.executable, "-I", "-S", "-c", _TRIAL, *targets], str(own))
-        done = _run(sandbox.confine(trial))
+        done = _run(sandbox, trial)
         leaks = {
             "a write": (read_only / "new").exists(),
             "a read": b"seen" in done.stdout,
@@ -61,21 +57,21 @@ def probe(app: App) -> str:
         }
         if done.returncode or not (own / "new").exists():
             said = report.read_text().removeprefix("error ") or done.stderr.decode(errors="replace")
-            raise _refusal(said.strip()[-500:] or "it ran nothing")
+            raise _refusal(sandbox, said.strip()[-500:] or "it ran nothing")
         if passed := [what for what, has_passed in leaks.items() if has_passed]:
-            raise _refusal(f"it did not refuse {', '.join(passed)}")
-    return f"{bubblewrap()} refused a write, a read and a connection"
+            raise _refusal(sandbox, f"it did not refuse {', '.join(passed)}")
+    return f"{sandbox.tool.program} refused a write, a read and a connection"
 
 
-def _run(program: Program) -> subprocess.CompletedProcess[bytes]:
-    argv, cwd, env, *_ = program
+def _run(sandbox: Sandbox, trial: Program) -> subprocess.CompletedProcess[bytes]:
+    argv, cwd, env, *_ = sandbox.confine(trial)
     try:
         return subprocess.run(
             argv, cwd=cwd, env=env, input=b"", capture_output=True, timeout=_LIMIT_S
         )
     except subprocess.TimeoutExpired:
-        raise _refusal(f"it did not end within {_LIMIT_S} s") from None
+        raise _refusal(sandbox, f"it did not end within {_LIMIT_S} s") from None
 
 
-def _refusal(why: str) -> Refused:
-    return Refused(Missing(f"a sandbox does not work on this machine ({why}). {_FIX}"))
+def _refusal(sandbox: Sandbox, why: str) -> Refused:
+    return Refused(Missing(f"a sandbox does not work on this machine ({why}). {sandbox.tool.fix}"))

@@ -13,8 +13,10 @@ from threadle_sandbox.view import View
 
 KEY = "sandbox"
 _MOST = 50
-_LOOKED_AT_CHARS = 100_000
-_COMPLAINT = re.compile(r"read-only file system|no such file|nonexistent|EROFS|ENOENT", re.I)
+_LOOKED_AT_CHARS = 1_000_000
+_COMPLAINT = re.compile(
+    r"ead-only file system|o such file|nonexistent|EROFS|ENOENT|ion not permitted"
+)
 _PATH = re.compile(r"(?<![\w/.])(/[\w.@+-]+){2,}")
 # A sandbox has its own, so a miss there is no refusal.
 _OWN = ("/proc/", "/dev/")
@@ -32,7 +34,7 @@ class Refusal(NamedTuple):
 def refused_paths(output: str, view: View) -> list[Refusal]:
     """The kernel reports none, so these are the paths that a program has complained of."""
     found: dict[str, str] = {}
-    for line in filter(_COMPLAINT.search, output[-_LOOKED_AT_CHARS:].splitlines()):
+    for line in filter(_COMPLAINT.search, dict.fromkeys(output[-_LOOKED_AT_CHARS:].splitlines())):
         is_write = "read-only" in line.lower() or "EROFS" in line
         # A line may begin with the name of the program that complains.
         for path in [match[0] for match in _PATH.finditer(line)][-1:]:
@@ -47,9 +49,20 @@ def refused_paths(output: str, view: View) -> list[Refusal]:
     return [Refusal("path", path, setting) for path, setting in found.items()][:_MOST]
 
 
+def tool_output(folder: Path) -> str:
+    """An agent's last words seldom name what was refused, but its stream has its tools' results."""
+    try:
+        with (folder / "stdout").open("rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _LOOKED_AT_CHARS))
+            stream = file.read(_LOOKED_AT_CHARS).decode(errors="replace")
+    except OSError:
+        return ""
+    return stream.replace("\\n", "\n").replace('","', "\n")
+
+
 def tell(step: Step, refusals: list[Refusal]) -> None:
     for refusal in refusals:
-        step.log(f"⊘ {step.title}: the sandbox refused {refusal}")
+        step.log(f"⚠ {step.title}: the sandbox refused {refusal}")
         denial = {"node": step.node.id, "tool": refusal.kind, "detail": str(refusal)}
         step.run.writer.record("denial", ascii((step.node.id, refusal.subject)), denial)
 

@@ -11,7 +11,7 @@ from threadle import Step, StepError, Value, private_folder
 from threadle.process.confinement import confining
 from threadle.sdk.sandboxes import Area
 from threadle_sandbox.machine import machine_view
-from threadle_sandbox.refusals import Refusal, attached, refused_paths, tell
+from threadle_sandbox.refusals import Refusal, attached, refused_paths, tell, tool_output
 from threadle_sandbox.sandbox import Sandbox
 from threadle_sandbox.settings import SandboxSettings
 
@@ -54,13 +54,15 @@ def _conclude(step: Step, sandbox: Sandbox, report: Path, output: str) -> list[R
     report.unlink(missing_ok=True)
     notes = [line.partition(" ")[::2] for line in dict.fromkeys(lines)]
     refusals = [Refusal("host", host, "sandboxHosts") for kind, host in notes if kind == "host"]
-    refusals += refused_paths(output, sandbox.view)
+    calls = [each for each in step.run.calls.values() if each.fingerprint == step.key.fingerprint]
+    streams = [tool_output(Path(call.request.folder)) for call in calls[-1:]]
+    refusals += refused_paths("\n".join([*streams, output]), sandbox.view)
     tell(step, refusals)
     for why in (text for kind, text in notes if kind == "error"):
         fix = "If it is outside the sandbox, add its folder to the setting sandboxReadable."
         if not why.startswith("cannot start"):
             fix = "`threadle check` tries one."
-        raise StepError(f"in its sandbox: {why or 'bubblewrap has ended'}. {fix}", retry=False)
+        raise StepError(f"in its sandbox: {why or 'it has ended'}. {fix}", retry=False)
     return refusals
 
 

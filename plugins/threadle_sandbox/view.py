@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from threadle import StepError
 
+Kind = Literal["readable", "writable", "private", "hidden", "link"]
 _MOST_LINKS = 40
 
 
 class _Mount(NamedTuple):
-    kind: Literal["readable", "writable", "private", "hidden", "link"]
+    kind: Kind
     source: str = ""
 
 
@@ -40,36 +42,30 @@ class View:
 
     def shows(self, path: Path) -> Literal["readable", "writable"] | None:
         """What a program inside may do with the real file at this path."""
-        path = Path(os.path.realpath(path))
-        kind = (self._mounts.get(path) or self._above(path)).kind
+        kind = self._kind_at(path)
         return kind if kind == "readable" or kind == "writable" else None
 
-    def arguments(self) -> list[str]:
-        """For bubblewrap."""
-        words, sealed = [], ["/"]
+    def is_private(self, path: Path) -> bool:
+        return self._kind_at(path) == "private"
+
+    def mounts(self) -> Iterator[tuple[Path, Kind, str]]:
+        """Each path that makes a difference, with its kind and source; a folder before its own."""
         for path, (kind, source) in sorted(self._mounts.items()):
             above = self._above(path).kind
             if above == "writable":
-                # Bubblewrap would follow a link that an earlier program has put in the way.
+                # A mount would follow a link that an earlier program has put in the way.
                 if kind in ("hidden", "private"):
                     raise StepError(
                         f"its sandbox cannot hide {path}, which is in a folder that it may write "
                         "to. Narrow the setting sandboxWritable.",
                         retry=False,
                     )
-            elif above == "readable" and (kind in ("readable", "link") or not path.exists()):
-                continue
-            elif kind == "link":
-                words += ["--symlink", source, str(path)]
-            elif source:
-                words += ["--ro-bind" if kind == "readable" else "--bind", source, str(path)]
-            elif kind == "hidden" and not path.is_dir():
-                words += ["--ro-bind", os.devnull, str(path)]
-            else:
-                words += ["--tmpfs", str(path)]
-                sealed += [str(path)] * (kind == "hidden")
-        words += ["--dev", "/dev", "--proc", "/proc"]
-        return words + [word for path in sealed for word in ("--remount-ro", path)]
+            elif above != "readable" or (kind not in ("readable", "link") and path.exists()):
+                yield path, kind, source
+
+    def _kind_at(self, path: Path) -> Kind:
+        path = Path(os.path.realpath(path))
+        return (self._mounts.get(path) or self._above(path)).kind
 
     def _above(self, path: Path) -> _Mount:
         return next(filter(None, map(self._mounts.get, path.parents)), _Mount("hidden"))

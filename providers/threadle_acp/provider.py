@@ -49,7 +49,8 @@ class AcpProvider(CliProvider):
         return None if request.agent in (self.id, "default", "agent") else request.agent
 
     def is_trusted(self, request: AgentRequest) -> bool:
-        return request.access == "full" or is_trusted_folder(request.directory, request.settings)
+        is_harmless = request.access == "full" or request.sandboxed
+        return is_harmless or is_trusted_folder(request.directory, request.settings)
 
     def untrusted_config(self, request: AgentRequest) -> list[Path]:
         folders = () if self.is_trusted(request) else foreign_folders(request.directory)

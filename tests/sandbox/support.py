@@ -1,6 +1,8 @@
 import contextlib
+import io
 import os
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -34,6 +36,18 @@ class Server(ThreadingHTTPServer):
         self.asked, self.files = [], {}
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"
+
+
+def as_registry(server):
+    """Has it offer the package `tiny`, which prints `tiny works`. Returns the index's URL."""
+    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as files:
+        files.writestr("tiny.py", "print('tiny works')")
+        files.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1")
+        files.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        files.writestr("tiny-1.dist-info/RECORD", "")
+    name = "/tiny-1-py3-none-any.whl"
+    server.files = {"/simple/tiny/": f'<a href="{name}">x</a>'.encode(), name: wheel.getvalue()}
+    return f"{server.url}/simple"
 
 
 class _Handler(BaseHTTPRequestHandler):

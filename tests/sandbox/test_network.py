@@ -1,14 +1,12 @@
 """Which servers a sandbox can reach. Each is one that the test has made, on loopback."""
 
-import io
 import socket
 import sys
-import zipfile
 
 import pytest
 
 from tests.git.support import python
-from tests.sandbox.support import GET
+from tests.sandbox.support import GET, as_registry
 from threadle import Answer
 
 pytestmark = pytest.mark.usefixtures("repo")
@@ -84,19 +82,12 @@ def test_it_may_serve_and_call_a_port_of_its_own(inside):
 def test_a_package_is_installed_from_a_listed_registry(inside, server, settings, repo):
     import venv
 
-    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as files:
-        files.writestr("tiny.py", "print('tiny works')")
-        files.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1")
-        files.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        files.writestr("tiny-1.dist-info/RECORD", "")
-    name = "/tiny-1-py3-none-any.whl"
-    server.files = {"/simple/tiny/": f'<a href="{name}">x</a>'.encode(), name: wheel.getvalue()}
     settings(sandboxHosts=[server.host])
     repo.commit({".gitignore": ".venv/\n"})
     venv.create(repo.path / ".venv", symlinks=True, with_pip=True)
     install = '.venv/bin/python -m pip --isolated --disable-pip-version-check install -qi "$1" tiny'
     script = f"{install}; .venv/bin/python -c 'import tiny'"
-    assert inside(script, f"{server.url}/simple", env={"PIP_CONFIG_FILE": "/dev/null"}).endswith(
+    assert inside(script, as_registry(server), env={"PIP_CONFIG_FILE": "/dev/null"}).endswith(
         "tiny works"
     )
     assert not list(repo.path.glob(".venv/lib/*/site-packages/tiny*"))

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from threadle import AgentRequest, Launch
+from threadle import AgentRequest, Launch, SandboxNeeds
 from threadle.agents.contract import AgentEvent
 from threadle.agents.folder_trust import trust_in
 from threadle.graph.json_file import parse_jsonc_object
@@ -80,6 +80,11 @@ class Copilot(AcpProvider):
             if found := re.fullmatch(r"mcp__([\w.-]+?)(?:__(?:\*|([\w.-]+)))?", rule.strip()):
                 args += [f"--allow-tool={found[1]}" + (f"({found[2]})" if found[2] else "")]
         return self.launch_with(request, args, env, files)
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds:
+        from threadle_acp.copilot.sandbox import sandbox_needs
+
+        return sandbox_needs(request)
 
     def parser(self, request: AgentRequest) -> CopilotStream:
         from threadle_acp.copilot.stream import CopilotStream

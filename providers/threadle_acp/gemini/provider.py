@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from threadle import AgentRequest, Launch
+from threadle import AgentRequest, Launch, SandboxNeeds
 from threadle.agents.contract import AgentEvent
 from threadle_acp.provider import AcpProvider
 
@@ -60,6 +60,11 @@ class Gemini(AcpProvider):
         )
         env = {**os.environ, "GEMINI_CLI_TRUST_WORKSPACE": trust}
         return self.launch_with(request, args, env, {"policy.toml": policy})
+
+    def sandbox_needs(self, request: AgentRequest) -> SandboxNeeds:
+        from threadle_acp.gemini.sandbox import sandbox_needs
+
+        return sandbox_needs(request)
 
     def stream_class(self) -> type[AcpStream]:
         from threadle_acp.gemini.stream import GeminiStream

@@ -19,10 +19,13 @@ _SAID = re.compile(
 _FIRST_LINES = 8
 
 
+def gemini_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini").absolute()
+
+
 class GeminiReader(SessionReader):
     def __init__(self) -> None:
-        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
-        self._projects = (home / ".gemini/tmp").absolute()
+        self._projects = gemini_folder() / "tmp"
         self._ids: dict[str, str] = {}
 
     def folders(self) -> Sequence[Path]:
