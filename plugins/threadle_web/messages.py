@@ -6,8 +6,12 @@ import json
 from typing import Any, NamedTuple
 
 from threadle import Spend, config
+from threadle.shortening import one_line
 from threadle.store.journal.jobs import StoredEvent
 from threadle.structuring import structure
+
+_TEXT_CHARS = 160
+"""A map of many items has as many prompts, and a list shows one line of each."""
 
 
 @config
@@ -51,6 +55,12 @@ class Message:
     item: int | None = None
     """In a for-each frame: the item that it is about, from 0."""
     label: str | None = None
+    parent: str | None = None
+    """Of a step that a running workflow has added: the node that asked for it, or its map."""
+    source: str | None = None
+    """The file and the line that asked for it."""
+    text: str | None = None
+    """The start of its prompt, command or question."""
     node_spend: JobSpend | None = None
     spend: JobSpend | None = None
 
@@ -87,6 +97,9 @@ def _message(kind: str, data: dict[str, Any]) -> dict[str, Any]:
     if kind == "item":
         keys = {key: key for key in ("item", "label", "status", "reason")} | {"frame": "nodeId"}
         return own | {told: data.get(name) for name, told in keys.items()}
+    if kind == "added":
+        told = {key: data[key] for key in ("parent", "item", "source")}
+        return own | told | {"label": data["title"], "text": one_line(data["text"], _TEXT_CHARS)}
     if kind == "spend":
         of_node, of_run = (Spend(**data[key]).public() for key in ("of_node", "of_run"))
         return own | {"nodeSpend": of_node, "spend": of_run}

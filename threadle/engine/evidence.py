@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from threadle.app import App
 from threadle.engine.attachment_kind import AttachmentKind, Evidence
 from threadle.engine.request import Request
 from threadle.errors import ThreadleError
@@ -93,11 +94,13 @@ def _rival_groups(step: Request) -> list[list[Input]]:
 
 
 async def evidence_of(step: Request, attachments: Mapping[str, Any] | None) -> list[dict[str, str]]:
-    if not attachments:
-        return []
+    return await describe_attachments(step.app, attachments) if attachments else []
+
+
+async def describe_attachments(app: App, attachments: Mapping[str, Any]) -> list[dict[str, str]]:
     shown: list[Evidence] = []
     room = MAX_EVIDENCE_CHARS
-    kinds = step.app.registry.all(AttachmentKind)
+    kinds = app.registry.all(AttachmentKind)
     # The work first, then what its maker says of it, then the rest.
     for key in sorted(
         attachments.keys() & kinds.keys(),
@@ -105,7 +108,7 @@ async def evidence_of(step: Request, attachments: Mapping[str, Any] | None) -> l
     ):
         for attachment in each_attached(attachments[key]):
             try:
-                found = await kinds[key].describe(step.app, attachment)
+                found = await kinds[key].describe(app, attachment)
             except ThreadleError as error:
                 found = [Evidence("text", f"{key} cannot be shown", str(error))]
             for piece in found:

@@ -10,18 +10,12 @@ from threadle.actions.local_jobs_client import LocalJobsClient
 from threadle.graph.model import Graph
 from threadle.sdk.routes import Ok
 from threadle_web.messages import JobSpend
-from threadle_web.routes import inspection
+from threadle_web.routes import inspection, step_details
+from threadle_web.routes.step_details import Evidence
 
 Row = dict[str, Any]
 _JobStatus = Literal["running", "waiting", "done", "failed", "cancelled", "interrupted"]
 _LAST_ID = 2**62
-
-
-@config
-class Evidence:
-    kind: Literal["diff", "text"]
-    title: str
-    text: str
 
 
 @config
@@ -298,4 +292,5 @@ ROUTES = [
     Route("POST /api/jobs/{job_id}/gates/{key}", answer_gate, Answered),
     Route("POST /api/jobs/{job_id}/steer", steer, Steered),
     *inspection.ROUTES,
+    *step_details.ROUTES,
 ]

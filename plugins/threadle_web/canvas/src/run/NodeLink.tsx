@@ -1,6 +1,6 @@
 import { Fragment } from "react";
 import { Message } from "../ui";
-import { labelOf, nodeOf, useWatcher } from "./state/store";
+import { labelOf, nodeOf, showNode, useWatch, useWatcher } from "./state/store";
 
 interface Props {
   nodeId: string;
@@ -9,6 +9,8 @@ interface Props {
 
 export function NodeLink({ nodeId, onFollow }: Props) {
   const watcher = useWatcher();
+  // A line of the log may come before the step that it is about.
+  const title = useWatch(({ run }) => run.added.get(nodeId)?.title);
   return (
     <button
       type="button"
@@ -17,10 +19,10 @@ export function NodeLink({ nodeId, onFollow }: Props) {
         // On a card, the click would select that card instead.
         event.stopPropagation();
         onFollow?.();
-        watcher.host.onFocusNode(nodeId);
+        showNode(watcher, nodeId);
       }}
     >
-      {labelOf(watcher, nodeId)}
+      {title ?? labelOf(watcher, nodeId)}
     </button>
   );
 }

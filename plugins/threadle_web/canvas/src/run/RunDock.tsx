@@ -13,6 +13,7 @@ import type { Job } from "./state/types";
 const Gates = lazy(() => import("./dock/Gates"));
 const Outputs = lazy(() => import("./dock/Outputs"));
 const JobLog = lazy(() => import("./dock/JobLog"));
+const Steps = lazy(() => import("./steps/Steps"));
 const Timeline = lazy(() => import("./dock/Timeline"));
 
 export interface DockTab {
@@ -29,6 +30,7 @@ export function RunDock({ extraTabs = [] }: { extraTabs?: DockTab[] }) {
   const replying = useWatch(
     ({ sent, run }) => sent && isUnderWay(run.nodes.get(sent.gate.node)?.status),
   );
+  const hasSteps = useWatch(({ run }) => run.added.size > 0) && !host.listsSteps;
   const job = useJob(jobId).data;
   const [height, setHeight] = useState<number>();
   const gates = job?.gates ?? [];
@@ -37,6 +39,7 @@ export function RunDock({ extraTabs = [] }: { extraTabs?: DockTab[] }) {
     ...(job && (gates.length || replying)
       ? [{ id: "gates", label: "Needs you", count: gates.length, content: <Gates job={job} /> }]
       : []),
+    ...(hasSteps ? [{ id: "steps", label: "Steps", content: <Steps key={jobId} /> }] : []),
     { id: "log", label: "Log", content: jobId ? <JobLog key={jobId} jobId={jobId} /> : none },
     { id: "outputs", label: "Outputs", content: jobId ? <Outputs /> : none },
     { id: "timeline", label: "Timeline", content: job ? <Timeline job={job} /> : none },
@@ -51,6 +54,11 @@ export function RunDock({ extraTabs = [] }: { extraTabs?: DockTab[] }) {
     if (keys.some((key) => !seen.current.has(key))) show("gates");
     seen.current = new Set(keys);
   });
+
+  // One card tells little of a run that adds its steps as it goes.
+  useEffect(() => {
+    if (hasSteps) store.setState(({ tab }) => ({ tab: tab === "gates" ? tab : "steps" }));
+  }, [store, hasSteps]);
 
   // Not every failure has a red node: a ceiling's is told only here.
   const failedAt = job?.status === "failed" && job.finishedAt;

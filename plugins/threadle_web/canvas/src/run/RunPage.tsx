@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { FileQuestion, X } from "lucide-react";
-import { useState } from "react";
+import { lazy, type ReactNode, Suspense, useState } from "react";
 import { Link } from "wouter";
 import { api, filePage, unwrap, useGraphs, useServerEvents, useWorkflowFiles } from "../api";
 import { GraphView } from "../editor/GraphView";
@@ -11,8 +11,10 @@ import { RunDock } from "./RunDock";
 import { RunProvider } from "./RunProvider";
 import { ofJob } from "./state/follow";
 import { useJob } from "./state/jobs";
-import { labelOf, useWatcher } from "./state/store";
+import { labelOf, useWatch, useWatcher } from "./state/store";
 import type { Job } from "./state/types";
+
+const Steps = lazy(() => import("./steps/Steps"));
 
 /** One job, on the graph as it ran it. */
 export default function RunPage({ jobId }: { jobId: string }) {
@@ -46,19 +48,26 @@ export default function RunPage({ jobId }: { jobId: string }) {
   return (
     <Loaded query={snapshot}>
       {(graph) => (
-        <RunProvider jobId={jobId} graph={graph} onFocusNode={show}>
+        <RunProvider
+          jobId={jobId}
+          graph={graph}
+          listsSteps={graph.nodes?.length === 1}
+          onFocusNode={show}
+        >
           <div className="run-page">
             <header className="row">
               {job && <Heading job={job} />}
               <RunControls />
             </header>
             <div className="run-page-graph">
-              <GraphView
-                graph={graph}
-                selected={selected}
-                onSelectNode={setSelected}
-                focus={focus}
-              />
+              <StepsOr>
+                <GraphView
+                  graph={graph}
+                  selected={selected}
+                  onSelectNode={setSelected}
+                  focus={focus}
+                />
+              </StepsOr>
             </div>
             {selected && <Aside nodeId={selected} onClose={() => setSelected(undefined)} />}
             <RunDock />
@@ -67,6 +76,13 @@ export default function RunPage({ jobId }: { jobId: string }) {
       )}
     </Loaded>
   );
+}
+
+/** Of a graph that is one node, the steps that it adds are all there is to see. */
+function StepsOr({ children }: { children: ReactNode }) {
+  const { listsSteps } = useWatcher().host;
+  const hasSteps = useWatch(({ run }) => run.added.size > 0);
+  return <Suspense>{listsSteps && hasSteps ? <Steps /> : children}</Suspense>;
 }
 
 function Heading({ job }: { job: Job }) {

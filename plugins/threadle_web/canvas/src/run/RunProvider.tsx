@@ -21,7 +21,8 @@ export function RunProvider({
   children,
   ...host
 }: Host & { jobId?: string; children?: ReactNode }) {
-  const [watcher] = useState(() => newWatcher(host, jobId ? { jobId, tab: "timeline" } : {}));
+  const tab = host.listsSteps ? "log" : "timeline";
+  const [watcher] = useState(() => newWatcher(host, jobId ? { jobId, tab } : {}));
   watcher.host = host;
   return (
     <WatcherContext value={watcher}>

@@ -65,7 +65,7 @@ function ofStep(node: GraphNode, catalog: Catalog): Shape {
   if (!kind) return { ...plain, title };
   const fields = plain.fields.map((field): Field => {
     const { key } = field;
-    const isMain = kind.main.includes(key) && (isSet(key) || !kind.text);
+    const isMain = kind.main.includes(key) && (isSet(key) || (!kind.text && !!field.onCard));
     const isText = key === kind.text && typeof given(key) === "string";
     return {
       ...field,

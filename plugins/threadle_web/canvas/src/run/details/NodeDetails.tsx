@@ -10,6 +10,7 @@ import { type ItemRun, STATUS_WORDS, tally } from "../state/reducer";
 import { labelOf, nodeOf, useNodeRun, useWatch, useWatcher } from "../state/store";
 import { Rows } from "../text/Rows";
 import { Calls } from "./Calls";
+import { Changes } from "./Changes";
 import { Value } from "./Value";
 
 type Inspection = Schema<"NodeInspection">;
@@ -90,7 +91,7 @@ function Passes({ jobId, nodeId, version }: { jobId: string; nodeId: string; ver
   });
   return (
     <Loaded query={query}>
-      {({ passes, inputs, output, calls }) => (
+      {({ passes, at: shown, inputs, output, calls }) => (
         <>
           {passes.length > 1 && (
             <Field label="Pass">
@@ -133,6 +134,7 @@ function Passes({ jobId, nodeId, version }: { jobId: string; nodeId: string; ver
               mode={nodeOf(watcher, nodeId)?.data?.renderMode ?? "text"}
             />
           )}
+          {shown !== null && !!output?.attachments.length && <Changes jobId={jobId} at={shown} />}
           {calls.length > 0 && <Calls calls={calls} nodeId={nodeId} />}
         </>
       )}

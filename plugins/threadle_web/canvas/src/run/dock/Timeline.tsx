@@ -20,7 +20,8 @@ export default function Timeline({ job }: { job: Job }) {
   const query = useQuery({
     queryKey: ["timeline", job.id, job.status, job.finishedAt],
     queryFn: () => unwrap(api.GET("/api/jobs/{job_id}/timeline", { params: ofJob(job.id) })),
-    refetchInterval: mayChange(job) && LOOK_MS,
+    // The server reads the whole job for each answer, so a long one is asked for less often.
+    refetchInterval: ({ state }) => mayChange(job) && LOOK_MS + (state.data?.spans.length ?? 0),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });

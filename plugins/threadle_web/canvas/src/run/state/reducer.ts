@@ -36,16 +36,35 @@ export interface ItemRun {
   reason?: string;
 }
 
+/** A step that is in no graph, since a running workflow has asked for it. */
+export interface AddedStep {
+  eventId: number;
+  title: string;
+  /** The node that asked for it; or, if it works for an item, that item's map. */
+  parent: string;
+  item?: number;
+  source: string;
+  /** The start of its prompt, command or question. */
+  text: string;
+}
+
 export interface RunState {
   /** The id of the last event taken in. */
   cursor: number;
   nodes: ReadonlyMap<string, NodeRun>;
   /** By for-each frame, then by item. */
   frames: ReadonlyMap<string, ReadonlyMap<number, ItemRun>>;
+  /** In the order in which they were asked for. */
+  added: ReadonlyMap<string, AddedStep>;
   spend?: JobSpend;
 }
 
-export const NO_RUN: RunState = { cursor: 0, nodes: new Map(), frames: new Map() };
+export const NO_RUN: RunState = {
+  cursor: 0,
+  nodes: new Map(),
+  frames: new Map(),
+  added: new Map(),
+};
 
 const AGENT_LANES = ["text", "thinking", "tool"];
 
@@ -61,6 +80,7 @@ export function reduce(state: RunState, events: readonly Message[]): RunState {
   let { cursor, spend } = state;
   const nodes = new Map(state.nodes);
   const frames = new Map(state.frames);
+  const added = new Map(state.added);
   const copied = new Map<string, Map<number, ItemRun>>();
   for (const event of events) {
     if (event.id == null || event.id <= cursor) continue;
@@ -68,6 +88,7 @@ export function reduce(state: RunState, events: readonly Message[]): RunState {
     if (event.starts) {
       for (const [id, node] of nodes) nodes.set(id, { status: "idle", spend: node.spend });
       frames.clear();
+      added.clear();
       copied.clear();
     }
     const id = event.nodeId;
@@ -79,6 +100,8 @@ export function reduce(state: RunState, events: readonly Message[]): RunState {
       items.set(event.item, itemAfter(event, event.item));
       copied.set(id, items);
       frames.set(id, items);
+    } else if (event.type === "job.added") {
+      added.set(id, addedBy(event, cursor));
     } else if (event.type === "job.spend") {
       spend = event.spend ?? spend;
       nodes.set(id, { status: "idle", ...nodes.get(id), spend: event.nodeSpend ?? undefined });
@@ -87,7 +110,7 @@ export function reduce(state: RunState, events: readonly Message[]): RunState {
       if (node) nodes.set(id, node);
     }
   }
-  return cursor === state.cursor ? state : { cursor, nodes, frames, spend };
+  return cursor === state.cursor ? state : { cursor, nodes, frames, added, spend };
 }
 
 function nodeAfter(node: NodeRun | undefined, event: Message): NodeRun | undefined {
@@ -118,6 +141,15 @@ const itemAfter = (event: Message, item: number): ItemRun => ({
   label: event.label ?? "",
   status: statusOf(event),
   reason: event.reason ?? undefined,
+});
+
+const addedBy = (event: Message, eventId: number): AddedStep => ({
+  eventId,
+  title: event.label ?? "",
+  parent: event.parent ?? "",
+  item: event.item ?? undefined,
+  source: event.source ?? "",
+  text: event.text ?? "",
 });
 
 function statusOf({ status, reason, reused, untaken }: Message): NodeStatus {

@@ -14,6 +14,8 @@ export interface Watch {
   tab?: string;
   /** The log shows only this node's lines. */
   logNode?: string;
+  /** The added step whose details are open. */
+  step?: string;
   /** A chat whose agent is still replying. */
   sent?: { gate: Gate; text: string };
   /** The start or resume that the server is being asked for. */
@@ -27,6 +29,8 @@ export interface Host {
   /** The project's file to run, in place of a saved graph. */
   file?: FileName;
   graph: RunGraph;
+  /** The page has the list of added steps, so the dock needs none. */
+  listsSteps?: boolean;
   /** Saves pending edits. */
   beforeRun?: () => unknown;
   onFocusNode: (nodeId: string) => void;
@@ -59,7 +63,13 @@ export const useNodeStatus = (nodeId: string): NodeStatus =>
 
 export function watchJob({ store }: Watcher, jobId: string | undefined) {
   if (store.getState().jobId === jobId) return;
-  store.setState({ jobId, run: NO_RUN, sent: undefined, logNode: undefined });
+  store.setState({ jobId, run: NO_RUN, sent: undefined, logNode: undefined, step: undefined });
+}
+
+/** Brings a node into view: its card, or its row if the run has added it. */
+export function showNode({ store, host }: Watcher, nodeId: string) {
+  if (!store.getState().run.added.has(nodeId)) host.onFocusNode(nodeId);
+  else store.setState({ step: nodeId, ...(!host.listsSteps && { tab: "steps" }) });
 }
 
 const indexes = new WeakMap<object, Map<string, GraphNode>>();
@@ -72,6 +82,8 @@ export function nodeOf({ host: { graph } }: Watcher, nodeId: string): GraphNode 
 
 /** Its label; else its id if a person chose that, and the title of its card if not. */
 export function labelOf(watcher: Watcher, nodeId: string): string {
+  const added = watcher.store.getState().run.added.get(nodeId);
+  if (added) return added.title;
   const node = nodeOf(watcher, nodeId);
   const catalog = queryClient.getQueryData<Catalog>(["catalog"]);
   if (node && catalog && /[-_](?=[a-z]*\d)[a-z\d]{6,}$|-[a-f]{6}$/.test(nodeId))
