@@ -22,12 +22,14 @@ MODULES = (
     "worktrees",
 )
 MODULES += ("canvas", "log_view", "transcript_view", "cluster", "everything")
+MODULES += ("yaml_workflows",)
 
 repository = Path(__file__).parent.parent
 path = f"{repository}/.cache/agent-clis/bin{os.pathsep}{os.environ['PATH']}"
 own_bin = str(Path(sys.executable).parent)
 plain_bin = os.environ.get("PLAIN_BIN", own_bin)
 peer_python = os.environ.get("PEER_PYTHON", sys.executable)
+conductor = os.environ.get("CONDUCTOR", "")
 print("| Work | Measured | Target | Met |\n|---|---|---|---|")
 for name in sys.argv[1:] or MODULES:
     module, _, function = name.partition(".")
@@ -37,6 +39,7 @@ for name in sys.argv[1:] or MODULES:
     with tempfile.TemporaryDirectory() as scratch, MockModel() as model:
         environment = scratch_environment(Path(scratch), model.url, search)
         environment.update(THREADLE_CONFIG_DIR=f"{scratch}/threadle", PEER_PYTHON=peer_python)
+        environment.update(CONDUCTOR=conductor)
         (project := Path(scratch, "project")).mkdir()
         with mock.patch.dict(os.environ, environment, clear=True), contextlib.chdir(project):
             benchmark()
