@@ -12,17 +12,10 @@ from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import scratch_environment
 
 MODULES = (
-    "engine",
-    "python_workflows",
-    "rounds",
-    "agents",
-    "custom_nodes",
-    "server",
-    "sessions",
-    "worktrees",
+    *("engine", "yaml_workflows", "python_workflows", "rounds", "agents", "acp", "asking"),
+    *("custom_nodes", "server", "sessions", "worktrees", "sandbox"),
+    *("canvas", "log_view", "transcript_view", "cluster", "everything"),
 )
-MODULES += ("canvas", "log_view", "transcript_view", "cluster", "everything")
-MODULES += ("yaml_workflows",)
 
 repository = Path(__file__).parent.parent
 path = f"{repository}/.cache/agent-clis/bin{os.pathsep}{os.environ['PATH']}"

@@ -1,6 +1,5 @@
 """A graph that is wrong in one place runs or is refused; it never ends in a Python error."""
 
-import json
 import random
 import re
 
@@ -13,7 +12,8 @@ from threadle_authoring.exchange import export_graph
 def test_the_bundled_graphs_with_one_odd_value(threadle_app, timed_run, flow):
     rng, outcomes = random.Random(1), set()
     catalog = threadle_app.registry.catalog.values()
-    documents = [json.loads(entry.path.read_bytes()) for entry in catalog]
+    named = (entry.id for entry in catalog if entry.path.suffix != ".py")
+    documents = [target_as_written(threadle_app, name).graph.document for name in named]
     for _ in range(200):
         path = rng.choice(list(places(document := rng.choice(documents))))
         flow.document = with_value(document, path, odd := rng.choice(ODD_VALUES))

@@ -52,7 +52,7 @@ def test_cursor(found, project):
     assert by_name["a"].usable.env == {"A": "one two", "B": "2", "T": "from-the-shell"}
     assert [by_name[name].usable.transport for name in "bc"] == ["sse", "http"]
     write(".env", "NODE_OPTIONS=--inspect")
-    assert found().by_name["a"].stranger != by_name["a"].stranger
+    assert found().by_name["a"].untrusted != by_name["a"].untrusted
     assert found(Path.home()).by_name["b"].origin == "user"
 
 
