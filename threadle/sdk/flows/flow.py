@@ -33,7 +33,7 @@ class StepKeys(TypedDict, total=False):
     retry: int
     timeout: str | float
     """Such as "90s" or "10m", or seconds."""
-    isolation: Literal["worktree", "none"]
+    isolation: Literal["worktree", "sandbox", "none"]
     edits: bool
 
 

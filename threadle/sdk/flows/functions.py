@@ -55,7 +55,8 @@ class Functions:
             if reply["ok"]:
                 return json.loads(reply["text"])
             raise failures.blame(failures.rebuilt(reply["raised"], reply["text"]), reply["step"])
-        began, ended = time.perf_counter(), {"op": "called", "key": key}
+        began = time.perf_counter()
+        ended: Message = {"op": "called", "key": key}
         try:
             with entered(scope._replace(in_step=name)):
                 is_dry_run = self._start["isDryRun"]
