@@ -12,7 +12,6 @@ import httpx
 from threadle import App, NotFound, ThreadleError
 from threadle_web.failures import as_error
 from threadle_web.parent_job import parent_headers
-from threadle_web.run_request import body_for, naming
 from threadle_web.transport import ProvenTransport
 
 if TYPE_CHECKING:
@@ -51,10 +50,14 @@ class Client:
         return reply
 
     def start(self, target: Target, fields: Mapping[str, Any]) -> Row:
+        from threadle_web.run_request import body_for, naming
+
         started: Row = self.call("POST /api/run/workflow", naming(target) | body_for(fields))
         return started
 
     def resume(self, job_id: str, fields: Mapping[str, Any]) -> Row:
+        from threadle_web.run_request import body_for
+
         started: Row = self.call(f"POST {_job(job_id)}/resume", body_for(fields))
         return started
 

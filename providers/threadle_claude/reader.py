@@ -9,8 +9,6 @@ from threadle import Scan, SessionReader, Source, TranscriptPage
 from threadle.agents.stored import Bookmark, LiveStatus
 from threadle.sdk.transcripts.files import entries_of, file_source, is_plain_name, jsonl_below
 from threadle_claude.home import config_dir
-from threadle_claude.scan import scan
-from threadle_claude.transcript import pages
 
 
 class ClaudeReader(SessionReader):
@@ -38,9 +36,13 @@ class ClaudeReader(SessionReader):
         return self._named(main if agent else f"{main}.jsonl").get(session)
 
     def scan(self, source: Source, bookmark: Bookmark = None) -> Scan:
+        from threadle_claude.scan import scan
+
         return scan(source, bookmark)
 
     def pages(self, source: Source, bookmark: Bookmark = None) -> Iterator[TranscriptPage]:
+        from threadle_claude.transcript import pages
+
         return pages(source, bookmark)
 
     def statuses(self) -> Mapping[str, LiveStatus]:

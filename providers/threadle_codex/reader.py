@@ -10,10 +10,7 @@ from pathlib import Path
 from threadle import Scan, SessionReader, Source, TranscriptPage
 from threadle.agents.stored import Bookmark, LiveStatus
 from threadle.sdk.transcripts.files import file_source, is_plain_name, jsonl_below
-from threadle_codex.lineage import pages
-from threadle_codex.records import thread_names
 from threadle_codex.rollouts import sessions_dir
-from threadle_codex.scan import scan
 
 _ROLLOUT = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([\w-]+)", re.ASCII)
 """It ends in the thread's id. Once turns are taken back, `_` and the rollout's own id follow."""
@@ -38,6 +35,8 @@ class CodexReader(SessionReader):
         return _source(session, path, self._names()) if path else None
 
     def scan(self, source: Source, bookmark: Bookmark = None) -> Scan:
+        from threadle_codex.scan import scan
+
         name = self._names().get(source.session)
         latest = scan(source, bookmark, name)
         if _rollout_id(source.path) == source.session:
@@ -58,6 +57,8 @@ class CodexReader(SessionReader):
         return latest._replace(facts=facts, charges=[*paid, *latest.charges])
 
     def pages(self, source: Source, bookmark: Bookmark = None) -> Iterator[TranscriptPage]:
+        from threadle_codex.lineage import pages
+
         def by_rollout() -> dict[str, str]:
             return {_rollout_id(path): path for _, path in self._rollouts()}
 
@@ -86,6 +87,8 @@ class CodexReader(SessionReader):
         index = file_source("", str(self._sessions.with_name("session_index.jsonl")))
         if index is None:
             return {}
+        from threadle_codex.records import thread_names
+
         return thread_names(index)
 
 

@@ -13,8 +13,6 @@ from threadle import Scan, SessionReader, Source, TranscriptPage
 from threadle.agents.stored import Bookmark, LiveStatus
 from threadle.sdk.transcripts.files import entries_of, file_source, is_plain_name, jsonl_below
 from threadle_cursor.permissions import config_dir
-from threadle_cursor.scan import scan
-from threadle_cursor.transcript import pages
 
 
 class CursorReader(SessionReader):
@@ -37,9 +35,13 @@ class CursorReader(SessionReader):
         return _source(session, self._chat(session), self._list_transcripts().get(session))
 
     def scan(self, source: Source, bookmark: Bookmark = None) -> Scan:
+        from threadle_cursor.scan import scan
+
         return scan(source, self._chat(source.session), bookmark)
 
     def pages(self, source: Source, bookmark: Bookmark = None) -> Iterator[TranscriptPage]:
+        from threadle_cursor.transcript import pages
+
         return pages(source, self._chat(source.session), bookmark)
 
     def statuses(self) -> Mapping[str, LiveStatus]:

@@ -10,9 +10,7 @@ from pathlib import Path
 from threadle import Scan, SessionReader, Source, StoredDatabase, ThreadleError, TranscriptPage
 from threadle.agents.stored import Bookmark, LiveStatus
 from threadle.sdk.transcripts.files import is_plain_name
-from threadle_opencode.scan import scan
 from threadle_opencode.store import data_folder, database, databases
-from threadle_opencode.transcript import pages
 
 _SESSIONS_PER_READ = 500
 _BYTES_PER_MESSAGE = 4000
@@ -44,9 +42,13 @@ class OpencodeReader(SessionReader):
         return next(found, None) if is_plain_name(session) else None
 
     def scan(self, source: Source, bookmark: Bookmark = None) -> Scan:
+        from threadle_opencode.scan import scan
+
         return scan(source, bookmark)
 
     def pages(self, source: Source, bookmark: Bookmark = None) -> Iterator[TranscriptPage]:
+        from threadle_opencode.transcript import pages
+
         return pages(source, bookmark)
 
     def statuses(self) -> Mapping[str, LiveStatus]:

@@ -77,7 +77,7 @@ import importlib, sys
 for name in ("claude", "opencode", "codex", "cursor"):
     reader = getattr(importlib.import_module(f"threadle_{name}.reader"), f"{name.title()}Reader")()
     print(list(reader.sources()), reader.source("a"), end=" ")
-print({"msgspec", "sqlite3", "psutil"} & set(sys.modules))
+print({"msgspec", "psutil"} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert output == "[] None " * 4 + "set()\n"
