@@ -46,7 +46,7 @@ def test_a_node_that_is_no_step_may_have_a_prompt(run, flow, scripted):
         ("{agent: Go, access: '{{ a }}'}", "access"),
         ("{agent: Go, tools: ['{{ a }}']}", "Write it out"),
         ("{agent: Go, session: c}", '"c"'),
-        ("{uses: agent-def, with: {ref: {provider: auto}, model: default}}", "not wired"),
+        ("{uses: agent-def, with: {ref: {provider: auto}, model: default}}", "nothing to work on"),
     ],
 )
 def test_refused(run, steps, step, why):

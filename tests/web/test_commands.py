@@ -34,7 +34,7 @@ def test_the_two_terminal_examples(server, cli, monkeypatch):
     header, row, *rest = cli("services").out.splitlines()
     assert header.split() == "ok stale pid uptime rss cpu jobs custom project".split()  # noqa: SIM905
     assert row.split()[:3] == ["yes", "no", str(server.process.pid)]
-    assert any(line.startswith("claude-code  no") for line in rest)
+    assert ["claude-code", "no"] in [line.split()[:2] for line in rest]
 
 
 def test_the_worked_example_on_a_real_cli(real_cli, serve, cli):
