@@ -12,7 +12,7 @@ from threadle.testing.mock_model import MockModel
 from threadle.testing.real_clis import scratch_environment
 
 MODULES = (
-    *("engine", "yaml_workflows", "python_workflows", "rounds", "agents", "acp", "asking"),
+    *("engine", "yaml_workflows", "python_workflows", "rounds", "agents", "asking"),
     *("custom_nodes", "server", "sessions", "worktrees", "sandbox"),
     *("canvas", "log_view", "transcript_view", "cluster", "everything"),
 )
