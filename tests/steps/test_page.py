@@ -1,4 +1,4 @@
-"""The examples in docs/steps.md."""
+"""The examples in docs/steps.md and docs/workflows.md."""
 
 import os
 from pathlib import Path
@@ -7,8 +7,9 @@ import pytest
 
 from tests.authors.packages import blocks_in
 
-PAGE = (Path(__file__).parents[2] / "docs/steps.md").read_text()
-EXAMPLES = [block.code for block in blocks_in(PAGE) if block.language == "yaml"]
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = (DOCS / "steps.md").read_text() + (DOCS / "workflows.md").read_text()
+EXAMPLES = [block.code for block in blocks_in(PAGES) if block.language == "yaml"]
 SUMMARY = '{"summary": "Faster", "breaking": false, "verdict": "fix", "findings": [%s]}'
 
 
