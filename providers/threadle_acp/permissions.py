@@ -18,6 +18,8 @@ from threadle_acp.tool_calls import ToolCall
 _HIDDEN = re.compile(r"[$`<>(){}\\\n\r]")
 _SEPARATORS = ("&&", "||", ";", "|")
 _GIT_ESCAPES = ("--out", "--ext-diff", "--no-index")
+# A shell may expand this to `..`.
+_DOT_GLOB = re.compile(r"(^|/)\.[*?\[]")
 
 
 def is_granted(call: ToolCall, request: AgentRequest, config_names: Sequence[str]) -> bool:
@@ -29,7 +31,7 @@ def is_granted(call: ToolCall, request: AgentRequest, config_names: Sequence[str
         may_edit = (_may_edit(path, request, rules, config_names) for path in call.paths)
         return request.access != "read" and bool(call.paths) and all(may_edit)
     if call.kind == "execute":
-        return _may_run(call.command, [rule for rule in rules if rule.tool == "Bash"])
+        return _may_run(call.command, request, [rule for rule in rules if rule.tool == "Bash"])
     if call.kind in ("read", "search") and call.paths:
         reads = [rule for rule in rules if rule.tool == "Read"]
         return all(
@@ -77,11 +79,11 @@ def _is_named(path: str, request: AgentRequest, rules: list[ToolRule]) -> bool:
     return any(not r.pattern or glob.globmatch(real, rooted(r.pattern), flags=flags) for r in rules)
 
 
-def _may_run(command: str | None, rules: list[ToolRule]) -> bool:
+def _may_run(command: str | None, request: AgentRequest, rules: list[ToolRule]) -> bool:
     if any(rule.pattern is None for rule in rules):
         return True
     parts = _simple_commands(re.sub(r" 2>&1(?=\s|$)", "", command or ""))
-    return bool(parts) and all(_is_allowed(words, rules) for words in parts)
+    return bool(parts) and all(_is_allowed(words, request, rules) for words in parts)
 
 
 def _simple_commands(command: str) -> list[list[str]]:
@@ -103,8 +105,12 @@ def _simple_commands(command: str) -> list[list[str]]:
     return parts if all(parts) else []
 
 
-def _is_allowed(words: list[str], rules: list[ToolRule]) -> bool:
-    only_looks = not any(word.startswith(_GIT_ESCAPES) for word in words)
+def _is_allowed(words: list[str], request: AgentRequest, rules: list[ToolRule]) -> bool:
+    # Given a path outside the repository, `git diff` shows any file, as with --no-index.
+    only_looks = not any(
+        word.startswith(_GIT_ESCAPES) or _DOT_GLOB.search(word) or _inside(word, request) is None
+        for word in words
+    )
     patterns = (rule.pattern or "" for rule in (*rules, *(READ_ONLY_GIT if only_looks else ())))
     # A space inside a word must not pass for one between words.
     text = " ".join(word.replace(" ", "\0") for word in words)
@@ -112,7 +118,6 @@ def _is_allowed(words: list[str], rules: list[ToolRule]) -> bool:
 
 
 def _fits(text: str, *patterns: str) -> bool:
-
     return any(fnmatchcase(text, re.sub(r"[\[?]", r"[\g<0>]", each)) for each in patterns)
 
 

@@ -16,6 +16,10 @@ from threadle.graph.node_type import Access
 Rules = dict[str, dict[str, str]]
 
 _DENY = {"*": "deny"}
+# Given a path outside the repository, `git diff` shows any file.
+_DIFFS_OUTSIDE = [
+    f"git diff*{sign}*" for sign in (" /", "'/", '"/', " ~", "../", "$", "--no-index")
+]
 # What an agent writes there would be run by the next call, or by its own `git status`.
 _RUN_LATER = (
     ".opencode/*",
@@ -68,6 +72,7 @@ def permission_rules(
         shell["*>*"] = closed
         shell |= {f"{command.removesuffix(' *')} *2>&1": "allow" for command in commands}
         shell |= {"*>*>*": closed, "git *--output*": closed}
+        shell |= dict.fromkeys(_DIFFS_OUTSIDE, closed)
     return rules, remarks
 
 

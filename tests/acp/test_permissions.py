@@ -26,6 +26,8 @@ def granted(project):
             for each in ("git diff --output=x", "git diff --o{u,u}tput=x", "A=1 npm test")
         ),
         *((each, False) for each in ("'npm test'", "npm test #'\nrm x #'", "npm test |& rm x")),
+        *((f"git diff {each}", True) for each in ("main...HEAD -- src/a.py", "HEAD~1 '*.py'")),
+        *((f"git diff a {each}", False) for each in ("/etc/passwd", "../b", "'~/b'", ".*/b")),
     ],
 )
 def test_commands(granted, command, wanted):

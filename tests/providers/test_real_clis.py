@@ -114,6 +114,16 @@ async def test_read_access_holds_against_the_users_own_rules(cli, call, mock_mod
     assert reader.denials[0][1] is True
 
 
+@only("claude-code", "opencode")
+async def test_git_diff_shows_no_file_outside_the_project(cli, call, mock_model):
+    write(key := cli.home / "key", "walrus")
+    paths = [key, f"'{key}'", "~/key", os.path.relpath(key, cli.project)]
+    prompt = "".join(f"[[shell:git diff /dev/null {path}]]" for path in paths)
+    await call(f"{prompt}[[shell:git diff x {paths[-1]}]]", access="read").run()
+    results = mock_model.requests[-1].tool_results
+    assert (len(results), "walrus" in "".join(results)) == (5, False)
+
+
 async def test_ask_access_reports_a_denied_edit(cli, call):
     asked = await call(f"[[write:{cli.project}/a]]", access="ask").run()
     assert files(cli.project) == []
