@@ -18,6 +18,8 @@ _OF_MACOS = (
     *("var/db/timezone", "var/db/xcode_select_link", "var/select"),
 )
 _TRUST_STORES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
+# With those in which a version manager, often a git clone itself, keeps its toolchains.
+_PROGRAM_FOLDERS = ("bin", "lib", "libexec", "shims", "versions", "version", "installs", "plugins")
 # Where the programs in these folders find the real ones.
 _MANAGERS = {".cargo/bin": ".rustup", ".volta/bin": ".volta", ".local/bin": ".local/lib"}
 
@@ -49,7 +51,7 @@ def _toolchains(view: View, secret: list[Path]) -> Iterator[Path]:
     for folder in filter(Path.is_absolute, map(Path, os.get_exec_path())):
         if any(map(_real(folder).is_relative_to, secret)):
             continue
-        yield from (folder, _installation_of(folder))
+        yield from (folder, *_parts_of(_installation_of(folder)))
         for programs, rest in _MANAGERS.items():
             if folder == Path.home() / programs:
                 yield Path.home() / rest
@@ -64,7 +66,7 @@ def _with_interpreter(link: Path) -> Iterator[Path]:
     """A link on PATH leads into an installation, which may be a virtualenv of another Python."""
     yield link
     if (root := _installation_of(folder := _real(link).parent)) != folder:
-        yield root
+        yield from _parts_of(root)
         if (python := root / "bin/python").is_symlink():
             yield from (python, _installation_of(_real(python).parent))
 
@@ -77,6 +79,12 @@ def _installation_of(folder: Path) -> Path:
     has_libraries = any(os.path.isdir(folder.parent / name) for name in ("lib", "libexec"))  # noqa: PTH112
     is_within = folder.name == "shims" or (folder.name == "bin" and has_libraries)
     return folder.parent if is_within else folder
+
+
+def _parts_of(root: Path) -> list[Path]:
+    """A project of the user's may look like an installation. Only its programs are shown."""
+    is_project = any(os.path.lexists(root / name) for name in (".git", ".env"))
+    return [root / name for name in _PROGRAM_FOLDERS] if is_project else [root]
 
 
 def _closed_to_others(folder: str) -> Iterator[Path]:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from threadle import Program, private_folder
+from threadle import Program, StepError, private_folder
 from threadle.sdk.sandboxes import Area
 from threadle_sandbox.bubblewrap import Bubblewrap
 from threadle_sandbox.environment import environment_of
@@ -36,8 +36,13 @@ class Sandbox:
         for name in settings.sandbox_readable:
             view.readable(Path(name).expanduser())
         for path in (Path(name).expanduser() for name in settings.sandbox_writable):
-            if path.is_dir():
-                view.writable(path)
+            # Without it, a program would write to a private folder and lose the files.
+            try:
+                path.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                why = f"{path} cannot be a folder: {error.strerror}."
+                raise StepError(f"{why} Change the setting sandboxWritable.", retry=False) from None
+            view.writable(path)
         for path in (HERE, *area.readable):
             view.readable(path)
         for path, source in {**area.writable, area.cache: private_folder(area.cache)}.items():

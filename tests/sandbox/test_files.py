@@ -60,6 +60,25 @@ def test_a_toolchain_in_the_home_folder_works_and_shows_no_more(inside, monkeypa
     assert SECRET not in said
 
 
+def test_a_program_of_another_project_works_and_shows_no_more_of_it(inside, monkeypatch):
+    home = Path.home()
+    executable(home / "shop/bin/tool", "cat ~/shop/lib/data")
+    for folder in ("shop/lib", ".local/bin"):
+        (home / folder).mkdir(parents=True)
+    (home / "shop/lib/data").write_text("works\n")
+    (home / "shop/.env").write_text(SECRET)
+    (home / ".local/bin/tool").symlink_to(home / "shop/bin/tool")
+    put_on_path(monkeypatch, home / ".local/bin")
+    said = inside("tool; cat ~/shop/.env")
+    assert (said.startswith("works\n"), SECRET in said) == (True, False)
+
+
+def test_a_writable_folder_is_made_if_it_is_missing(inside, settings):
+    settings(sandboxWritable=["~/out"])
+    inside("mkdir -p ~/out && echo kept > ~/out/report")
+    assert (Path.home() / "out/report").read_text() == "kept\n"
+
+
 def test_a_checkout_within_a_readable_folder_stays_hidden(inside, repo, settings):
     settings(sandboxReadable=[str(repo.path.parent)])
     repo.write({".env": SECRET, "../beside": "beside"})

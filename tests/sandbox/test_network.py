@@ -110,3 +110,9 @@ def test_refusals_are_shown_at_the_gate_and_in_the_summary(flow, run, cli, serve
     summary = cli("run", flow.save(), "--approve-all").out
     assert f'denied: node "c" could not use host: {refusal}' in summary
     assert "allowedTools" not in summary
+
+
+@pytest.mark.parametrize("host", ["localhost:99999", "localhost:1023", "site.invalid:0"])
+def test_a_port_that_cannot_be_opened_is_refused(cli, host):
+    ran = cli("config", "sandboxHosts", f'["{host}"]')
+    assert (ran.code != 0, "at most 65535" in ran.err) == (True, True)
