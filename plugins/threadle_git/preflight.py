@@ -47,7 +47,7 @@ def check_applying(config: ApplyConfig, setup: Setup) -> None:
     if setup.node.flow is not None and not setup.sources:
         setup.has_own_input()
         above = itertools.takewhile(lambda node: node.id != setup.node.id, setup.graph.nodes)
-        if not any(map(_may_edit_in_a_worktree, above)):
+        if not any(_may_edit_in_a_worktree(node, setup) for node in above):
             raise Refused(
                 "it has nothing to apply: no step above it edits in a worktree. Give one "
                 "`isolation: worktree`, with `access: edit` for an agent or `edits: true` for a "
@@ -62,8 +62,10 @@ def check_applying(config: ApplyConfig, setup: Setup) -> None:
         setup.check_with_params(check)
 
 
-def _may_edit_in_a_worktree(node: Node) -> bool:
+def _may_edit_in_a_worktree(node: Node, setup: Setup) -> bool:
     """A block's `isolation` counts, since it holds for its steps."""
+    if (kind := setup.app.registry.node_types.get(node.type)) and kind.dynamic:
+        return True
     data = node.data
     only_looks = node.flow and (data.get("access") == "read" or node.type == "command")
     is_apart = data.get("isolation") in ("worktree", "sandbox")

@@ -33,6 +33,10 @@ class Scope:
         self.label = ""
         self.failed: list[str] = []
         """The steps that have failed here since a later one last started."""
+        self.applies = 0
+        """How often changes have been applied to the project from here."""
+        self.snapshot: Message | None = None
+        """The reply to the last request for a worktree since then."""
 
     def titled(self, title: str) -> str:
         return f"{title} [{self.label}]" if self.label else title

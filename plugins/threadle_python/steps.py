@@ -23,6 +23,7 @@ from threadle_python.caught import REASON_CHARS, Failures
 from threadle_python.planning import Asked, Planner
 from threadle_python.requested import RequestedStep
 from threadle_python.scopes import Name, Scope, Scopes
+from threadle_python.snapshots import Snapshots
 from threadle_python.subworkflows import SubWorkflow
 from threadle_python.unpaid import Unpaid
 
@@ -34,6 +35,7 @@ class Steps:
         self._scopes = scopes
         self._failures = failures
         self._unpaid = unpaid
+        self._snapshots = Snapshots(host)
 
     async def answer(self, message: Message) -> Message:
         """Raises `Halted` if the run is ending."""
@@ -51,7 +53,9 @@ class Steps:
         request, run, planner = message["request"], self._run, self._planner
         asked, session = Asked(planner, request), request.get("session")
         continued = session and [session["provider"], session["id"]]
-        name = self._scopes.name(scope, asked.kind, asked.facts, continued, message["files"])
+        is_worktree = "worktree" in request
+        files = scope.applies if is_worktree else message["files"]
+        name = self._scopes.name(scope, asked.kind, asked.facts, continued, files)
         planned, problems = await planner.plan(asked, name.node, scope.titled(asked.title))
         inputs = [
             Input(Value(attachments=each), "step", None, f"changes {number}")
@@ -67,6 +71,8 @@ class Steps:
             elif step.agent and not step.can_go_on_from(Session(**session)):
                 problems = [f"that session is with {session['provider']}. Use the same provider."]
         is_stored = step.key.fingerprint in run.results.kept
+        if is_worktree and not is_stored and (earlier := self._snapshots.stand_in(scope)):
+            return earlier
         if problems and not (is_stored and planned.config is not None):
             raise Refused(*map(asked.in_its_words, problems))
         facts = {"type": planned.type.id, "text": asked.shown, "costly": planned.costly}
@@ -77,7 +83,12 @@ class Steps:
             prompt = f": {one_line(added.text, 100)}" if planned.agent else ""
             step.log(f"+ {step.title} at {added.source}{prompt}")
         where = f"{step.title} at {added.source}"
-        return await self._durably(scope, name, where, lambda tally: self._perform(step, tally))
+        if request.get("form") == "apply" and "branch" not in request["keys"]["apply"]:
+            self._snapshots.note_apply(scope)
+        reply = await self._durably(scope, name, where, lambda tally: self._perform(step, tally))
+        if is_worktree and reply["ok"]:
+            scope.snapshot = reply
+        return reply
 
     async def _perform(self, step: RequestedStep, tally: durable.Tally) -> tuple[Message, Value]:
         run, planned = self._run, step.planned

@@ -235,6 +235,19 @@ def test_yaml_calls_python_in_one_job_and_worktree(repo, written, run, scripted)
     assert (result.spend.calls, repo.read("a.txt")) == (4, "a\n")
 
 
+def test_yaml_applies_the_changes_that_python_returns(repo, written, run):
+    source = """
+    @threadle.workflow
+    def main(flow):
+        with flow.worktree() as tree:
+            tree.shell("echo b >> a.txt", edits=True)
+        return tree.changes()
+    """
+    written(source)
+    Path("outer.yaml").write_text("steps: {inner: {workflow: work.py}, land: {apply: {}}}")
+    assert (run("outer.yaml").error, repo.read("a.txt")) == (None, "a\nb\n")
+
+
 def test_python_calls_python(written, run):
     written(ASK + "\n@threadle.workflow\ndef other(flow): ...", "inner.py")
 

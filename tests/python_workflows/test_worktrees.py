@@ -69,6 +69,27 @@ def test_a_worktree_that_is_inserted_above_repays_nothing(repo, written, run, re
     assert scripted.prompts[2:] == ["true"]
 
 
+@pytest.mark.parametrize("words", [["one"], ["one", "two"]])
+def test_a_worktree_that_is_inserted_above_applies_nothing_twice(repo, run, resume, words):
+    edited = []
+
+    @threadle.workflow
+    def main(flow):
+        if edited:
+            with flow.worktree() as first:
+                first.run("true")
+        for word in words:
+            with flow.worktree() as tree:
+                tree.shell(f"echo {word} >> a.txt", edits=True)
+            flow.apply(tree.changes())
+        assert edited
+
+    failed = run(main)
+    edited.append(True)
+    assert resume(failed).status == "done"
+    assert repo.read("a.txt").split() == ["a", *words]
+
+
 def test_other_files_make_a_request_new(repo, run, resume, scripted):
     words, seen = ["one"], []
 

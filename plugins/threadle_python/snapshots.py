@@ -1,0 +1,29 @@
+"""Keeps a worktree that an edit has moved from starting with changes that are applied later."""
+
+from __future__ import annotations
+
+from threadle import Step
+from threadle.sdk.flows.link import Message
+from threadle_python.scopes import Scope
+
+
+class Snapshots:
+    """Worktrees are counted from the last apply, since each apply changes the project's files."""
+
+    def __init__(self, host: Step) -> None:
+        self._run = run = host.run
+        self._stored = set(run.journal.records(run.job, "part"))
+
+    def stand_in(self, scope: Scope) -> Message | None:
+        """For a new worktree: the one before it, if the project holds a later apply by now."""
+        return scope.snapshot if _key(scope) in self._stored else None
+
+    def note_apply(self, scope: Scope | None) -> None:
+        while scope:
+            self._run.writer.record("part", _key(scope), {})
+            scope.applies, scope.snapshot = scope.applies + 1, None
+            scope = scope.outer
+
+
+def _key(scope: Scope) -> str:
+    return f"apply {scope.applies} in {scope.identity}"
