@@ -13,6 +13,7 @@ from threadle import (
     CommandEntry,
     JobCleaner,
     NodeOption,
+    RunOption,
     Service,
     SettingsSection,
     StepWrapper,
@@ -21,6 +22,7 @@ from threadle import (
 
 if TYPE_CHECKING:
     from threadle import App, Evidence, NodeType, Route
+    from threadle.sdk.branches import Branches
     from threadle.sdk.repo_sync import Mirror, Origin
     from threadle_git.repository import Repository
 
@@ -28,8 +30,21 @@ if TYPE_CHECKING:
 @hookimpl
 def threadle_node_types() -> Iterable[NodeType]:
     from threadle_git.apply_node import NODE_TYPE
+    from threadle_git.branch_nodes import CHECKOUT, MERGE
 
-    return [NODE_TYPE]
+    return [NODE_TYPE, CHECKOUT, MERGE]
+
+
+@hookimpl
+def threadle_run_options() -> Iterable[RunOption]:
+    def settle(ref: str, app: App, directory: str) -> str:
+        from threadle_git.preflight import repository_root
+        from threadle_git.starting import commit_named
+
+        return commit_named(repository_root(Path(directory), "--base"), ref)
+
+    description = "REF: start worktrees from this branch or commit, and not from your files."
+    return [RunOption("base", description, takes_value=True, settle=settle)]
 
 
 @hookimpl
@@ -126,12 +141,14 @@ def threadle_routes() -> Iterable[Route]:
 @hookimpl
 def threadle_services() -> Iterable[Service]:
     from threadle import Mirrors, Patches
+    from threadle.sdk.branches import Repositories
     from threadle.sdk.services import ProjectStates
 
     return [
         Service(ProjectStates, _States()),
         Service(Patches, _Patches()),
         Service(Mirrors, _Mirrors()),
+        Service(Repositories, _Repositories()),
     ]
 
 
@@ -158,6 +175,15 @@ class _Patches:
         from threadle_git.patches import apply_in_worktree
 
         await apply_in_worktree(app, directory, patch)
+
+
+class _Repositories:
+    async def branches(self, directory: str) -> Branches:
+        from threadle_git.branches import GitBranches
+        from threadle_git.preflight import repository_root
+        from threadle_git.repository import Repository
+
+        return GitBranches(Repository(repository_root(Path(directory), "a task")))
 
 
 class _Mirrors:

@@ -19,6 +19,10 @@ class ApplyConfig:
     """A task that may be done already, such as a param's default."""
     ignored_files: Literal["ask", "apply", "skip"] = "ask"
     """What to do with new source files that git ignores, and with edits to copied ones."""
+    append: bool = False
+    """The branch may exist already, and gets further commits."""
+    squash: bool = False
+    """Make one commit, in place of those that steps have made."""
     keep_worktree: bool = False
     """With a branch: later nodes go on in the worktree, and not in the project."""
     label: str | None = None

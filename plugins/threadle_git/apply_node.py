@@ -41,6 +41,7 @@ NODE_TYPE = NodeType(
     templates=("branch", "message", "task"),
     markers={"branch": ("job",)},
     needs_wire=True,
+    uses_folder=False,
     look=Look("Apply patch", "⎇", "Code", card=("branch",), multiline=("message",)),
     short_forms=(
         ShortForm(
@@ -48,6 +49,8 @@ NODE_TYPE = NodeType(
             {
                 "apply.branch": "branch",
                 "apply.message": "message",
+                "apply.append": "append",
+                "apply.squash": "squash",
                 "apply.task": "task",
                 "apply.except_task": "exceptTask",
                 "apply.ignored_files": "ignoredFiles",

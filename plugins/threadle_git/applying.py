@@ -12,17 +12,20 @@ from threadle_git.diffs import summary
 from threadle_git.git import listed
 from threadle_git.handed import all_handed
 from threadle_git.ledger import Ledger
-from threadle_git.merging import joined
+from threadle_git.merging import joined, refuse_conflict_markers
 from threadle_git.reports import REPORT
 from threadle_git.repository import Repository
-from threadle_git.to_branch import apply_to_branch, check_branch_name
+from threadle_git.to_branch import BranchUpdate, NothingChanged, apply_to_branch, check_branch_name
 from threadle_git.to_files import apply_to_files
 from threadle_git.worktree_manager import WorktreeManager
+
+_REWORD = "Reword the task, and run it again."
 
 
 async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     step.reusable = "no"
-    states = all_handed(step)
+    states, task = all_handed(step), step.fill(config.task or "").strip()
+    task = "" if task == config.except_task else task
     # A step has been checked for one before the run. Here, all that would edit was skipped.
     is_step = step.node.flow is not None and not step.has_wires
     if not (states or is_step) and any(each.value.items != () for each in step.inputs):
@@ -31,8 +34,8 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
             "changes it is to apply.",
             retry=False,
         )
-    if all(s.tree == s.base and not s.copies for s in states):
-        _refuse_no_changes(config, step, has_worktree=bool(states))
+    if all(s.tree == s.base and not (s.copies or s.merged) for s in states):
+        _refuse_no_changes(config, step, task, has_worktree=bool(states))
     branch = config.branch_of(step.fill, step.job_id)
     if config.branch and not branch and step.node.flow is not None:
         raise StepError("its branch is empty once it is filled in. Name one.", retry=False)
@@ -42,6 +45,8 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     copies = await _wanted_copies(config, step, repository, states)
     async with step.slot():
         try:
+            for state in states:
+                await refuse_conflict_markers(repository, state)
             if branch:
                 check_branch_name(repository.git, branch)
                 if config.keep_worktree and states[1:]:
@@ -50,15 +55,16 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
                         step, states[0]._replace(by=step.key.identity)
                     )
                 message = step.fill(config.message or "").strip() or step.run.plan.graph.name
-                before, after = await apply_to_branch(
-                    repository, ledger, states, branch, message, skipped
-                )
+                update = BranchUpdate(branch, message, task, config.append, config.squash)
+                before, after = await apply_to_branch(repository, ledger, states, update, skipped)
                 if copies:
                     await apply_to_files(repository, ledger, copies, step.app.home)
             else:
                 before, after = await apply_to_files(
                     repository, ledger, states + copies, step.app.home, skipped
                 )
+        except NothingChanged:
+            raise _not_done(step, _REWORD) from None
         except NotFound as error:
             raise StepError(str(error), retry=False) from None
         except ThreadleError as error:
@@ -76,15 +82,16 @@ async def apply_patch(config: ApplyConfig, step: Step) -> Value:
     return Value(text, attachments=others)
 
 
-def _refuse_no_changes(config: ApplyConfig, step: Step, *, has_worktree: bool) -> None:
-    if step.fill(config.task or "").strip() not in ("", config.except_task):
-        fix = "Reword the task, and run it again."
-    elif config.task is None and has_worktree and _follows_an_editing_agent(step):
-        fix = 'If that may well be, write apply: {task: ""}, and resume.'
-    else:
-        return
+def _refuse_no_changes(config: ApplyConfig, step: Step, task: str, *, has_worktree: bool) -> None:
+    if task:
+        raise _not_done(step, _REWORD)
+    if config.task is None and has_worktree and _follows_an_editing_agent(step):
+        raise _not_done(step, 'If that may well be, write apply: {task: ""}, and resume.')
+
+
+def _not_done(step: Step, fix: str) -> StepError:
     said = f"`threadle logs {step.job_id}` shows what the agent said"
-    raise StepError(f"the task was not done: no file was changed. {said}. {fix}", retry=False)
+    return StepError(f"the task was not done: no file was changed. {said}. {fix}", retry=False)
 
 
 def _follows_an_editing_agent(step: Step) -> bool:

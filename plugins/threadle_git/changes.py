@@ -11,9 +11,32 @@ from threadle.sdk.patches import ATTACHMENT
 
 KEY = ATTACHMENT
 _SHORT_ID = 16
-_LISTS = ("via", "ignored", "private", "copies")
-_OPTIONAL = ("staged", "ignored", "private", "copies", "sandboxed")
+_LISTS = ("via", "ignored", "private", "copies", "merged")
+_OPTIONAL = ("staged", "ignored", "private", "copies", "sandboxed", "start", "commits", "merged")
 _OBJECT_ID = re.compile(r"[0-9a-f]+")
+
+
+class Commit(NamedTuple):
+    """One that a step has made. Only its tree is kept in the store."""
+
+    id: str
+    parent: str
+    tree: str
+    name: str
+    email: str
+    date: str
+    message: str
+
+    @property
+    def author(self) -> dict[str, str]:
+        """As variables for git."""
+        facts = {"NAME": self.name or "threadle", "EMAIL": self.email, "DATE": self.date}
+        return {f"GIT_AUTHOR_{key}": value for key, value in facts.items()}
+
+    @property
+    def content(self) -> tuple[str, str]:
+        """What a copy in another worktree has in common with it."""
+        return self.tree, self.message
 
 
 class Changes(NamedTuple):
@@ -41,14 +64,26 @@ class Changes(NamedTuple):
     edits and then after each."""
     sandboxed: bool = False
     """Whatever works on these files is confined."""
+    start: str = ""
+    """The commit that `base` is a checkout of, unless `base` is the user's own files."""
+    commits: tuple[Commit, ...] = ()
+    """Those that steps have made on the way to `tree`, oldest first."""
+    merged: tuple[str, ...] = ()
+    """The commits that `merge` steps have brought into `tree`."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Changes:
         """Check the data, since it may come from a backup, and git would take `--output=FILE` for
         an option."""
         state = cls(**{**data, **{key: tuple(data.get(key, ())) for key in _LISTS}})
+        state = state._replace(commits=tuple(map(Commit._make, state.commits)))
         trees = (state.base, state.tree, state.staged or state.base, *state.via, *state.copies)
-        if not all(_OBJECT_ID.fullmatch(str(tree)) for tree in trees):
+        commits = (
+            state.start or state.base,
+            *state.merged,
+            *(i for c in state.commits for i in c[:3]),
+        )
+        if not all(_OBJECT_ID.fullmatch(str(each)) for each in (*trees, *commits)):
             raise Refused("the record of a step's changes is damaged: it names no git tree")
         return state
 
@@ -56,6 +91,7 @@ class Changes(NamedTuple):
         """The state as JSON, without the later keys if they are empty, so that an old state keeps
         its fingerprint."""
         data = {**self._asdict(), **{key: list(getattr(self, key)) for key in _LISTS}}
+        data["commits"] = [list(commit) for commit in self.commits]
         return {key: value for key, value in data.items() if value or key not in _OPTIONAL}
 
     @property

@@ -59,7 +59,8 @@ class Ledger:
     async def note(self, repository: Repository, work: Work) -> None:
         """Record the work. Its states are safe from then on, until the job is pruned."""
         trees = (*work.start.history, *work.result.history, *work.result.copies)
-        await self.keep(repository, *trees, work.start.staged)
+        committed = (commit.tree for commit in work.result.commits)
+        await self.keep(repository, *trees, *committed, work.start.staged)
         self.write_work(work)
 
     async def keep(self, repository: Repository, *trees: str) -> None:

@@ -58,9 +58,19 @@ async def joined(repository: Repository, states: list[Changes]) -> Changes:
     first, *others = states
     tree = await merged(repository, Target(first.tree, "another worktree's"), others, [first])
     return first.moved_to(tree)._replace(
+        merged=tuple(dict.fromkeys(commit for state in states for commit in state.merged)),
         ignored=tuple(sorted({path for state in states for path in state.ignored})),
         private=tuple(sorted({path for state in states for path in state.private})),
     )
+
+
+async def refuse_conflict_markers(repository: Repository, state: Changes) -> None:
+    """Those that a `merge` step has left name commits, unlike any that a project's files hold."""
+    if state.merged:
+        search = ("grep", "-lzE", "^(<{7}|>{7}) [0-9a-f]{40}", state.tree, "--", ":/")
+        if found := (await repository.store.git.ask(*search))[1]:
+            paths = [name.partition(":")[2] for name in found.split("\0")[:-1]]
+            raise conflict("a merge's conflicts are not resolved", paths)
 
 
 def conflict(what: str, paths: list[str]) -> StepError:
@@ -95,8 +105,8 @@ async def _merge(repository: Repository, base: str, ours: str, theirs: str) -> M
     plain = repository.store.git.with_env(**NOBODY)
     parent = await plain("commit-tree", "-m", "base", base)
     sides = [await plain("commit-tree", "-m", "side", "-p", parent, t) for t in (ours, theirs)]
-    by_lines = await _merge_commits(plain, sides)
-    by_drivers = await _merge_commits(repository.converting_git, sides)
+    by_lines = await merge_commits(plain, sides)
+    by_drivers = await merge_commits(repository.converting_git, sides)
     if by_drivers == by_lines or by_drivers.conflicts:
         return by_drivers
     # A driver such as `merge=ours` succeeds by dropping one side's change.
@@ -108,7 +118,7 @@ async def _merge(repository: Repository, base: str, ours: str, theirs: str) -> M
     return by_drivers
 
 
-async def _merge_commits(git: Git, sides: list[str]) -> Merge:
+async def merge_commits(git: Git, sides: list[str]) -> Merge:
     command = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
     is_clean, output = await git.ask(*command, *sides)
     tree, *paths = filter(None, output.split("\0"))

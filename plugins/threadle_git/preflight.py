@@ -10,6 +10,7 @@ from pathlib import Path
 from threadle import Refused, Setup
 from threadle.errors import Missing
 from threadle.graph.model import Node
+from threadle.sdk.patches import BASE_OPTION, base_of
 from threadle_git.apply_config import ApplyConfig
 from threadle_git.git import Git, root_of
 from threadle_git.repository import not_in_git
@@ -39,6 +40,7 @@ def check_worktrees(setup: Setup) -> None:
             "that or isolation."
         )
     check_repository(setup)
+    setup.option(BASE_OPTION)
     setup.app.settings.section(WorktreeSettings)
 
 
@@ -56,7 +58,7 @@ def check_applying(config: ApplyConfig, setup: Setup) -> None:
 
     def check(fill: Callable[[str], str]) -> None:
         if setup.is_known(config.branch or "") and (branch := config.branch_of(fill, _NEW_JOB)):
-            _check_branch(git, branch, setup)
+            _check_branch(git, branch, config, setup)
 
     if not is_dry_run(setup.app, setup.options):
         setup.check_with_params(check)
@@ -64,7 +66,8 @@ def check_applying(config: ApplyConfig, setup: Setup) -> None:
 
 def _may_edit_in_a_worktree(node: Node, setup: Setup) -> bool:
     """A block's `isolation` counts, since it holds for its steps."""
-    if (kind := setup.app.registry.node_types.get(node.type)) and kind.dynamic:
+    kind = setup.app.registry.node_types.get(node.type)
+    if node.type in ("checkout", "merge") or (kind and kind.dynamic):
         return True
     data = node.data
     only_looks = node.flow and (data.get("access") == "read" or node.type == "command")
@@ -72,17 +75,20 @@ def _may_edit_in_a_worktree(node: Node, setup: Setup) -> bool:
     return is_apart and bool(data.get("edits", not only_looks))
 
 
-def _check_branch(git: Git, branch: str, setup: Setup) -> None:
+def _check_branch(git: Git, branch: str, config: ApplyConfig, setup: Setup) -> None:
     shown = branch.replace(_NEW_JOB, "{{job}}")
     check_branch_name(git, branch, shown)
     others = git.at_once("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads") or ""
     for other in others.splitlines():
-        if other == branch and not setup.resumed:
+        if other == branch and not (setup.resumed or config.append):
             raise Refused(Missing(taken(branch)))
         if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
             why = f'git allows no branch "{shown}" beside the branch "{other}". Name another.'
             raise Refused(Missing(why))
-    if git.at_once("status", "--porcelain"):
+    starts_at_a_commit = base_of(setup.options) or any(
+        n.type == "checkout" for n in setup.graph.nodes
+    )
+    if not starts_at_a_commit and git.at_once("status", "--porcelain"):
         setup.warn(
             "you have uncommitted work. Agents and tests see it, but the branch will not hold it, "
             "and changes that build on it cannot be applied until you commit it."

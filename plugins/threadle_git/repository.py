@@ -107,6 +107,13 @@ class Repository:
             return False
         return (await self.git.ask("merge-base", "--is-ancestor", commit, tip))[0]
 
+    async def checkout_of(self, branch: str) -> str | None:
+        """The folder in which the branch is checked out, if it is."""
+        for entry in (await self.git("worktree", "list", "--porcelain", "-z")).split("\0\0"):
+            if f"branch refs/heads/{branch}" in (facts := entry.split("\0")):
+                return facts[0].removeprefix("worktree ")
+        return None
+
     async def empty_tree(self) -> str:
         return await self.git("mktree")
 

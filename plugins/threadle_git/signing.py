@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import trio
@@ -16,9 +17,15 @@ from threadle_git.repository import NOBODY, Repository
 SIGNING_LIMIT_S = 20
 
 
-async def commit(repository: Repository, tree: str, parent: str | None, message: str) -> str:
-    git = await _with_a_name(repository.git)
-    words = (*(("-p", parent) if parent else ()), tree)
+async def commit(
+    repository: Repository,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    author: Mapping[str, str] | None = None,
+) -> str:
+    git = (await _with_a_name(repository.git)).with_env(**author or {})
+    words = (*(word for parent in parents for word in ("-p", parent)), tree)
     text = f"{message}\n".replace("\0", "").encode(errors="replace")
     if (await git.ask("config", "--type=bool", "commit.gpgsign"))[1] != "true":
         return await git("commit-tree", *words, stdin=text)

@@ -122,6 +122,7 @@ async def _restore(
     copied = await copy_files(Path(job.data["directory"]), directory, worktree.path, patterns)
     await worktree.copies.begin(copied, work.result.copies)
     await dependencies.lend()
+    await worktree.show_git_for(work.result, edits=work.edits)
     worktree.begin_edits()
     await ledger.note(repository, work._replace(status="working"))
     return dependencies.environment.variables()

@@ -9,13 +9,16 @@ import re
 import shutil
 import stat
 import tempfile
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 
-from threadle import StepError, private_folder
-from threadle_git.changes import Changes
+from threadle import StepError, private_folder, write_atomically
+from threadle_git.changes import Changes, Commit
 from threadle_git.collecting import store_files
+from threadle_git.commits import commits_between, in_users_repository, packed_commits
 from threadle_git.copies import Copies
 from threadle_git.git import (
     NO_MODE,
@@ -32,6 +35,19 @@ from threadle_git.private_git import make_private_git
 from threadle_git.repository import NOBODY, ChangedFile, Repository
 from threadle_git.submodules import attach_submodules, has_its_first_commit, nested_among
 
+Confined = Callable[[Callable[[], Awaitable[None]]], Awaitable[object]]
+
+
+class _Shown(NamedTuple):
+    """What the git that steps run sees of a worktree."""
+
+    first: str
+    """The commit on which the work began."""
+    first_tree: str
+    head: str
+    staged: str
+    """The tree in the index."""
+
 
 class Worktree:
     """It has an index of our own, so nothing that a step does with git can hide a change."""
@@ -45,6 +61,7 @@ class Worktree:
         self._index = self._folder / ".threadle-index"
         self._link = self._folder / ".threadle-gitdir"
         self._mark = self._folder / ".threadle-began"
+        self._shown = self._folder / ".threadle-shown"
         self.sandbox = self._folder / ".threadle-sandbox"
         """It exists if confined steps work here. Nothing that they write may run outside."""
         self.copies = Copies(repository, self.path)
@@ -90,14 +107,14 @@ class Worktree:
     ) -> None:
         """Hold `state` and nothing else: by default not even an ignored file."""
         repository = self._repository
-        head = head or await repository.commit_of("HEAD")
+        first = state.commits[0].parent if state.commits else state.start
+        head = head or first or await repository.commit_of("HEAD")
         if not head:
             nobody = repository.git.with_env(**NOBODY)
             head = await nobody("commit-tree", "-m", "threadle", await repository.empty_tree())
         # No cleaning removes all that a sandbox may have left, such as a `.git` in a folder.
         if self.exists and self.sandbox.exists() == state.sandboxed:
             self.repair()
-            await self._users_git("update-ref", "--no-deref", "HEAD", head)
             await self.restore(state, *([] if keep_ignored else ["-x"]))
         else:
             await self._add(head)
@@ -105,12 +122,65 @@ class Worktree:
                 self.sandbox.mkdir()
             await self._check_out(state)
         self._mark.unlink(missing_ok=True)
-        await self._fill_users_index(state)
+        committed = await repository.git("rev-parse", f"{head}^{{tree}}")
+        await self._show(state, _Shown(head, committed, head, state.staged or state.base))
         await attach_submodules(repository, self.path)
+        remove_folder(self.sandbox / "cache")
+
+    async def show_git_for(self, state: Changes, *, edits: bool) -> None:
+        """Set HEAD and the index as the next step is to find them.
+
+        For a step that only looks, `git diff` shows the changes made so far. For one that may
+        commit, the index is HEAD's, so that nothing uncommitted of the user's is in it.
+        """
+        if (shown := self._read_shown()) is None:
+            return
+        head, index = shown.first, shown.first_tree
+        if state.commits:
+            head = await in_users_repository(self._repository, state.commits)
+            index = state.commits[-1].tree
+        wanted = shown._replace(head=head, staged=index if edits else state.staged or state.base)
+        if wanted != shown or self._has_left(head):
+            await self._show(state, wanted)
+
+    async def commits(self, state: Changes, confined: Confined | None = None) -> tuple[Commit, ...]:
+        """All that steps have committed. In a sandbox, new ones are read only with `confined`."""
+        if (shown := self._read_shown()) is None or not self._has_left(shown.head):
+            return state.commits
+        repository, packs = self._repository, []
+
+        async def pack() -> None:
+            packs.append(await packed_commits(Git(self.path), shown.first))
+
+        # A step may have ruined its `.git`. Its files count all the same.
+        with contextlib.suppress(GitFailed):
+            if state.sandboxed:
+                if confined is None:
+                    return state.commits
+                await confined(pack)
+                ((head, objects),) = packs
+                await repository.store.git("unpack-objects", "-q", "--strict", stdin=objects)
+            else:
+                head = await self._users_git("rev-parse", "--verify", "HEAD")
+            return await commits_between(repository, shown.first, head)
+        return state.commits
+
+    def _read_shown(self) -> _Shown | None:
+        """None in a worktree that threadle 0.1.0 has left."""
+        return _Shown(*self._shown.read_text().split()) if self._shown.exists() else None
+
+    def _has_left(self, head: str) -> bool:
+        file = (self._git_dir if self._is_trusted else self.sandbox / "git") / "HEAD"
+        is_plain = file.is_file() and not file.is_symlink() and file.stat().st_size < 100
+        return not (is_plain and file.read_bytes().strip() == head.encode())
+
+    async def _show(self, state: Changes, shown: _Shown) -> None:
+        await self._users_git("update-ref", "--no-deref", "HEAD", shown.head)
+        await self._fill_users_index(state, shown.staged)
         if state.sandboxed:
-            remove_folder(self.sandbox / "git")
-            remove_folder(self.sandbox / "cache")
-            await make_private_git(repository, self.sandbox / "git", head, self._git_dir / "index")
+            remove_folder(private := self.sandbox / "git")
+            await make_private_git(self._repository, private, shown.head, self._git_dir / "index")
+        write_atomically(self._shown, " ".join(shown).encode())
 
     async def _add(self, head: str) -> None:
         repository = self._repository
@@ -142,9 +212,8 @@ class Worktree:
             if path.is_file() and path.resolve() == path:
                 path.chmod(path.stat().st_mode & stat.S_IRWXU)
 
-    async def _fill_users_index(self, state: Changes) -> None:
-        """So that a plain `git diff` in the worktree shows the changes made so far."""
-        repository, git, tree = self._repository, self._users_git, state.staged or state.base
+    async def _fill_users_index(self, state: Changes, tree: str) -> None:
+        repository, git = self._repository, self._users_git
         if not (await git.ask("rev-parse", "-q", "--verify", f"{tree}^{{tree}}"))[0]:
             await repository.store.copy_out(tree)
         shutil.copy2(self._index, self._git_dir / "index")

@@ -14,6 +14,7 @@ import trio
 from threadle import Step, StepError, ThreadleError, Value
 from threadle.engine.durable import as_step_error
 from threadle.engine.run import Halted
+from threadle.sdk.patches import base_of
 from threadle_git.changes import KEY, Changes, in_value
 from threadle_git.dependencies import Dependencies
 from threadle_git.earlier_start import as_earlier_start
@@ -29,6 +30,7 @@ from threadle_git.reports import REPORT, report_of
 from threadle_git.repository import Repository
 from threadle_git.sandboxed import in_sandbox, wants_sandbox
 from threadle_git.settings import WorktreeSettings
+from threadle_git.starting import state_at
 from threadle_git.worktree import Worktree
 from threadle_git.worktree_setup import copy_files, set_up
 
@@ -63,6 +65,7 @@ class WorktreeManager:
     async def adopt(self, step: Step, state: Changes) -> None:
         """Keep another job's result for as long as this job is kept."""
         start = state._replace(tree=state.base, via=(), ignored=(), private=(), copies=())
+        start = start._replace(commits=(), merged=())
         work = Work(
             step.key.fingerprint, step.node.id, step.key.path, time.time(), None, True, start, state
         )
@@ -120,6 +123,7 @@ class WorktreeManager:
                 async with step.slot(), repository.needing(state.tree):
                     try:
                         await self._prepare(step, slot, worktree, dependencies, directory, state)
+                        await worktree.show_git_for(state, edits=edits)
                     except OSError as error:
                         why = f"its worktree cannot be set up: {error}. Mend that, and resume."
                         raise StepError(why) from None
@@ -248,6 +252,8 @@ class WorktreeManager:
             await name_dropped_changes(step, worktree)
             return work.start
         result = await worktree.collect(work.start, work.result)
+        confined = partial(self._within, step, worktree, work.start)
+        result = result._replace(commits=await worktree.commits(work.result, confined))
         changed = await (await self._repository()).changed_files(work.start.tree, result.tree)
         await worktree.refuse_nested_changes(changed)
         worktree.drop_bytecode(changed)
@@ -258,8 +264,12 @@ class WorktreeManager:
         return result
 
     async def _present(self, step: Step) -> Changes:
-        """The user's files. Steps that ask at the same time share one look."""
+        """The user's files, or those of `--base`. Steps that ask together share one look."""
         repository, asked = await self._repository(), time.monotonic()
+        # Steps that start from equal files get equal states, and so find each other's builds.
+        by = step.key.identity if step.node.flow is None else ""
+        if base := base_of(step.options):
+            return (await state_at(repository, base))._replace(by=by)
         async with self._lock:
             if self._look[0] < asked:
                 began, position = time.monotonic(), await position_of(repository)
@@ -269,8 +279,6 @@ class WorktreeManager:
                 self._look = (began, present)
                 note_position(self._ledger, self._look[1].tree, position)
         tree, staged = self._look[1]
-        # Steps that start from equal files get equal states, and so find each other's builds.
-        by = step.key.identity if step.node.flow is None else ""
         return Changes(str(repository.store.folder), tree, tree, by=by, staged=staged)
 
     async def _repository(self) -> Repository:
@@ -286,7 +294,8 @@ class WorktreeManager:
 async def as_it_stands(worktree: Worktree, work: Work) -> Changes:
     """What an unfinished step has done so far."""
     if work.edits and worktree.has_files:
-        return (await worktree.peek(work.start, work.result))._replace(by=work.fingerprint)
+        state = await worktree.peek(work.start, work.result)
+        return state._replace(by=work.fingerprint, commits=await worktree.commits(work.result))
     return work.result
 
 

@@ -72,7 +72,7 @@ def _needs_no_files(step: Step) -> bool:
     is_dry = is_dry_run(step.app, step.options)
     is_forecast = not (step.is_real or step.is_rehearsal)
     sees_nothing = bool(step.agent and step.agent.empty_workspace)
-    return is_dry or is_forecast or sees_nothing or step.node.type == "apply-patch"
+    return is_dry or is_forecast or sees_nothing or not step.planned.type.uses_folder
 
 
 def _edits(step: Step) -> bool:

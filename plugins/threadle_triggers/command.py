@@ -20,15 +20,16 @@ from threadle_triggers.watcher import has_keeper
 from threadle_triggers.webhooks import hook_path
 
 _ACTIONS = ("list", "add", "remove", "enable", "disable", "fire", "secret")
-_KINDS = ("cron", "watch", "webhook")
+_KINDS = ("cron", "watch", "webhook", "issues")
 _FOR_ADD = (
     value("cron", "'M H DAY MONTH WEEKDAY': fire on this schedule."),
     value("time-zone", "NAME: the schedule's zone, such as Europe/Paris (default: local)."),
     value("watch", "GLOB: fire when such a file is added or changed.", repeats=True),
     flag("webhook", "Fire on a request that carries the trigger's secret."),
+    value("issues", "LABEL: fire once for each open issue that gets this label."),
     value("input-param", "NAME: the param that gets the request's body, or the changed paths."),
     value("max-daily-spend", f"USD: the most that it may spend in a day (default: {DAILY_USD:g})."),
-    *(word for word in CHOICE_FLAGS if word.name != "allow-tool"),
+    *(word for word in CHOICE_FLAGS if word.name not in ("allow-tool", "fallback", "label")),
     flag("approve-all", "Pass approval gates and parks, rather than wait at them."),
     flag("accept-imported", "Confirm the workflow as it is now."),
 )
@@ -92,13 +93,14 @@ threadle triggers fire brief"""
     def _add(self, name: str) -> None:
         kinds = [kind for kind in _KINDS if self.option(kind)]
         if len(kinds) != 1:
-            raise UsageError("give one of --cron, --watch and --webhook")
+            raise UsageError("give one of --cron, --watch, --webhook and --issues")
         fields = option_fields(self)
         given = {
             **{"id": name, "graphId": self.argument("workflow"), "kind": kinds[0]},
             **{"cron": self.option("cron"), "timeZone": self.option("time-zone")},
             **{"paths": self.option("watch"), "inputParam": self.option("input-param")},
             **{key: fields.get(key) for key in ("params", "provider", "model")},
+            "label": self.option("issues"),
             "approveAll": fields.get("approve_all"),
         }
         written = {key: found for key, found in given.items() if found} | self._limit()

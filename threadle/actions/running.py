@@ -37,9 +37,16 @@ if TYPE_CHECKING:
 
 
 async def run_target(
-    app: App, name: TargetName | Target, options: RunOptions, frontend: Frontend
+    app: App,
+    name: TargetName | Target,
+    options: RunOptions,
+    frontend: Frontend,
+    note_id: Callable[[str], None] | None = None,
 ) -> RunResult:
-    """Raises `Refused`, having changed nothing, if the graph may not run."""
+    """Raises `Refused`, having changed nothing, if the graph may not run.
+
+    `note_id` gets the job's id before the job exists, so that no crash leaves one unrecorded.
+    """
     target = await frontend.run_blocking(find_target, app, name, options.directory)
     run_blocking = runner_for_planning(app, options.extra, frontend)
     planning = (plan_for, app, target, options, lambda node: frontend.gatekeeper is not None)
@@ -56,6 +63,8 @@ async def run_target(
         else:
             graph_id = await frontend.run_blocking(copies.keep_copy, app, target)
         with journal.owning(job_id := journal.new_job_id()):
+            if note_id:
+                note_id(job_id)
             data = {"createdAt": now_ms(), "detached": frontend.detached}
             job = await frontend.run_blocking(
                 begin_apart, app, job_id, graph_id, data, target, plan

@@ -22,6 +22,7 @@ MAX_PARAM_FILE_BYTES = 64 << 20
 CHOICE_FLAGS = (
     value("param", "NAME=VALUE: fill {{param:NAME}}.", repeats=True),
     value("param-file", "NAME=PATH: fill it from a file; - is stdin.", repeats=True),
+    value("label", "TEXT: what lists call the job."),
     value("provider", "ID: move every agent call to this provider."),
     value("model", "NAME: the agents' model; `default` is the CLI's own choice."),
     value("fallback", "PROVIDER[:MODEL]: carries on at a usage limit or an outage.", repeats=True),
@@ -98,6 +99,7 @@ def _name(text: str) -> str:
 
 
 _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "label": ("label", _name),
     "provider": ("provider", _name),
     "model": ("model", _name),
     "fallback": ("fallback", list),

@@ -20,7 +20,7 @@ class Budget:
         self.limits = limits
         self.spend = Spend()
         self.by_node: dict[str, Spend] = defaultdict(Spend)
-        self._by_call: dict[object, Spend] = defaultdict(Spend)
+        self.by_call: dict[object, Spend] = defaultdict(Spend)
         self._whose = f" of the parent job {parent}" if parent else ""
 
     @property
@@ -29,8 +29,8 @@ class Budget:
 
     def charge(self, call: object, node: str, so_far: Spend) -> Spend:
         """Set what one call has used; it replaces that call's earlier figure. Returns the rise."""
-        change = so_far.plus(self._by_call[call], -1)
-        self._by_call[call] = so_far
+        change = so_far.plus(self.by_call[call], -1)
+        self.by_call[call] = so_far
         self.by_node[node] = self.by_node[node].plus(change)
         self.spend = self.spend.plus(change)
         return change

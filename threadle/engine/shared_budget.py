@@ -101,9 +101,9 @@ class SharedBudget:
         parents = [(self.file.relative(folder), *rest) for folder, *rest in links]
         lines = [{"limits": self._budget.limits, "parents": parents}]
         if any(nested) and not self.file.exists:
-            lines.append(_call_line("", 0, "", nested))
+            lines.append(call_line("", 0, "", nested))
         for call in () if self._is_rehearsal else calls:
-            lines.append(_call_line(self._id, call.number, call.node, call.spend))
+            lines.append(call_line(self._id, call.number, call.node, call.spend))
         self.file.append(*lines, create=True)
         for each in self._ancestors:
             each.file.append({"joined": self._id, "folder": each.file.relative(self.file.folder)})
@@ -115,7 +115,7 @@ class SharedBudget:
     def report(self, record: CallRecord) -> None:
         """Tell the parents and the nested runs what one of the job's own calls has used."""
         depth = len(self._ancestors) if record.state == "running" else 0
-        line = _call_line(self._id, record.number, record.node, record.spend, depth)
+        line = call_line(self._id, record.number, record.node, record.spend, depth)
         if not self._is_rehearsal and line != self._last_report:
             self._last_report = line
             self.file.append(line, known=True)
@@ -208,7 +208,7 @@ def spend_of(folder: Path, job: Job) -> Spend:
     return spend
 
 
-def _call_line(job: str, number: int, node: str, spend: Spend, depth: int = 0) -> dict[str, Any]:
+def call_line(job: str, number: int, node: str, spend: Spend, depth: int = 0) -> dict[str, Any]:
     return {"job": job, "call": number, "node": node, "spend": spend, "depth": depth}
 
 

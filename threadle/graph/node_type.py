@@ -216,6 +216,8 @@ class NodeType(NamedTuple):
     names_steps: tuple[str, ...] = ()
     """The keys of `data` that hold the id of a step, whose result `step.named` gives."""
     short_forms: tuple[ShortForm, ...] = ()
+    uses_folder: bool = True
+    """False if it works in no `step.directory`, and so needs no worktree."""
 
     def options(self, registry: Registry) -> list[NodeOption]:
         """The keys that other plugins read from the data of such a node."""

@@ -26,18 +26,6 @@ class Labelled(NamedTuple):
     """Why each of the others may not be started, by its number."""
 
 
-class PullRequest(NamedTuple):
-    number: int
-    title: str
-    url: str
-    branch: str
-    commit: str
-    """Its last commit, which has been fetched, as has `base_commit`."""
-    base: str
-    base_commit: str
-    from_fork: bool
-
-
 class Forges(Protocol):
     """Each method works on the forge of the repository round `directory`, and raises a
     `ThreadleError` that names the cause and the fix."""
@@ -52,5 +40,3 @@ class Forges(Protocol):
     async def claim(self, app: App, directory: str, issue: Issue, owner: str) -> bool:
         """Whether the issue is this owner's to work on. Of all who ask, on any machine, one gets
         True, and gets it again whenever it asks from the same config dir."""
-
-    async def pull_request(self, directory: str, number: int) -> PullRequest: ...

@@ -7,10 +7,18 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from threadle.app import App
+    from threadle.engine.options import RunOptions
     from threadle.engine.step import Step
 
 ATTACHMENT = "git"
 """The key under which changes to files travel with a value."""
+BASE_OPTION = "base"
+"""The run option that names the commit from which worktrees start."""
+
+
+def base_of(options: RunOptions) -> str:
+    """That commit's id, or nothing if they start from the user's files."""
+    return str(options.extra.get(BASE_OPTION) or "")
 
 
 def is_isolated(step: Step) -> bool:
