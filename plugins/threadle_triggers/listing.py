@@ -89,6 +89,8 @@ def _row(app: App, journal: Journal, entry: Entry, default_directory: str) -> Ro
 def _when(trigger: Trigger) -> str:
     if trigger.kind == "cron":
         return " ".join(filter(None, (trigger.cron, trigger.time_zone)))
+    if trigger.label:
+        return f"label {trigger.label}"
     return ", ".join(trigger.paths or ()) if trigger.kind == "watch" else hook_path(trigger.id)
 
 

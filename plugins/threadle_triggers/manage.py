@@ -20,7 +20,7 @@ async def add_trigger(
     trigger = trigger_from(written)
     directory = directory_of(trigger, default_directory)
     target = find_target(app, target_of(app, trigger, directory), directory)
-    options = options_of(trigger, directory, "0")._replace(accept_imported=accept_imported)
+    options = options_of(trigger, directory, "1")._replace(accept_imported=accept_imported)
     await clear_to_run(app, target, plan_for(app, target, options, lambda node: True), Frontend())
     with editing(app) as (triggers, entries):
         if any(entry.id.lower() == trigger.id.lower() for entry in triggers.entries):

@@ -16,10 +16,10 @@ NAME = r"[a-zA-Z0-9_-]{1,64}"
 DAILY_USD = 5.0
 _ONLY_FOR = {
     **{"cron": ["cron"], "timeZone": ["cron"]},
-    **{"paths": ["watch"], "inputParam": ["watch", "webhook"]},
+    **{"paths": ["watch"], "inputParam": ["watch", "webhook"], "label": ["issues"]},
 }
 
-Kind = Literal["cron", "watch", "webhook"]
+Kind = Literal["cron", "watch", "webhook", "issues"]
 Name = Annotated[str, Matches(NAME, "1 to 64 letters, digits, _ or -")]
 
 
@@ -35,6 +35,8 @@ class Trigger:
     """For `cron`: such as `Europe/Paris`. This machine's by default."""
     paths: list[str] | None = None
     """For `watch`: files, folders or globs, from `projectDir`. `!` leaves some out."""
+    label: str | None = None
+    """For `issues`: the label that starts one. The workflow gets the params `issue` and `label`."""
     params: dict[str, str] = attrs.field(factory=dict)
     input_param: Name | None = None
     """The param that gets a webhook's body, or the changed paths, one on each line."""
@@ -80,4 +82,6 @@ def trigger_from(entry: Any) -> Trigger:
         _ = trigger.schedule
     elif trigger.kind == "watch":
         _ = trigger.globs
+    elif trigger.kind == "issues" and not (trigger.label or "").strip():
+        raise Refused('label: an "issues" trigger needs the label that starts an issue')
     return trigger

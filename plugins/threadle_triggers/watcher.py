@@ -1,4 +1,4 @@
-"""Keeps one task for each schedule and each watch, as `triggers.json` has them."""
+"""Keeps one task for each schedule, watch and label, as `triggers.json` has them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any
 import trio
 
 from threadle import App, ThreadleError, detached_jobs, locked
+from threadle.sdk.forges import Forges
 from threadle.store.journal.jobs import Job
 from threadle_triggers.changes import MOST_LAPS, Changes, Due
 from threadle_triggers.contents import Contents, Lookout
@@ -25,6 +26,7 @@ from threadle_triggers.workflow import directory_of
 
 _RELOAD_S = 1
 _RETRY_S = 10
+_POLL_S = 60
 _ASLEEP = "it was missed: the machine was asleep, or its clock was set forward"
 _CIRCLE = (
     f"has gone round {MOST_LAPS} times, as if each run fired the next. Leave what a run writes out "
@@ -89,7 +91,7 @@ class _Keeper:
         sound = (entry.trigger for entry in triggers.entries if entry.trigger)
         self._triggers = {t.id: t for t in sound if t.enabled and t.kind != "webhook"}
         wanted: dict[tuple[object, ...], Trigger] = {
-            (t.id, t.kind, t.cron, t.time_zone, t.project_dir, *(t.paths or ())): t
+            (t.id, t.kind, t.cron, t.time_zone, t.project_dir, t.label, *(t.paths or ())): t
             for t in self._triggers.values()
         }
         for key in self._tasks.keys() - wanted.keys():
@@ -100,7 +102,8 @@ class _Keeper:
 
     async def _keep(self, trigger: Trigger, scope: trio.CancelScope) -> None:
         """One trigger's trouble, such as a folder that is not there yet, is no other's."""
-        follow, told = self._on_time if trigger.kind == "cron" else self._on_change, None
+        ways = {"cron": self._on_time, "watch": self._on_change, "issues": self._on_issues}
+        follow, told = ways[trigger.kind], None
         with scope:
             while True:
                 try:
@@ -148,6 +151,28 @@ class _Keeper:
                 known_at = lookout.looked_at
                 await self._fire_if_due(trigger, changes, due)
 
+    async def _on_issues(self, trigger: Trigger) -> None:
+        if not (forges := self._app.registry.service(Forges)):
+            raise ThreadleError('it needs the plugin "forge", which is disabled')
+        directory, told = directory_of(trigger, self._jobs.directory), set[str]()
+        while True:
+            job = self._last_job(trigger)
+            if not (job and job.status in ("running", "waiting")):
+                issues, refused = await forges.labelled(self._app, directory, trigger.label or "")
+                for why in set(refused.values()) - told:
+                    told.add(why)
+                    self._note(trigger, Firing(self._clock(), trigger.kind, skipped=why))
+                started = read_ledger(self._app, trigger.id).deliveries
+                for issue in issues:
+                    # Putting the label on again asks for another attempt.
+                    delivery = f"{issue.url} {issue.approval}"
+                    if delivery not in started and await forges.claim(
+                        self._app, directory, issue, LABEL + trigger.id
+                    ):
+                        await self._fire(trigger, str(issue.number), delivery)
+                        break
+            await trio.sleep(_POLL_S)
+
     def _last_job(self, trigger: Trigger) -> Job | None:
         runs = read_ledger(self._app, trigger.id).runs
         return job_of(self._jobs.journal, runs[-1] if runs else None)
@@ -162,10 +187,11 @@ class _Keeper:
         elif due.names and not await self._fire(trigger, "\n".join(due.names)):
             changes.not_run()
 
-    async def _fire(self, trigger: Trigger, text: str | None) -> bool:
+    async def _fire(self, trigger: Trigger, text: str | None, delivery: str | None = None) -> bool:
         await trio.lowlevel.checkpoint()
         try:
-            await fire(self._app, self._triggers[trigger.id], trigger.kind, text, self._clock)
+            latest = self._triggers[trigger.id]
+            await fire(self._app, latest, trigger.kind, text, self._clock, delivery)
         except ThreadleError as error:
             _log.warning('trigger "%s" was skipped: %s', trigger.id, error)
             return False

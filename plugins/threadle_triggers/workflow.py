@@ -40,6 +40,8 @@ def target_of(app: App, trigger: Trigger, directory: str) -> Target:
 def options_of(trigger: Trigger, directory: str, text: str | None) -> RunOptions:
     """`text` is the input, which is only ever a param's value."""
     given = {trigger.input_param: text} if trigger.input_param and text is not None else {}
+    if trigger.label:
+        given = {"label": trigger.label} | ({} if text is None else {"issue": text})
     return RunOptions(
         params=trigger.params | given,
         directory=directory,
