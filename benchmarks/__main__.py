@@ -13,7 +13,7 @@ from threadle.testing.real_clis import scratch_environment
 
 MODULES = (
     *("engine", "yaml_workflows", "python_workflows", "rounds", "agents", "asking"),
-    *("custom_nodes", "server", "sessions", "worktrees", "sandbox"),
+    *("custom_nodes", "server", "sessions", "worktrees", "sandbox", "tasks"),
     *("canvas", "log_view", "transcript_view", "cluster", "everything"),
 )
 

@@ -18,7 +18,7 @@ AGENT_VARIABLES = ("ANTHROPIC", "CLAUDE", "CODEX", "CURSOR", "OPENAI", "OPENCODE
 # `scripts/test --quick` leaves these out, and whatever else is marked `slow`.
 SLOW_FOLDERS = {
     *("authors", "canvas", "cluster", "custom_nodes", "examples", "fuzz", "git", "install"),
-    *("mcp_plugin", "stored", "triggers", "web"),
+    *("mcp_plugin", "stored", "triggers", "web", "forge"),
 }
 SLOW_FIXTURES = {"cli", "real_cli", "serve"}
 

@@ -1,0 +1,1 @@
+"""The commands `do`, `init`, `review` and `land`."""
