@@ -9,8 +9,6 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable
 
-import attrs
-
 from threadle import Refused, Step, one_line
 from threadle.engine.digests import digest
 from threadle_forge import pulls
@@ -46,7 +44,7 @@ async def open_pr(forge: Forge, config: OpenConfig, step: Step) -> Json:
 
 
 async def comment(forge: Forge, config: CommentConfig, step: Step) -> Json:
-    number, key = int(config.number), _key(step, attrs.asdict(config))
+    number, key = int(config.number), _key(step, vars(config))
     await forge.issue(number)
     body = {"body": marked(forge, config.body, key, config.answers)}
     posted = await _once(
@@ -59,7 +57,7 @@ async def comment(forge: Forge, config: CommentConfig, step: Step) -> Json:
 
 
 async def review_pr(forge: Forge, config: ReviewConfig, step: Step) -> Json:
-    number, key = int(config.number), _key(step, attrs.asdict(config))
+    number, key = int(config.number), _key(step, vars(config))
     pull = await pulls.fetched(forge, await forge.pull(number))
     commit = config.commit or pull.commit
     # GitHub refuses the whole review for one comment on a line that the diff does not show.

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from threadle import Refused, Setup
+from threadle import NodeType, Refused, Setup
 from threadle.errors import Missing
 from threadle.graph.model import Node
 from threadle.sdk.patches import BASE_OPTION, base_of
@@ -66,7 +66,7 @@ def check_applying(config: ApplyConfig, setup: Setup) -> None:
 
 def _may_edit_in_a_worktree(node: Node, setup: Setup) -> bool:
     """A block's `isolation` counts, since it holds for its steps."""
-    kind = setup.app.registry.node_types.get(node.type)
+    kind = setup.app.registry.all(NodeType).get(node.type)
     if node.type in ("checkout", "merge") or (kind and kind.dynamic):
         return True
     data = node.data
