@@ -115,6 +115,12 @@ def test_a_backlog_has_one_budget_and_does_each_task_once(repo, cli, mock_model)
     assert {job["label"] for job in cli("jobs", "--json").json} == {"Add b", "Add c", "Add d"}
 
 
+def test_a_task_that_ends_leaves_the_others_at_work(repo, cli):
+    Path("../list").write_text("Slow [[shell:sleep 6; touch b]]\nQuick [[shell:touch c]]\n")
+    ran = cli("do", "--from", "../list", "--json")
+    assert [task["status"] for task in ran.json["tasks"]] == ["done", "done"], ran.err
+
+
 def test_a_killed_backlog_pays_for_nothing_twice(repo, cli, mock_model):
     mock_model.script = lambda asked: Reply("Done.", delay_s=2) if asked.tool_results else None
     runner = cli.start("do", *backlog("b", "c"))

@@ -13,7 +13,6 @@ from threadle import Command, Log
 from threadle.actions.frontend import Frontend, Started
 from threadle.cli.output import Output
 from threadle.engine.gates import Answer, Gate
-from threadle.process.spawning import adopting_orphans
 from threadle.store.events import Event, JobChanged
 from threadle.structuring import json_keys
 from threadle_tasks.landing import Landing
@@ -101,7 +100,7 @@ class BriefViews:
             stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
             heeded = [each for each in stops if signal.getsignal(each) != signal.SIG_IGN]
             outcome: T | Exception
-            with trio.open_signal_receiver(signal.SIGTERM, *heeded) as signals, adopting_orphans():
+            with trio.open_signal_receiver(signal.SIGTERM, *heeded) as signals:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(stop_on_signal, signals)
                     try:
