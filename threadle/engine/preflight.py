@@ -280,7 +280,7 @@ class Blocked(Problem):
     nodes: list[PlannedNode]
 
     def __new__(cls, why: str, nodes: list[PlannedNode]) -> Blocked:
-        problem = super().__new__(cls, f"{_places(nodes)}: {why}")
+        problem = super().__new__(cls, f"{_places(nodes)}: {why}", option=Problem(why).option)
         problem.why, problem.nodes = why, nodes
         return problem
 
