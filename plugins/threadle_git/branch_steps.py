@@ -33,7 +33,7 @@ async def merge(refs: list[str], step: Step) -> Value:
     if not (state and state.start):
         raise StepError(
             "it merges only into work that began at a commit. Put `checkout: HEAD` above the "
-            "steps that edit, or run with --base.",
+            "steps that edit (in a terminal: or run with --base).",
             retry=False,
         )
     ledger, conflicts = Ledger(step.app, step.job_id), []

@@ -64,7 +64,7 @@ async def test_what_is_not_understood_reaches_the_log(toy):
     call = await toy(steps).run()
     assert call.answer == "yes"
     assert call.of(Said) == [
-        Said("meta", "a remark"),
+        Said("remark", "a remark"),
         Said("raw", "plain"),
         Said("raw", "[1]"),
         Said("raw", '{"new": 1}'),

@@ -49,6 +49,9 @@ def test_the_commands_list_them(cli):
         "interview-to-spec": ["idea", "questions"],
         "split-and-solve": ["task", "test", "depth"],
         "bisect-and-explain": ["good", "test", "bad"],
+        "issue-to-pr": ["issue", "test", "label", "checks_within"],
+        "review-pr": ["pr"],
+        "look-after-pr": ["pr", "checks_within"],
     }
     assert rows["plan-implement-review"]["name"] == "Starter workflow"
     assert {name for name, row in rows.items() if row["needs"]} == set(WITH_NEEDS)

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.git.support import Repo
 from tests.steps.conftest import steps  # noqa: F401
+from threadle.testing.node_contract import Example, NodeTypeContract
 
 COMMIT = "git -c user.name=Agent -c user.email=agent@example.com commit -q"
 TWO_COMMITS = (
@@ -95,3 +97,20 @@ def test_a_merge_leaves_conflicts_for_a_later_step(repo, side, work):
 def test_conflicts_that_nobody_resolved_are_not_committed(repo, side, work):
     assert "not resolved: b.txt" in work("true", before=MERGING).error
     assert repo.git("branch", "--list", "out") == ""
+
+
+class InRepositoryContract(NodeTypeContract):
+    @pytest.fixture(autouse=True)
+    def _in_a_repository(self, tmp_path):
+        Repo(tmp_path).git("init", "-q")
+        Repo(tmp_path).commit({"a.txt": "a\n"})
+
+
+class TestCheckout(InRepositoryContract):
+    node_type = "checkout"
+    examples = (Example({"ref": "HEAD"}, ["a"]),)
+
+
+class TestMerge(InRepositoryContract):
+    node_type = "merge"
+    examples = (Example({"ref": "HEAD"}, source={"type": "checkout", "data": {"ref": "HEAD"}}),)
