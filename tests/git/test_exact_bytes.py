@@ -257,7 +257,7 @@ def test_other_kinds_of_repository(repo, flow, run, tmp_path, kind):
         repo.git("clone", "-q", option, url, other.path)
     other.git("config", "core.autocrlf", "true")
     other.write({"a.txt": lines(20), "w": "w\r\n"})
-    editor(flow, "a", f"git diff --quiet; {shout(1)}").add("apply", "apply-patch", "a")
+    editor(flow, "a", f"git diff | grep -q ^+LINE; {shout(1)}").add("apply", "apply-patch", "a")
     flow.add("to", "apply-patch", "a", branch="b")
     assert run(flow, directory=other.path).error is None
     assert (other.read("a.txt"), other.git("show", "b:a.txt")) == (lines(1, 20), lines(1).strip())
