@@ -11,12 +11,14 @@ class Snapshots:
     """Worktrees are counted from the last apply, since each apply changes the project's files."""
 
     def __init__(self, host: Step) -> None:
-        self._run = run = host.run
-        self._stored = set(run.journal.records(run.job, "part"))
+        self._run = host.run
 
     def stand_in(self, scope: Scope) -> Message | None:
         """For a new worktree: the one before it, if the project holds a later apply by now."""
-        return scope.snapshot if _key(scope) in self._stored else None
+        if scope.snapshot is None:
+            return None
+        later = self._run.journal.record(self._run.job.id, "part", _key(scope))
+        return None if later is None else scope.snapshot
 
     def note_apply(self, scope: Scope | None) -> None:
         while scope:
