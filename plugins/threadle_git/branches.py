@@ -17,7 +17,6 @@ from threadle_git.starting import commit_named
 
 class GitBranches:
     def __init__(self, repository: Repository) -> None:
-        self.root = repository.root
         self._repository = repository
         self._git = repository.git
 
@@ -32,7 +31,7 @@ class GitBranches:
         return head.removeprefix("refs/heads/") or None
 
     async def commit(self, ref: str) -> str:
-        return commit_named(self.root, ref)
+        return commit_named(self._repository.root, ref)
 
     async def has_uncommitted_work(self) -> bool:
         return bool(await self._git("status", "--porcelain", "--", ":/", ":(exclude).threadle"))

@@ -6,9 +6,8 @@ import trio
 
 from threadle import JSON, Command, argument, flag
 from threadle.cli.command import JOB_HELP, PORT
+from threadle.sdk.diff_view import show_patch
 from threadle_git.routes import WhichNode, job_diff
-
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Diff(Command):
@@ -42,8 +41,7 @@ class Diff(Command):
             if self.option("stat"):
                 self.out.line(diff["stat"])
             elif self.out.is_terminal:
-                for line in diff["patch"].removesuffix("\n").split("\n"):
-                    self.out.line(line, _COLOURS.get(line[:1]))
+                show_patch(self.out, diff["patch"])
             else:
                 with (
                     contextlib.suppress(BrokenPipeError),

@@ -7,15 +7,12 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import trio
+from threadle import ThreadleError, capture
 
-from threadle import ThreadleError, capture, locked
-
-_LOCK_POLL_S = 0.01
 _TIME_LIMIT_S = 1800
 # In a git hook these point at the repository that called the hook.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -158,17 +155,6 @@ def git_dir_of(root: Path) -> Path:
 def ignores_case(root: Path) -> bool:
     """Whether the file system does. `core.ignoreCase` may have come from another machine."""
     return (root / ".GIT").exists()
-
-
-@contextlib.asynccontextmanager
-async def lock_of(folder: Path) -> AsyncIterator[None]:
-    """Against every other task and threadle process. It leaves no file behind."""
-    while True:
-        with locked(folder, wait=False) as held:
-            if held:
-                yield
-                return
-        await trio.sleep(_LOCK_POLL_S)
 
 
 def nul_joined(paths: Iterable[str]) -> bytes:

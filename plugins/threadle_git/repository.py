@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadle import NotFound, ThreadleError
-from threadle_git.git import NO_MODE, Entry, Git, GitFailed, git_dir_of, lock_of, root_of
+from threadle.sdk.locks import lock_of
+from threadle_git.git import NO_MODE, Entry, Git, GitFailed, git_dir_of, root_of
 from threadle_git.store import Store
 
 NOBODY = {

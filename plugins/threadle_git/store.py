@@ -15,7 +15,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from threadle_git.git import Git, lock_of
+from threadle.sdk.locks import lock_of
+from threadle_git.git import Git
 
 _ATTRIBUTES = "* -text !eol -filter -ident !working-tree-encoding merge=text\n"
 _EXACT = (

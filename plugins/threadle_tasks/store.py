@@ -5,16 +5,12 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import trio
-
 from threadle import App, NotFound, locked, private_folder
+from threadle.sdk.locks import lock_of
 from threadle.store.files import read_stored, write_stored
-
-_LOCK_POLL_S = 0.02
 
 
 class Task(NamedTuple):
@@ -60,10 +56,10 @@ class TaskStore:
         tasks = (self.get(path.stem) for path in self.folder.glob("*.json"))
         return sorted(filter(None, tasks), key=lambda task: task.created_at)
 
-    def named(self, name: str, directory: str | None = None) -> Task:
-        """By its job's id or, in a project, by its branch."""
+    def named(self, name: str) -> Task:
+        """By its job's id."""
         for task in reversed(self.all()):
-            if name == task.job_id or (name, directory) == (task.branch, task.directory):
+            if name == task.job_id:
                 return task
         raise NotFound(f'"{name[:200]}" is no task. `threadle review --list` shows the tasks.')
 
@@ -85,15 +81,9 @@ class TaskStore:
         """Yields False if another process, or another request, has the key."""
         return locked(self.folder / "locks" / key, wait=False)
 
-    @contextlib.asynccontextmanager
-    async def turn(self, key: str) -> AsyncIterator[None]:
+    def turn(self, key: str) -> contextlib.AbstractAsyncContextManager[None]:
         """Wait until the key can be claimed."""
-        while True:
-            with self.claim(key) as held:
-                if held:
-                    yield
-                    return
-            await trio.sleep(_LOCK_POLL_S)
+        return lock_of(self.folder / "locks" / key)
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.json"

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
-from collections.abc import AsyncIterator
 
 import trio
 
-from threadle import App, Busy, Conflict, Refused, ThreadleError, detached_jobs, locked
+from threadle import App, Busy, Conflict, Refused, ThreadleError, detached_jobs
 from threadle.actions.jobs import stop_job
 from threadle.errors import Unconfirmed
 from threadle.process.tree import has_processes
+from threadle.sdk.locks import lock_of
 from threadle.store.journal.jobs import Journal
 from threadle_triggers.labels import LABEL
 from threadle_triggers.ledger import Firing, editing_ledger, firing_lock, read_ledger
 from threadle_triggers.schedule import Clock
 from threadle_triggers.trigger import Trigger
 from threadle_triggers.workflow import directory_of, options_of, target_of
-
-_TURN_S = 0.05
 
 
 async def fire(
@@ -34,7 +31,8 @@ async def fire(
 
     A `delivery` that has started a job before gets that job's id, and starts no other.
     """
-    async with _turn(app, trigger):
+    # Any server on the config dir may be asked to fire, so a lock guards from check to start.
+    async with lock_of(firing_lock(app, trigger.id)):
         if delivery and (job_id := read_ledger(app, trigger.id).deliveries.get(delivery)):
             return job_id
         firing = Firing(clock(), cause, delivery=delivery)
@@ -47,17 +45,6 @@ async def fire(
             if firing.job_id or firing.skipped:
                 with editing_ledger(app, trigger.id) as ledger:
                     ledger.add(firing)
-
-
-@contextlib.asynccontextmanager
-async def _turn(app: App, trigger: Trigger) -> AsyncIterator[None]:
-    """Any server on the config dir may be asked to fire, so a lock guards from check to start."""
-    while True:
-        with locked(firing_lock(app, trigger.id), wait=False) as held:
-            if held:
-                yield
-                return
-        await trio.sleep(_TURN_S)
 
 
 async def _start(app: App, trigger: Trigger, firing: Firing, text: str | None) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 
@@ -14,8 +13,6 @@ class DiffSize(NamedTuple):
 
 class Branches(Protocol):
     """Those of one repository. Every method raises `ThreadleError` with the fix."""
-
-    root: Path
 
     async def tips(self, merged_into: str | None = None) -> dict[str, str]:
         """By name: the last commit of each local branch, or of each that a commit holds."""

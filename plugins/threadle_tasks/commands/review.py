@@ -6,6 +6,7 @@ import trio
 from threadle import JSON, Command, ThreadleError, argument, flag
 from threadle.actions.resuming import resume_job
 from threadle.cli.command import DIRECTORY
+from threadle.sdk.diff_view import show_patch
 from threadle_tasks import reviewing
 from threadle_tasks.commands import showing
 from threadle_tasks.landing import Lander
@@ -13,7 +14,6 @@ from threadle_tasks.reviewing import TaskSummary
 from threadle_tasks.starting import Choices, follow_up
 from threadle_tasks.store import TaskStore
 
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _MENU = "[d]iff, [l]and, [c]omment, drop [x], [s]kip, [q]uit: "
 
 
@@ -84,9 +84,7 @@ class Review(Command):
         return line.decode(errors="replace").strip() if line else None
 
     def _diff(self, task: TaskSummary) -> bool:
-        patch = trio.run(reviewing.diff_of, self.app, task.job_id).patch
-        for line in patch.removesuffix("\n").split("\n"):
-            self.out.line(line, _COLOURS.get(line[:1]))
+        show_patch(self.out, trio.run(reviewing.diff_of, self.app, task.job_id).patch)
         return False
 
     def _land(self, task: TaskSummary) -> bool:
